@@ -1,0 +1,1 @@
+"""The `lvtrack` command."""

@@ -1,0 +1,1 @@
+"""Files to cine, and result to files."""

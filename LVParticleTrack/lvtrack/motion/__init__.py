@@ -1,0 +1,1 @@
+"""Contours to the motion of the wall."""

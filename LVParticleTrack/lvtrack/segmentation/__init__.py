@@ -1,0 +1,1 @@
+"""Cine to contours."""
