@@ -1,0 +1,144 @@
+"""The 16 AHA segments, and the right-ventricular insertion that anchors them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lvtrack import polar
+from lvtrack.cine import Cine
+from lvtrack.contours import Contours
+from lvtrack.flags import Flag
+from lvtrack.landmarks import Point
+
+_SIXTHS = ("anterior", "anteroseptal", "inferoseptal", "inferior", "inferolateral", "anterolateral")
+_QUARTERS = ("anterior", "septal", "inferior", "lateral")
+SEGMENT_NAMES = (
+    *(f"basal {name}" for name in _SIXTHS),
+    *(f"mid {name}" for name in _SIXTHS),
+    *(f"apical {name}" for name in _QUARTERS),
+)
+"""Index i is AHA segment i + 1."""
+
+SEGMENT_SPANS = (
+    *((third, 60.0 * index - 60, 60.0) for third in (0, 1) for index in range(6)),
+    *((2, 90.0 * index - 75, 90.0) for index in range(4)),
+)
+"""Each segment's third (0 is basal), start and width in degrees from the insertion, anticlockwise from the apex."""
+
+_SEPTUM_LPS = np.array([-0.65, -0.75, -0.1])
+"""Where the right ventricle usually lies from the left: to the patient's right and front."""
+_LEAST_CONTRAST = 0.2
+
+
+@dataclass(frozen=True)
+class Compass:
+    """Where the segments lie in the slices' plane.
+
+    insertion_rad: plane angle of the anterior right-ventricular insertion, from the cavity's centroid.
+    sense: +1 where the segment numbers rise with the plane angle, else -1.
+    insertion_mm: the insertion in LPS on the ED frame; the user's point where one was given.
+    """
+
+    insertion_rad: float
+    sense: int
+    insertion_mm: Point
+
+
+def ringed(contours: Contours) -> np.ndarray:
+    """(frames, slices) bool: the images with a cavity and a wall round it."""
+    return (contours.endo_mm.min(axis=-1) > 0) & ((contours.epi_mm - contours.endo_mm).mean(axis=-1) > 0)
+
+
+def centred(contours: Contours, frame: int | slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cavity's centroids (..., slices, 2), and endo and epi radii (..., slices, lines) measured from them."""
+    centre_mm, endo_mm = contours.centre_mm[frame], contours.endo_mm[frame]
+    centroid_mm = polar.centroid_mm(centre_mm, endo_mm)
+    endo_mm, epi_mm = polar.recentre(np.stack([endo_mm, contours.epi_mm[frame]]), centroid_mm - centre_mm)
+    return centroid_mm, endo_mm, np.maximum(epi_mm, endo_mm)
+
+
+def segment_shares(compass: Compass, positions: np.ndarray, lines: int) -> np.ndarray:
+    """(rings, lines, 16) share of each ring's line that lies in each segment.
+
+    positions: (rings,) rising from base to apex, in slices; each ring is a slab one slice thick.
+    """
+    edges = np.linspace(positions[0] - 0.5, positions[-1] + 0.5, 4)
+    along = np.minimum(positions[:, None] + 0.5, edges[1:]) - np.maximum(positions[:, None] - 0.5, edges[:-1])
+    third, start_deg, width_deg = np.array(SEGMENT_SPANS).T
+    line_deg = np.degrees(compass.sense * (polar.line_angles(lines) - compass.insertion_rad))
+    off_middle_deg = np.abs((line_deg[:, None] - start_deg - width_deg / 2 + 180) % 360 - 180)
+    around = np.clip((width_deg / 2 - off_middle_deg) * lines / 360 + 0.5, 0, 1)
+    return np.maximum(along, 0)[:, None, third.astype(int)] * around
+
+
+def find_compass(
+    cine: Cine, contours: Contours, frame: int, insertion_mm: Point | None
+) -> tuple[Compass | str, tuple[Flag, ...]]:
+    """The compass on the ED `frame`, or the reason why there is none, with any doubts."""
+    slices = np.flatnonzero(ringed(contours)[frame])[:: 1 if contours.base_first else -1]
+    if len(slices) < 3:
+        return "The AHA segments need at least three slices with a full ring of wall.", ()
+    if insertion_mm is None and not cine.orientation_known:
+        return "The files do not give the patient's orientation. Place `rv-insertion` to get the AHA segments.", ()
+    grid = cine.grid
+    centre_mm, endo_mm, epi_mm = centred(contours, frame)
+    # The outflow tract spoils the top slice, and the right ventricle ends short of the apex.
+    middle = slices[max(1, len(slices) // 5) : max(2, round(0.6 * len(slices)))]
+    blood = _blood_beside(cine.images[frame, middle], grid.pixel_mm, centre_mm[middle], endo_mm[middle], epi_mm[middle])
+    axes = grid.steps_mm[:, :2] / grid.pixel_mm
+    usual_rad = float(np.arctan2(*(_SEPTUM_LPS @ axes)[::-1]))
+    septum_rad, half_width_rad, contrast = _brightest_arc(blood, usual_rad if cine.orientation_known else None)
+    towards_apex = grid.normal if contours.base_first else -grid.normal
+    sense = int(np.sign(np.cross(*axes.T) @ towards_apex))
+
+    if insertion_mm is not None:
+        plane_mm, index = grid.locate(insertion_mm)
+        offset_mm = plane_mm - centre_mm[slices[np.abs(slices - index).argmin()]]
+        angle_rad = float(np.arctan2(offset_mm[1], offset_mm[0]))
+        if not cine.orientation_known:  # The stack may be mirrored, so only the septum's side tells the sense.
+            side = np.sin(septum_rad - angle_rad)
+            if contrast < _LEAST_CONTRAST or abs(side) < 0.3:
+                return "The patient's orientation is unknown, and no right ventricle shows beside `rv-insertion`.", ()
+            sense = int(np.sign(side))
+        return Compass(angle_rad, sense, insertion_mm), ()
+
+    flags: tuple[Flag, ...] = ()
+    if contrast < _LEAST_CONTRAST:
+        septum_rad, half_width_rad = usual_rad, np.pi / 3
+        message = "No right ventricle was found, so the AHA segments follow the patient's axes. Place `rv-insertion`."
+        flags = (Flag("rv-insertion", message, frame),)
+    angle_rad = septum_rad - sense * half_width_rad
+    index = int(middle[len(middle) // 2])
+    reach_mm = polar.radius_at(epi_mm[index], np.array([angle_rad]))
+    x, y, z = grid.to_lps(centre_mm[index] + reach_mm * [np.cos(angle_rad), np.sin(angle_rad)], index).tolist()
+    return Compass(angle_rad, sense, (x, y, z)), flags
+
+
+def _blood_beside(
+    images: np.ndarray, pixel_mm: np.ndarray, centre_mm: np.ndarray, endo_mm: np.ndarray, epi_mm: np.ndarray
+) -> np.ndarray:
+    """(lines,) how much the band outside the wall looks like blood: 0 as dark as wall, 1 as bright as the cavity."""
+
+    def along(radii_mm: np.ndarray) -> np.ndarray:
+        return polar.sample_images(images, pixel_mm, polar.to_plane(centre_mm[:, None], radii_mm))
+
+    cavity = np.percentile(along(endo_mm[:, None] * np.array([[0.2], [0.4], [0.6]])), 70, axis=(1, 2), keepdims=True)
+    wall = np.median(along((endo_mm + epi_mm)[:, None] / 2), axis=(1, 2), keepdims=True)
+    band = (along(epi_mm[:, None] + np.arange(2.0, 9.0, 1.5)[:, None]) - wall) / np.maximum(cavity - wall, 1e-9)
+    # Fat is as bright as blood but thin, or edged with a dark line, so the darker samples count most.
+    return np.sort(np.clip(band, 0, 0.8) / 0.8, axis=1)[:, :3].mean(axis=(0, 1))
+
+
+def _brightest_arc(blood: np.ndarray, usual_rad: float | None) -> tuple[float, float, float]:
+    """The middle and half-width of the arc that stands out most, and by how much it does."""
+    angles = polar.line_angles(len(blood))
+    middles, half_widths = polar.line_angles(2 * len(blood)), np.radians(np.arange(40.0, 76.0, 2.5))
+    apart = np.abs((angles - middles[:, None] + np.pi) % (2 * np.pi) - np.pi)
+    inside = np.clip((half_widths[:, None, None] - apart) / angles[1] + 0.5, 0, 1)
+    contrast = inside @ blood / inside.sum(axis=-1) - (1 - inside) @ blood / (1 - inside).sum(axis=-1)
+    share = half_widths[:, None] / np.pi
+    score = contrast * np.sqrt(share * (1 - share))
+    if usual_rad is not None:
+        score = score * (1 + 0.3 * np.cos(middles - usual_rad))
+    width, middle = np.unravel_index(score.argmax(), score.shape)
+    return float(middles[middle]), float(half_widths[width]), float(contrast[width, middle])
