@@ -53,9 +53,12 @@ def recentre(radii_mm: np.ndarray, shift_mm: np.ndarray) -> np.ndarray:
     return radius_at(np.linalg.norm(points, axis=-1), source)
 
 
-def sample_images(images: np.ndarray, pixel_mm: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
+def sample_images(
+    images: np.ndarray, pixel_mm: np.ndarray, points_mm: np.ndarray, which: np.ndarray | None = None
+) -> np.ndarray:
     """Bilinear values of images (n, rows, columns) at each one's plane points (n, ..., 2). Edge pixels extend out.
 
+    `which` picks an image for each set of points, without copying any.
     Written out because it is several times faster than `scipy.ndimage.map_coordinates` over a batch.
     """
     count, rows, columns = images.shape
@@ -64,7 +67,7 @@ def sample_images(images: np.ndarray, pixel_mm: np.ndarray, points_mm: np.ndarra
     left, top = np.floor(x), np.floor(y)
     x -= left
     y -= top
-    first = (np.arange(count) * (rows * columns)).reshape(-1, *[1] * (x.ndim - 1))
+    first = ((np.arange(count) if which is None else which) * (rows * columns)).reshape(-1, *[1] * (x.ndim - 1))
     index = first + top.astype(np.intp) * columns + left.astype(np.intp)
     flat = images.reshape(-1)
     upper = flat[index] * (1 - x) + flat[index + 1] * x

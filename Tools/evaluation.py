@@ -1,0 +1,50 @@
+"""The evaluation cases under LVTRACK_DATA, and the scores taken on them."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lvtrack.cine import Cine
+from lvtrack.io.labels import read_labels
+from lvtrack.io.points import read_points, to_landmarks
+from lvtrack.io.study import read_study
+from lvtrack.landmarks import Landmarks
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """`frames` and `labels` hold ED, then ES. The expert's labels lie on the cine's grid."""
+
+    name: str
+    group: str
+    cine: Cine
+    landmarks: Landmarks
+    frames: tuple[int, int]
+    labels: tuple[np.ndarray, ...]
+
+    @property
+    def ef_percent(self) -> float:
+        ed_voxels, es_voxels = (np.count_nonzero(labels == 1) for labels in self.labels)
+        return float(100 * (1 - es_voxels / ed_voxels))
+
+
+def load_case(folder: Path) -> Case:
+    facts = json.loads((folder / "case.json").read_text())
+    cine = read_study([folder / name for name in facts["inputs"]])
+    labels = tuple(read_labels(folder / f"{phase}_labels.nii.gz", cine.grid) for phase in ("ed", "es"))
+    landmarks = to_landmarks(read_points(folder / "points.mrk.json"))
+    return Case(folder.name, facts["group"], cine, landmarks, (facts["ed_frame"], facts["es_frame"]), labels)
+
+
+def cases(pattern: str) -> list[Path]:
+    """The folders of the cases whose names match, such as `acdc-*`."""
+    return sorted((Path(os.environ["LVTRACK_DATA"]) / "cases").glob(pattern))
+
+
+def dice(first: np.ndarray, second: np.ndarray) -> float:
+    """Overlap of two masks; 1 if both are empty."""
+    total = np.count_nonzero(first) + np.count_nonzero(second)
+    return float(2 * np.count_nonzero(first & second) / total) if total else 1.0
