@@ -1,0 +1,72 @@
+"""How the phantom is imaged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lvtrack.grid import Grid
+
+_BASE_LPS_MM = np.array([18.0, -22.0, 31.0])
+_FIELD_CENTRE_MM = np.array([-9.0, 4.0])  # In heart coordinates: the ventricle is never quite in the middle.
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The stack is centred on the ventricle, and its first ventricular slice lies 0.6 spacings below the base.
+
+    matrix: rows and columns, or one number for both.
+    pixel_mm: along a row and down a column, or one number for both.
+    spacing_mm: between slices, which are 80% as thick.
+    long_axis: LPS direction from base to apex.
+    rotation_deg, flipped, base_first: turn the image, mirror it, and order the slices. The patient does not move.
+    breath_hold_mm: standard deviation of each slice's shift along either axis of its plane.
+    noise: standard deviation, as a fraction of the blood's signal.
+    shading: the coil's gain changes by this factor's exponential every 100 mm from the chest wall.
+    """
+
+    frames: int = 20
+    slices: int = 12
+    matrix: int | tuple[int, int] = 144
+    pixel_mm: float | tuple[float, float] = 1.5
+    spacing_mm: float = 10.0
+    long_axis: tuple[float, float, float] = (0.66, -0.58, -0.48)
+    rotation_deg: float = 0.0
+    flipped: bool = False
+    base_first: bool = True
+    cycle_ms: float = 900.0
+    breath_hold_mm: float = 0.0
+    noise: float = 0.025
+    shading: float = 0.4
+    seed: int = 0
+
+    def heart_axes(self) -> np.ndarray:
+        """(3, 3) whose columns are the heart's x, y and z in LPS."""
+        z = np.array(self.long_axis) / np.linalg.norm(self.long_axis)
+        down = np.array([0.0, 0.0, -1.0] if abs(z[2]) < 0.9 else [0.0, 1.0, 0.0])
+        y = down - (down @ z) * z
+        y /= np.linalg.norm(y)
+        return np.column_stack([np.cross(z, y), y, z])
+
+    def to_lps(self, heart_mm: np.ndarray) -> np.ndarray:
+        return _BASE_LPS_MM + heart_mm @ self.heart_axes().T
+
+    def to_heart(self, lps_mm: np.ndarray) -> np.ndarray:
+        return (lps_mm - _BASE_LPS_MM) @ self.heart_axes()
+
+    def image_axes(self) -> np.ndarray:
+        """(2, 2) whose columns are the plane's x and y in heart coordinates."""
+        cos, sin = np.cos(np.radians(self.rotation_deg)), np.sin(np.radians(self.rotation_deg))
+        return np.array([[cos, -sin], [sin, cos]]) * [-1 if self.flipped else 1, 1]
+
+    def depths_mm(self, length_mm: float) -> np.ndarray:
+        """(slices,) each slice's z, for a cavity of that length."""
+        above_base = np.floor((self.slices - length_mm / self.spacing_mm) / 2 + 0.25)
+        return ((np.arange(self.slices) - above_base + 0.6) * self.spacing_mm)[:: 1 if self.base_first else -1]
+
+    def grid(self, length_mm: float) -> Grid:
+        rows, columns = np.broadcast_to(self.matrix, 2).tolist()
+        steps_mm = np.diag([0, 0, self.spacing_mm if self.base_first else -self.spacing_mm]).astype(float)
+        steps_mm[:2, :2] = self.image_axes() * self.pixel_mm
+        corner_mm = _FIELD_CENTRE_MM - steps_mm[:2, :2] @ [(columns - 1) / 2, (rows - 1) / 2]
+        origin_mm = self.to_lps(np.append(corner_mm, self.depths_mm(length_mm)[0]))
+        return Grid((self.slices, rows, columns), origin_mm, self.heart_axes() @ steps_mm)
