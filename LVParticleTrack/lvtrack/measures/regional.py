@@ -67,7 +67,7 @@ def _thickness_mm(contours: Contours, frame: int, compass: Compass) -> np.ndarra
     lines = middle_mm.shape[-1]
     slope_mm = (np.roll(middle_mm, -1, axis=-1) - np.roll(middle_mm, 1, axis=-1)) * lines / (4 * np.pi)
     thickness_mm = (epi_mm - endo_mm) * middle_mm / np.hypot(middle_mm, slope_mm)
-    shares = segment_shares(compass, np.arange(len(slices)), lines)
+    shares = segment_shares(compass, len(slices), lines)
     return np.einsum("sl,slk->k", thickness_mm, shares) / shares.sum(axis=(0, 1))
 
 

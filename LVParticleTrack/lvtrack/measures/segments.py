@@ -57,13 +57,10 @@ def centred(contours: Contours, frame: int | slice) -> tuple[np.ndarray, np.ndar
     return centroid_mm, endo_mm, np.maximum(epi_mm, endo_mm)
 
 
-def segment_shares(compass: Compass, positions: np.ndarray, lines: int) -> np.ndarray:
-    """(rings, lines, 16) share of each ring's line that lies in each segment.
-
-    positions: (rings,) rising from base to apex, in slices; each ring is a slab one slice thick.
-    """
-    edges = np.linspace(positions[0] - 0.5, positions[-1] + 0.5, 4)
-    along = np.minimum(positions[:, None] + 0.5, edges[1:]) - np.maximum(positions[:, None] - 0.5, edges[:-1])
+def segment_shares(compass: Compass, rings: int, lines: int) -> np.ndarray:
+    """(rings, lines, 16) share of each ring's line that lies in each segment. Rings are slabs from base to apex."""
+    edges, tops = np.linspace(0, rings, 4), np.arange(rings)[:, None]
+    along = np.minimum(tops + 1, edges[1:]) - np.maximum(tops, edges[:-1])
     third, start_deg, width_deg = np.array(SEGMENT_SPANS).T
     line_deg = np.degrees(compass.sense * (polar.line_angles(lines) - compass.insertion_rad))
     off_middle_deg = np.abs((line_deg[:, None] - start_deg - width_deg / 2 + 180) % 360 - 180)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from lvtrack.grid import Grid
 
-_CARRIED_MM, _STILL_MM = 12.0, 45.0
+CARRIED_MM, _STILL_MM = 12.0, 45.0
 """Space moves fully with the wall out to the first distance from it, and not at all beyond the second."""
 _KNOTS = 900
 _BLOCK = 2048
@@ -63,9 +63,9 @@ class Motion:
         source_mm = knots_mm[start] - middle_mm
         shifts_mm = np.moveaxis(knots_mm[frames] - knots_mm[start], 0, 1).reshape(len(source_mm), -1)
         affine = np.column_stack([np.ones(len(source_mm)), source_mm])
-        # The slight slack keeps the system solvable where knots meet, as in a cavity that closes.
+        # The slight slack keeps the system solvable where knots meet, or all lie in one slice.
         kernel = _distances_mm(source_mm, source_mm) - 0.01 * np.eye(len(source_mm))
-        system = np.block([[kernel, affine], [affine.T, np.zeros((4, 4))]])
+        system = np.block([[kernel, affine], [affine.T, 1e-6 * np.eye(4)]])
         weights = np.linalg.solve(system, np.vstack([shifts_mm, np.zeros((4, shifts_mm.shape[1]))]))
 
         flat_mm = points_mm.reshape(-1, 3) - middle_mm
@@ -75,10 +75,15 @@ class Motion:
             gap_mm = _distances_mm(block_mm, source_mm[::7]).min(axis=1)
             near = np.flatnonzero(gap_mm < _STILL_MM + 15)
             distances_mm = _distances_mm(block_mm[near], source_mm)
-            away = np.clip((distances_mm.min(axis=1) - _CARRIED_MM) / (_STILL_MM - _CARRIED_MM), 0, 1)
+            away = np.clip((distances_mm.min(axis=1) - CARRIED_MM) / (_STILL_MM - CARRIED_MM), 0, 1)
             spline_mm = distances_mm @ weights[:-4] + weights[-4] + block_mm[near] @ weights[-3:]
             moved_mm[first + near] = spline_mm * (1 - away**2 * (3 - 2 * away))[:, None]
         return points_mm + np.moveaxis(moved_mm.reshape(*points_mm.shape[:-1], len(frames), 3), -2, 0)
+
+
+def linear_weights(wanted: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """(wanted, known) matrix that interpolates linearly between rising positions, and holds the end values beyond."""
+    return np.column_stack([np.interp(wanted, known, unit) for unit in np.eye(len(known))])
 
 
 def _distances_mm(points_mm: np.ndarray, knots_mm: np.ndarray) -> np.ndarray:

@@ -1,0 +1,48 @@
+"""Motion, strain and followed points, added to a result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lvtrack.flags import Flag
+from lvtrack.landmarks import Point
+from lvtrack.measures.strain import measure_strain
+from lvtrack.motion.field import CARRIED_MM, Motion
+from lvtrack.motion.tracking import estimate_motion
+from lvtrack.progress import Progress, silent
+from lvtrack.result import Result
+
+
+def add_deformation(result: Result, follow: Sequence[tuple[str, Point]] = (), progress: Progress = silent) -> Result:
+    """`follow` holds labelled LPS points on frame 0. Strain is measured only if the result's settings ask for it."""
+    cine, contours = result.cine, result.contours
+    points_mm = np.reshape([point for _, point in follow], (-1, 3)).astype(float)
+    motion, tracks_mm, flags = None, points_mm[None], result.flags
+    if cine.frames > 1:
+        motion = estimate_motion(cine, contours, result.volumes.ed_frame, progress=progress)
+        tracks_mm = motion.track(points_mm) if follow else tracks_mm
+        flags += _doubts(motion, follow)
+    return replace(
+        result,
+        flags=flags,
+        motion=motion,
+        strain=measure_strain(cine, contours, motion, result.regional) if result.settings.strain else None,
+        tracks_mm=tuple((label, tracks_mm[:, index]) for index, (label, _) in enumerate(follow)),
+    )
+
+
+def _doubts(motion: Motion, follow: Sequence[tuple[str, Point]]) -> tuple[Flag, ...]:
+    flags = []
+    if motion.wall_mm.shape[2] < 3:
+        message = "Fewer than three slices hold a ring of wall, so motion and strain leave out motion through them."
+        flags.append(Flag("in-plane-motion", message))
+    for label, point_mm in follow:
+        gap_mm = np.linalg.norm(motion.wall_mm[0] - point_mm, axis=-1).min()
+        if gap_mm > CARRIED_MM:
+            message = (
+                f"The followed point {label!r} is {gap_mm:.0f} mm from the wall on frame 0, so its track is not that "
+                "of the tissue there. Place it in or beside the wall."
+            )
+            flags.append(Flag("follow-off-wall", message, 0))
+    return tuple(flags)

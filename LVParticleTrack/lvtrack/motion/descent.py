@@ -1,0 +1,102 @@
+"""Motion through the slices: the long axis shortens towards a still apex, in step with the wall's contraction.
+
+That leaves one unknown, the shortening at peak contraction. Its posterior mean is taken over a list of candidates.
+"""
+
+import numpy as np
+from scipy.special import ndtr
+
+from lvtrack import polar
+from lvtrack.motion.stack import Stack
+
+_CANDIDATES = np.linspace(-0.05, 0.32, 75)
+_LONG_PER_ROUND = 0.8
+"""The long axis is expected to shorten by this share of the mid-wall circumference's shortening."""
+
+
+def heights_mm(stack: Stack) -> np.ndarray:
+    """(frames, slices) z of the tissue that lies in each slice at ED. Fewer than three slices give no motion."""
+    still_mm = np.tile(stack.z_mm, (stack.cine.frames, 1))
+    if len(stack.z_mm) < 3:
+        return still_mm
+    shortening = _round_shortening(stack)
+    peak = np.abs(shortening).max()
+    if peak < 0.005:
+        return still_mm
+    phase, apex_mm = shortening / peak, _apex_mm(stack)
+    belief = _prior(peak) * _volume_likelihood(stack, phase, apex_mm) * _base_likelihood(stack, phase, apex_mm)
+    return still_mm + np.outer(phase * (belief @ _CANDIDATES) / belief.sum(), apex_mm - stack.z_mm)
+
+
+def origins_mm(stack: Stack, heights: np.ndarray) -> np.ndarray:
+    """(frames, slices) z at ED of the tissue that lies in each slice on each frame: the inverse of `heights_mm`."""
+    stretch = (heights[:, -1:] - heights[:, :1]) / stack.z_mm[-1] if len(stack.z_mm) > 1 else 1.0
+    return (stack.z_mm - heights[:, :1]) / stretch
+
+
+def _round_shortening(stack: Stack) -> np.ndarray:
+    """(frames,) shortening of the mid-wall circumference since ED, over the slices that each frame shares with ED."""
+    radius_mm = np.sqrt((stack.endo_mm**2 + stack.epi_mm**2).mean(axis=-1) / 2)
+    steady = stack.seen.all(axis=0)
+    used = stack.seen & steady if steady.any() else stack.seen
+    return 1 - np.sum(radius_mm * used, axis=1) / (used @ radius_mm[stack.ed_frame])
+
+
+def _apex_mm(stack: Stack) -> float:
+    """The z of the epicardial apex. A stack that stops short of it is continued as half an ellipsoid."""
+    contours = stack.contours
+    radius_mm = np.sqrt(polar.area_mm2(contours.epi_mm[stack.ed_frame]) / np.pi)
+    last = np.flatnonzero(radius_mm)[-1 if contours.base_first else 0]
+    rest_mm = 2 * radius_mm.max() * (1 - np.sqrt(1 - (radius_mm[last] / radius_mm.max()) ** 2))
+    return float(abs(last - stack.slices[0]) * stack.spacing_mm + min(rest_mm, 45.0))
+
+
+def _prior(round_shortening: float) -> np.ndarray:
+    width = 0.01 + 0.15 * round_shortening
+    return _heavy_tailed((_CANDIDATES - _LONG_PER_ROUND * round_shortening) / width)
+
+
+def volume_misfit(stack: Stack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
+    """(candidates, slices) log of the wall's volume in systole over that of the same tissue at ED, for inner slices."""
+    area_mm2 = stack.wall_mm2.mean(axis=-1)
+    frames = np.flatnonzero(np.abs(phase) > 0.6)
+    stretch = 1 - _CANDIDATES[:, None, None] * phase[frames, None]
+    origin_mm = apex_mm - (apex_mm - stack.z_mm) / stretch
+    misfit = np.log(area_mm2[frames] * stretch / stack.between(area_mm2[stack.ed_frame], origin_mm))
+    seen = stack.seen[frames]
+    used = seen & (stack.z_mm > 0)
+    counts = used.sum(axis=0)
+    return (misfit * used * np.sign(phase[frames, None])).sum(axis=1)[:, counts > 0] / counts[counts > 0]
+
+
+def _volume_likelihood(stack: Stack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
+    misfit = volume_misfit(stack, phase, apex_mm)
+    if misfit.shape[1] < 2:
+        return np.ones(len(_CANDIDATES))
+    middle = np.median(misfit, axis=1)
+    best = np.abs(middle).argmin()
+    scatter = 1.5 * np.median(np.abs(misfit[best] - middle[best]))
+    return _heavy_tailed(middle / (0.005 + scatter + 0.1 / misfit.shape[1] ** 2))
+
+
+def _base_likelihood(stack: Stack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
+    """How well each candidate explains which slice is the first to count on each frame.
+
+    The base may lie anywhere within a slice's spacing above the top ring, or far above if the stack stops there.
+    """
+    contours, spacing_mm = stack.contours, stack.spacing_mm
+    order = slice(None, None, 1 if contours.base_first else -1)
+    first = contours.present()[:, order].argmax(axis=1)
+    first_mm = (first - first[stack.ed_frame]) * spacing_mm
+    cut_short = first[stack.ed_frame] == 0
+    start_mm = -np.linspace(0, spacing_mm + 15.0 * cut_short, 21)[:, None, None]
+    base_mm = start_mm + _CANDIDATES[:, None] * phase * (apex_mm - start_mm)
+    above_mm = np.where(first == 0, -np.inf, first_mm - spacing_mm)
+    chance = ndtr((first_mm - base_mm) / 2.5) - ndtr((above_mm - base_mm) / 2.5)
+    # Neighbouring frames share their errors, so a whole cycle counts as a few independent looks.
+    return np.exp(np.log(0.03 + chance).mean(axis=-1) * min(len(phase), 4)).mean(axis=0)
+
+
+def _heavy_tailed(score: np.ndarray) -> np.ndarray:
+    """Student's density with 3 degrees of freedom, up to a factor: evidence that conflicts gives way."""
+    return (1 + score**2 / 3) ** -2

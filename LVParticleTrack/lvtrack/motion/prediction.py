@@ -1,0 +1,98 @@
+"""Where the contours, the descent and the twist put the wall, before any feature is matched.
+
+This part is exact for large deformation of an incompressible wall, which linear elasticity is not. The elastic model
+is therefore asked only for the departure from it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lvtrack import polar
+from lvtrack.motion.descent import origins_mm
+from lvtrack.motion.field import linear_weights
+from lvtrack.motion.stack import Stack
+
+_SLIDE_HARMONICS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Deformation:
+    """What has become, on each frame, of the tissue on each line of each slice at ED.
+
+    shift_mm: (frames, slices, 3) of the ring's centre. The others are (frames, slices, lines).
+    turn_rad: of the line about that centre. endo_ratio, wall_ratio: of `Stack.endo_mm` and `Stack.wall_mm2` to ED.
+    """
+
+    shift_mm: np.ndarray
+    turn_rad: np.ndarray
+    endo_ratio: np.ndarray
+    wall_ratio: np.ndarray
+
+    def positions_mm(self, stack: Stack, z_mm: np.ndarray, depths: np.ndarray) -> np.ndarray:
+        """(frames, depths, heights, lines, 3) positions of the tissue at these ED heights and shares of the wall."""
+        weights = linear_weights(z_mm, stack.z_mm)
+        centre_mm, endo_mm, wall_mm2 = stack.ed_shape(z_mm)
+        ed_mm = endo_mm + depths[:, None, None] * (np.sqrt(endo_mm**2 + wall_mm2) - endo_mm)
+        inner_mm2 = np.square(weights @ self.endo_ratio * endo_mm)
+        radii_mm = np.sqrt(inner_mm2[:, None] + (weights @ self.wall_ratio)[:, None] * (ed_mm**2 - endo_mm**2))
+        angles = polar.line_angles(endo_mm.shape[-1]) + weights @ self.turn_rad
+        outwards = np.stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)], axis=-1)
+        middles_mm = np.column_stack([centre_mm, z_mm]) + weights @ self.shift_mm
+        return middles_mm[:, None, :, None] + radii_mm[..., None] * outwards[:, None]
+
+
+def predict(stack: Stack, heights_mm: np.ndarray, twist_rad: np.ndarray) -> Deformation:
+    """Compare each image with the ED wall at the height that its tissue came from.
+
+    Deformation changes slowly along the axis, unlike shape, so it is what is interpolated onto the rings. A ring
+    beyond the last slice that counts, as at the base in systole, deforms like the tissue in that slice.
+    """
+    origin_mm = origins_mm(stack, heights_mm)
+    ed_centre_mm, ed_endo_mm, ed_wall_mm2 = stack.ed_shape(origin_mm)
+    lines = polar.line_angles(ed_endo_mm.shape[-1])
+    twist = np.array([np.interp(z_mm, stack.z_mm, turn) for z_mm, turn in zip(origin_mm, twist_rad, strict=True)])
+    turn = twist[..., None] + _slide_rad(stack, ed_wall_mm2, lines + twist[..., None])
+    found = (
+        stack.centre_mm - ed_centre_mm,
+        turn,
+        polar.radius_at(stack.endo_mm, lines + turn) / ed_endo_mm,
+        polar.radius_at(stack.wall_mm2, lines + turn) / ed_wall_mm2,
+    )
+    # Tissue that came from well above the top ring has no ED shape to be compared with.
+    known = stack.seen & (origin_mm > -0.3 * stack.spacing_mm)
+    known = np.where(known.any(axis=1, keepdims=True), known, stack.seen)
+    onto_rings = np.zeros((*known.shape, len(stack.z_mm)))
+    for frame, used in enumerate(known):
+        onto_rings[frame][:, used] = linear_weights(stack.z_mm, origin_mm[frame, used])
+    shift_mm, *others = (onto_rings @ part for part in found)
+    return Deformation(np.dstack([shift_mm, heights_mm - stack.z_mm]), *others)
+
+
+def at_rest(stack: Stack) -> Deformation:
+    ones = np.ones_like(stack.endo_mm)
+    return Deformation(np.zeros((*stack.seen.shape, 3)), 0 * ones, ones, ones)
+
+
+def _slide_rad(stack: Stack, ed_wall_mm2: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """(frames, slices, lines) further turn that lets each sector keep its share of the ring's area.
+
+    A sector that does not thicken has not shortened either; without this it would seem to shrink with the rest towards
+    the moving centre. Errors in thickness mimic it, so it counts only as far as neighbouring slices agree on it.
+    """
+    ed_lead, lead = _area_lead_rad(ed_wall_mm2), _area_lead_rad(stack.wall_mm2)
+    slide = np.zeros_like(angles)
+    for _ in range(8):
+        slide += 0.6 * (ed_lead - polar.radius_at(lead, angles + slide) - slide)
+    pairs = stack.seen[:, 1:] & stack.seen[:, :-1]
+    upper, lower = slide[:, :-1][pairs], slide[:, 1:][pairs]
+    agreement = 2 * np.sum(upper * lower) / (np.sum(upper**2 + lower**2) + 1e-12) if pairs.any() else 0.7
+    return slide * np.clip(agreement, 0, 1) ** 2
+
+
+def _area_lead_rad(wall_mm2: np.ndarray) -> np.ndarray:
+    """How far the running share of the ring's area, as an angle, is ahead of each line's own angle."""
+    spectrum = np.fft.rfft(wall_mm2 / wall_mm2.mean(axis=-1, keepdims=True))[..., : _SLIDE_HARMONICS + 1]
+    spectrum[..., 0] = 0
+    spectrum[..., 1:] /= 1j * np.arange(1, _SLIDE_HARMONICS + 1)
+    return np.fft.irfft(spectrum, wall_mm2.shape[-1])

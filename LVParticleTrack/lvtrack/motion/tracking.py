@@ -1,0 +1,148 @@
+"""The T-step of Zhu et al. 2008, on the contours of any method."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from lvtrack.cine import Cine
+from lvtrack.contours import Contours
+from lvtrack.measures.timing import cycle_closes
+from lvtrack.motion import descent, prediction, twist, wall
+from lvtrack.motion.features import FeatureKind, Features, find_features
+from lvtrack.motion.field import Motion, linear_weights
+from lvtrack.motion.matching import match
+from lvtrack.motion.stack import Stack, build_stack
+from lvtrack.progress import Progress, silent
+
+_DEPTHS = np.array([0.0, 0.5, 1.0])
+_MOST_RINGS = 10
+_LEAST_FRAMES_TO_SMOOTH = 15
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """The parts of the method. Users get the defaults; the benchmark turns parts off to show what each is worth.
+
+    follow_contours: the contours carry the borders, and matched points only slide the wall along them. Without it, as
+        in the paper, the points alone move the wall, and neither `through_plane` nor `twist` has any effect.
+    stiffness: the paper's gamma.
+    """
+
+    features: FeatureKind | None = "guided"
+    follow_contours: bool = True
+    through_plane: bool = True
+    twist: bool = True
+    close_cycle: bool = True
+    align_slices: bool = True
+    stiffness: float = 3.0
+
+
+DEFAULT = Tracking()
+AS_PUBLISHED = Tracking(follow_contours=False, close_cycle=False, align_slices=False, stiffness=0.01)
+
+
+def estimate_motion(
+    cine: Cine, contours: Contours, ed_frame: int, tracking: Tracking = DEFAULT, progress: Progress = silent
+) -> Motion:
+    """Follow the wall from `ed_frame` through a cine of two frames or more."""
+    progress(0.0, "Modelling the wall")
+    stack = build_stack(cine, contours, ed_frame, tracking.align_slices)
+    closed = tracking.close_cycle and cycle_closes(cine, contours)
+    deformation = _predict(stack, tracking)
+    positions_mm = deformation.positions_mm(stack, stack.z_mm, _DEPTHS)
+    if tracking.features:
+        positions_mm += _departures_mm(stack, deformation, tracking, closed, progress)
+    moves_mm = _smooth_in_time(positions_mm, closed)
+    moves_mm = moves_mm - moves_mm[ed_frame]
+    # Displacements are added to the slices as scanned, so a point that crosses slices picks up no breath-hold shift.
+    plane_mm = positions_mm[ed_frame, ..., :2] - stack.offset_mm[:, None]
+    wall_mm = cine.grid.to_lps(plane_mm, stack.slices[:, None]) + moves_mm @ stack.axes
+    return Motion(wall_mm, ed_frame, moves_mm[:, :, 0, :, 2].mean(axis=(1, 2)))
+
+
+def _predict(stack: Stack, tracking: Tracking) -> prediction.Deformation:
+    if not tracking.follow_contours:
+        return prediction.at_rest(stack)
+    heights_mm = descent.heights_mm(stack) if tracking.through_plane else np.broadcast_to(stack.z_mm, stack.seen.shape)
+    twist_rad = twist.twist_rad(stack, heights_mm) if tracking.twist else np.zeros(stack.seen.shape)
+    return prediction.predict(stack, heights_mm, twist_rad)
+
+
+def _departures_mm(
+    stack: Stack, deformation: prediction.Deformation, tracking: Tracking, closed: bool, progress: Progress
+) -> np.ndarray:
+    """(frames, depths, slices, lines, 3) what matching the features from frame to frame adds to the prediction."""
+    frames, _, lines = stack.endo_mm.shape
+    overhang_mm = min(stack.spacing_mm / 2, 5.0)
+    rings = int(np.clip(len(stack.z_mm) + 1, 3, _MOST_RINGS))
+    rings_mm = np.linspace(-overhang_mm, stack.z_mm[-1] + overhang_mm, rings)
+    nodes_mm = deformation.positions_mm(stack, rings_mm, _DEPTHS)[..., :: lines // wall.LINES, :]
+    model = wall.ElasticWall(nodes_mm[stack.ed_frame], tracking.stiffness)
+    nodes_mm = nodes_mm[:, ::2]
+
+    assert tracking.features
+    features = {stack.ed_frame: find_features(stack, stack.ed_frame, tracking.features)}
+    departures_mm = np.zeros_like(nodes_mm)
+    for done, (before, after) in enumerate(_steps(frames, stack.ed_frame, closed)):
+        progress(0.2 + 0.8 * done / frames, "Matching the wall's features")
+        if after not in features:
+            features[after] = find_features(stack, after, tracking.features)
+        ends_mm = nodes_mm[[before, after]] + departures_mm[before]
+        step_mm = _step_mm(stack, model, ends_mm, features[before], features[after], tracking.follow_contours)
+        departures_mm[after] = departures_mm[before] + step_mm
+    if closed:  # The last step came back to ED, and what it left there is drift, gathered evenly on the way.
+        share = ((np.arange(frames) - stack.ed_frame - 1) % frames + 1) / frames
+        departures_mm -= np.multiply.outer(share, departures_mm[stack.ed_frame])
+
+    at_slices_mm = np.einsum("sr,fdrlx->fdslx", linear_weights(stack.z_mm, rings_mm), model.fill(departures_mm))
+    spectrum = np.fft.rfft(at_slices_mm, axis=3)[:, :, :, :-1]
+    return np.fft.irfft(spectrum, lines, axis=3) * lines / wall.LINES
+
+
+def _steps(frames: int, ed_frame: int, closed: bool) -> Iterator[tuple[int, int]]:
+    """Pairs of neighbouring frames: once round a closed cycle, or else outwards from ED to both ends."""
+    if closed:
+        yield from ((frame % frames, (frame + 1) % frames) for frame in range(ed_frame, ed_frame + frames))
+    else:
+        yield from ((frame, frame + 1) for frame in range(ed_frame, frames - 1))
+        yield from ((frame, frame - 1) for frame in range(ed_frame, 0, -1))
+
+
+def _step_mm(
+    stack: Stack, model: wall.ElasticWall, ends_mm: np.ndarray, source: Features, target: Features, slide_only: bool
+) -> np.ndarray:
+    """The nodes' displacement beyond the predicted one, which runs from `ends_mm[0]` to `ends_mm[1]`."""
+    near, attachment = model.attach(ends_mm[0], source.points_mm)
+    if not near.any() or not len(target.points_mm):
+        return np.zeros_like(ends_mm[0])
+    points_mm = source.points_mm[near] + attachment @ (ends_mm[1] - ends_mm[0]).reshape(-1, 3)
+    if slide_only:  # Features exist only in the slices, so tissue between two of them is looked for in the nearer.
+        points_mm[:, 2] = stack.z_mm[np.abs(points_mm[:, 2:] - stack.z_mm).argmin(axis=1)]
+    source = replace(
+        source, points_mm=points_mm, curvatures_per_mm=source.curvatures_per_mm[near], shaped=source.shaped[near]
+    )
+    factor = model.factorise(attachment)
+    along = (np.roll(ends_mm[1], -1, axis=2) - np.roll(ends_mm[1], 1, axis=2)).reshape(-1, 3) * [1, 1, 0]
+
+    def allowed(moves_mm: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        if not slide_only:
+            return moves_mm
+        return directions * (np.sum(moves_mm * directions, axis=1) / np.sum(directions**2 + 1e-12, axis=1))[:, None]
+
+    def of_nodes(asked_mm: np.ndarray) -> np.ndarray:
+        return allowed(model.solve(attachment, factor, allowed(asked_mm, attachment @ along)), along)
+
+    asked_mm = match(source, target, lambda asked_mm: attachment @ of_nodes(asked_mm), 4.0 if slide_only else 6.0)
+    return of_nodes(asked_mm).reshape(ends_mm[0].shape)
+
+
+def _smooth_in_time(values: np.ndarray, closed: bool) -> np.ndarray:
+    """Take out the contours' jitter. The kernel leaves any cubic as it is, so peaks keep their height."""
+    if len(values) < _LEAST_FRAMES_TO_SMOOTH:
+        return values
+    smooth = ndimage.convolve1d(values, np.array([-1, 4, 10, 4, -1]) / 16, axis=0, mode="wrap")
+    if not closed:
+        smooth[[0, 1, -2, -1]] = values[[0, 1, -2, -1]]
+    return smooth

@@ -1,0 +1,67 @@
+"""Twist from image texture: the wall, its trabeculae and the papillary muscles turn together."""
+
+import numpy as np
+
+from lvtrack import polar
+from lvtrack.motion.field import linear_weights
+from lvtrack.motion.stack import Stack
+
+_ANGLES = 128
+_HARMONICS = np.arange(3, 33)
+"""Lower ones are coil shading, which stands still, and higher ones are finer than a pixel."""
+_IN_CAVITY, _IN_WALL = np.array([0.55, 0.7, 0.85]), np.array([0.15, 0.3, 0.45, 0.6, 0.75])
+_TURNS_RAD = np.radians(np.arange(-25.0, 25.1, 0.5))
+
+
+def twist_rad(stack: Stack, heights_mm: np.ndarray) -> np.ndarray:
+    """(frames, slices) turn since ED, towards higher plane angles, of the tissue that lies in each slice at ED.
+
+    Frames near and far apart are compared, and one turn per frame is fitted to all the pairs, so nothing accumulates.
+    """
+    frames, slices = heights_mm.shape
+    spectra = texture_spectra(stack, heights_mm)
+    gaps = np.unique(np.rint(np.geomspace(1, frames // 2, 8)).astype(int))
+    pairs = np.unique(np.sort([(frame, (frame + gap) % frames) for gap in gaps for frame in range(frames)]), axis=0)
+    cross = np.stack([np.sum(spectra[later] * spectra[earlier].conj(), axis=1) for earlier, later in pairs])
+    turns, likeness = _best_turns(cross)
+    weights = np.square(likeness) / (1.05 - np.square(likeness)) * (likeness > 0) / len(gaps)
+
+    # The turn is a parabola along the axis. In units of one good pair, the priors lean to little turn and less bend.
+    along = np.polynomial.legendre.legvander(np.linspace(-1, 1, slices), min(2, slices - 1))
+    difference = np.eye(frames)[pairs[:, 1]] - np.eye(frames)[pairs[:, 0]]
+    moving = np.arange(frames) != stack.ed_frame
+    difference = difference[:, moving]
+    prior = np.kron(np.diag([0.01, 0.01, 0.2][: along.shape[1]]), np.eye(frames - 1) - 1 / frames)
+    twist = np.zeros((frames, slices))
+    trust = np.ones_like(weights)
+    for _ in range(6):
+        blocks = np.einsum("ps,sa,sb->abp", weights * trust, along, along)
+        normal = np.block([[difference.T * block @ difference for block in row] for row in blocks])
+        pull = ((weights * trust * turns) @ along).T @ difference
+        twist[moving] = np.linalg.solve(normal + prior, pull.ravel()).reshape(-1, frames - 1).T @ along.T
+        trust = 1 / (1 + np.square((difference @ twist[moving] - turns) / np.radians(3)))
+    return twist
+
+
+def texture_spectra(stack: Stack, heights_mm: np.ndarray) -> np.ndarray:
+    """(frames, slices, depths, harmonics) of the brightness round rings that follow the tissue; unit norm per slice."""
+    angles = polar.line_angles(_ANGLES)[None, None]
+    spectra = []
+    for frame, seen in enumerate(stack.seen):
+        endo_mm, epi_mm = (polar.radius_at(radii[frame][:, None], angles) for radii in (stack.endo_mm, stack.epi_mm))
+        radii_mm = np.hstack([endo_mm * _IN_CAVITY[:, None], endo_mm + (epi_mm - endo_mm) * _IN_WALL[:, None]])
+        rings = stack.sample(frame, polar.to_plane(stack.centre_mm[frame][:, None], radii_mm))
+        spectrum = np.fft.rfft(rings[seen])[..., _HARMONICS] * np.sqrt(_HARMONICS)
+        spectrum /= np.linalg.norm(spectrum, axis=-1, keepdims=True) + 1e-20
+        spectra.append(np.tensordot(linear_weights(heights_mm[frame], stack.z_mm[seen]), spectrum, 1))
+    return spectra / (np.linalg.norm(spectra, axis=(2, 3), keepdims=True) + 1e-20)
+
+
+def _best_turns(cross: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The turn that best explains each cross-spectrum (..., harmonics), and the correlation that it reaches."""
+    correlation = (cross @ np.exp(1j * np.outer(_HARMONICS, _TURNS_RAD))).real
+    best = correlation[..., 1:-1].argmax(axis=-1) + 1
+    left, top, right = (np.take_along_axis(correlation, best[..., None] + step, -1)[..., 0] for step in (-1, 0, 1))
+    is_peak = (top > left) & (top >= right)
+    between = np.divide(left - right, 2 * (left - 2 * top + right), out=np.zeros_like(top), where=is_peak)
+    return _TURNS_RAD[best] + between * (_TURNS_RAD[1] - _TURNS_RAD[0]), top * is_peak
