@@ -1,0 +1,210 @@
+"""Sorting an exam's DICOM images into stacks, and judging which of them are short-axis cines."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from lvtrack.io.dicom_reader import DicomImage, Header
+from lvtrack.io.planes import Plane, Take, depths_mm, find_takes, group_by, group_layouts, name_series
+from lvtrack.io.stacking import by_position, evenly_spaced, gaps_mm, is_oblique, usual_frames
+
+# From base to apex, in LPS, in a usually placed heart.
+_USUAL_LONG_AXIS = np.array([0.62, -0.57, -0.54])
+_FLOW = "a flow series"
+_KINDS_BY_WORD = {
+    _FLOW: r"q?flow|venc|pca?",
+    "a tagged series": r"tag|tags|tagg\w+|c?spamm|grid",
+    "a perfusion series": r"perf|perfusion",
+    "a mapping or late-enhancement series": r"(sh)?molli|sasha|map|mapping|lge|psir|mde|scar",
+    "a localiser": r"loc|locali[sz]er|scout|survey",
+}
+_LONG_AXIS_WORDS = re.compile(r"(?<![a-z\d])([234] ?(ch(amber)?|cv?)|lax|[hv]la|[lr]vot|long axis)(?![a-z])")
+_SHORT_AXIS_WORDS = re.compile(r"(?<![a-z])(sax?|short axis|shortaxis)(?![a-z])")
+_OTHER_BODY_PARTS = re.compile("BRAIN|HEAD|NECK|SPINE|KNEE|SHOULDER|HIP|ANKLE|FOOT|HAND|WRIST|PELVIS|PROSTATE|BREAST")
+_KIND_TAGS = """ImageType FrameType Modality PhotometricInterpretation ScanningSequence SequenceName Tagging
+    PhaseContrast InversionRecovery AcquisitionContrast ComplexImageComponent BodyPartExamined SeriesDescription
+    ProtocolName""".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Images that belong together. `kind` says what they are if their headers rule out a cine, and is else empty."""
+
+    images: list[DicomImage]
+    takes: list[Take]
+    kind: str
+
+    @cached_property
+    def positions(self) -> list[list[Take]]:
+        return by_position(self.takes) if self.takes else []
+
+    @property
+    def slices(self) -> int:
+        return len(self.positions)
+
+    @cached_property
+    def frames(self) -> int:
+        return usual_frames(self.takes) if self.takes else len(self.images)
+
+    @cached_property
+    def series_numbers(self) -> set[str]:
+        return {image.header.text("SeriesNumber") for image in self.images}
+
+    @cached_property
+    def description(self) -> str:
+        return Counter(image.header.description for image in self.images).most_common(1)[0][0]
+
+    @property
+    def name(self) -> str:
+        numbers = name_series(plane for take in self.takes for plane in take)
+        numbers = numbers if self.takes else f"series {', '.join(sorted(self.series_numbers))}"
+        return f'{numbers} "{self.description}"' if self.description else numbers
+
+    @property
+    def derived(self) -> bool:
+        header = self.images[0].header
+        return header.text("ImageType").startswith("DERIVED") or "inlinevf" in header.description.lower()
+
+    @cached_property
+    def short_axis(self) -> bool | None:
+        """Whether the slices' direction and the description speak for a short axis or against; None if neither."""
+        grid, words = self.takes[0][0].grid, _words(self.description)
+        alignment = abs(grid.normal @ _USUAL_LONG_AXIS)
+        if _LONG_AXIS_WORDS.search(words) and not _SHORT_AXIS_WORDS.search(words):
+            return None if alignment > 0.8 and self.slices >= 5 else False
+        if alignment > 0.7 or _SHORT_AXIS_WORDS.search(words):
+            return True
+        return False if alignment < 0.4 and is_oblique(grid) and self.slices < 5 else None
+
+    @property
+    def objection(self) -> str:
+        """What this is, if not a short-axis cine."""
+        return self.kind or ("a long-axis view" if self.short_axis is False else "")
+
+
+def find_stacks(images: Sequence[DicomImage], join: bool = False) -> list[Stack]:
+    """Every stack, in order of series number. `join` keeps together all that share a layout, as the user asked."""
+    kinds = {image: _kind(image) for image in images}
+    # A flow series' magnitude images look like a cine, but share its series or its description.
+    flow = {key for image in images if kinds[image] == _FLOW for key in _twin_keys(image.header)}
+    if flow:
+        kinds |= {image: _FLOW for image in images if not kinds[image] and flow & _twin_keys(image.header)}
+    stacks = []
+    for kind, group in group_by(images, kinds.__getitem__).items():
+        owners = {image.plane: image for image in group if image.plane}
+        unplaced = (image for image in group if not image.plane)
+        stacks += [
+            Stack(same, [], kind) for same in group_by(unplaced, lambda i: i.header.text("SeriesNumber")).values()
+        ]
+        for layout in group_layouts(owners):
+            takes = find_takes(layout)
+            for part in [takes] if join else _separate(takes, owners):
+                stacks.append(Stack([owners[plane] for take in part for plane in take], part, kind))
+    return sorted(stacks, key=lambda stack: min((len(number), number) for number in stack.series_numbers))
+
+
+def _twin_keys(header: Header) -> set[str]:
+    return {header.text("SeriesInstanceUID"), re.sub(r"_(P|MAG)$", "", header.description)} - {""}
+
+
+def _words(description: str) -> str:
+    return re.sub(r"[\W_]+", " ", description.lower())
+
+
+def _kind(image: DicomImage) -> str:
+    header = image.header
+    kind = _kind_from_tags(
+        tuple(header.get(name, b"") for name in _KIND_TAGS), (header.number("InversionTime") or 0) > 0
+    )
+    if kind or image.plane:
+        return kind
+    spaced = len(spacing_mm := header.numbers("PixelSpacing")) == 2 and min(spacing_mm) > 0
+    return "without a valid position or orientation" if spaced else "without pixel spacing"
+
+
+@lru_cache(maxsize=256)
+def _kind_from_tags(values: tuple[bytes, ...], inverted: bool) -> str:
+    header = Header(zip(_KIND_TAGS, values, strict=True))
+    text = header.text
+    types = {word.strip() for word in (text("FrameType") or text("ImageType")).upper().split("\\")}
+    if text("PhotometricInterpretation") not in ("", "MONOCHROME1", "MONOCHROME2"):
+        return "a colour picture"
+    if text("Modality") not in ("", "MR", "OT"):
+        return f"{text('Modality')}, not MR"
+    if _OTHER_BODY_PARTS.search(text("BodyPartExamined").upper()):
+        return f"not cardiac (its body part is {text('BodyPartExamined')})"
+    if inverted or "IR" in text("ScanningSequence") or text("InversionRecovery") == "YES" or "PSIR" in types:
+        return "a mapping or late-enhancement series"
+    if (
+        types & {"P", "PCA", "VELOCITY", "PCPHASE", "PCMAG", "FLOW_ENCODED"}
+        or text("PhaseContrast") == "YES"
+        or text("ComplexImageComponent") == "PHASE"
+        or re.search(r"_v\d+", text("SequenceName"))
+    ):
+        return _FLOW
+    if text("Tagging") in ("GRID", "LINE"):
+        return "a tagged series"
+    if "PERFUSION" in types or text("AcquisitionContrast") == "PERFUSION":
+        return "a perfusion series"
+    if "LOCALIZER" in types:
+        return "a localiser"
+    words = re.findall(r"[a-z]+", header.description.lower())
+    return next((kind for kind, pattern in _KINDS_BY_WORD.items() if any(re.fullmatch(pattern, w) for w in words)), "")
+
+
+def _separate(takes: list[Take], owners: dict[Plane, DicomImage]) -> list[list[Take]]:
+    """Split the takes of one layout into the stacks that they were acquired as."""
+
+    def protocol(take: Take) -> tuple[str, bool]:
+        header = owners[take[0]].header
+        return re.sub(r"[\W\d_]+", "", header.description.lower()), header.text("ImageType").startswith("DERIVED")
+
+    moving = {protocol(take) for take in takes if len(take) > 1}
+    stills = [take for take in takes if moving and protocol(take) not in moving]
+    if stills:
+        return _separate([take for take in takes if protocol(take) in moving], owners) + _separate(stills, owners)
+    if _form_one_stack(takes):
+        return [takes]
+    parts = [part for same in group_by(takes, protocol).values() for part in _layers(same)]
+    stacks: list[list[Take]] = []
+    for part in sorted(parts, key=len, reverse=True):
+        host = next((stack for stack in stacks if _form_one_stack(stack + part)), None)
+        if host is None:
+            stacks.append(part)
+        else:
+            host += part
+    return stacks
+
+
+def _form_one_stack(takes: list[Take]) -> bool:
+    """Whether they are evenly spaced, with no more than a few slices repeated."""
+    positions = by_position(takes)
+    return evenly_spaced(gaps_mm(positions)) and sum(len(here) > 1 for here in positions) <= max(1, len(positions) / 2)
+
+
+def _layers(takes: list[Take]) -> list[list[Take]]:
+    """Deal one protocol's series, in the order of acquisition, into groups that do not cover the same ground."""
+    depth_mm = dict(zip(map(id, takes), depths_mm([take[0] for take in takes]).tolist(), strict=True))
+    layers: list[list[Take]] = []
+    units = group_by(takes, lambda take: take[0].series).values()
+    for unit in sorted(units, key=lambda unit: (unit[0][0].acquired[0], len(name := unit[0][0].series_name), name)):
+        own_mm = np.array([depth_mm[id(take)] for take in unit])
+        for layer in layers:
+            others_mm = np.array([depth_mm[id(take)] for take in layer])
+            overlap = len(unit) > 1 and own_mm.min() < others_mm.max() and others_mm.min() < own_mm.max()
+            if not overlap and np.abs(own_mm[:, None] - others_mm).min() > 2:
+                layer += unit
+                break
+        else:
+            layers.append(unit)
+    # A few slices that come again are repeats within the stack, whatever else is wrong with it.
+    main = max(layers, key=len)
+    for layer in [layer for layer in layers if layer is not main]:
+        if len(layer) <= len(main) / 2 and len(by_position(main + layer)) == len(by_position(main)):
+            main += layer
+            layer.clear()
+    return [layer for layer in layers if layer]
