@@ -1,3 +1,27 @@
-"""Tracks the left ventricle's wall through short-axis cine MRI."""
+"""Tracks the left ventricle's wall through short-axis cine MRI.
+
+`read`, `track`, `metrics`, `save` and `load` are the public API. They are imported on first use, so that importing
+the package, and `lvtrack --help`, cost nothing.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from lvtrack.errors import LVTrackError
+
+if TYPE_CHECKING:
+    from lvtrack.api import load, metrics, read, save, track
 
 __version__ = "0.1.0"
+__all__ = ["LVTrackError", "load", "metrics", "read", "save", "track"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'lvtrack' has no attribute {name!r}")
+    from lvtrack import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

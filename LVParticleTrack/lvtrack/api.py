@@ -1,0 +1,139 @@
+"""The public Python API, which `import lvtrack` exposes. docs/python.md has examples."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lvtrack import pipeline
+from lvtrack.body import Body
+from lvtrack.checks import check_cine, doubts
+from lvtrack.cine import Cine
+from lvtrack.errors import LVTrackError
+from lvtrack.extras import require
+from lvtrack.grid import Grid
+from lvtrack.io.origin import Origin
+from lvtrack.io.points import read_points, to_landmarks
+from lvtrack.io.results import open_result, write_result
+from lvtrack.io.study import read_study
+from lvtrack.landmarks import Point
+from lvtrack.progress import Progress, silent
+from lvtrack.report.summary import Metrics, summarise
+from lvtrack.result import Result
+from lvtrack.settings import Settings
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
+Points = PathLike | Mapping[str, ArrayLike] | Sequence[tuple[str, ArrayLike]]
+
+
+def read(
+    source: Paths | np.ndarray,
+    *,
+    series: str | int | None = None,
+    spacing_mm: ArrayLike | None = None,
+    times_ms: ArrayLike | None = None,
+) -> Cine:
+    """A cine from whatever `lvtrack run` takes, or from an array (frames, slices, rows, columns).
+
+    series: which DICOM series, as for `--series`.
+    spacing_mm: an array's distances between slices, rows and columns, in that order. Its voxel (slice, row, column)
+        lies at x = column, y = row, z = slice, each times its spacing.
+    times_ms: (frames,) an array's frame times, without which there are no rates.
+    """
+    if isinstance(source, np.ndarray):
+        return _from_array(source, spacing_mm, times_ms)
+    if spacing_mm is not None or times_ms is not None:
+        raise LVTrackError("Files carry their own spacing and times. Give `spacing_mm` and `times_ms` with an array.")
+    return read_study(_paths(source), None if series is None else str(series))
+
+
+def track(
+    cine: Cine | Paths | np.ndarray,
+    points: Points = (),
+    *,
+    spacing_mm: ArrayLike | None = None,
+    method: str = "particle",
+    strain: bool = False,
+    papillary: str = "cavity",
+    seed: int = 0,
+    enhanced_resampling: bool = False,
+    follow: Points = (),
+    first_labels: np.ndarray | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Segment and measure a cine, or anything that `read` takes. The options are those of `lvtrack run`.
+
+    points, follow: a Slicer point list's file, or labels with LPS millimetres, as a mapping or as pairs.
+    first_labels: (slices, rows, columns) segmentation of frame 0, from which `zhu2008` starts.
+    progress: called with the fraction done and the stage's name.
+    """
+    settings = Settings(method, seed, strain, papillary, enhanced_resampling)
+    landmarks, followed = to_landmarks(_points(points)), _points(follow)
+    if not isinstance(cine, Cine):
+        cine = read(cine, spacing_mm=spacing_mm)
+    elif spacing_mm is not None:
+        raise LVTrackError("A cine carries its own spacing. Give `spacing_mm` only with an array.")
+    return pipeline.analyse(cine, landmarks, settings, first_labels=first_labels, follow=followed, progress=progress)
+
+
+def metrics(result: Result, *, height_cm: float | None = None, weight_kg: float | None = None) -> Metrics:
+    """What `metrics.json` would hold."""
+    return summarise(result, Body(height_cm, weight_kg))
+
+
+def save(
+    result: Result,
+    folder: PathLike,
+    *,
+    inputs: Paths = (),
+    series: str | int | None = None,
+    height_cm: float | None = None,
+    weight_kg: float | None = None,
+    dicom: bool = False,
+) -> None:
+    """Write the folder that `lvtrack run` writes. With `inputs` and `series`, it can find its images again."""
+    if dicom:
+        require("highdicom", "DICOM output")
+    origin = Origin(_paths(inputs), None if series is None else str(series), Body(height_cm, weight_kg))
+    write_result(result, Path(folder), origin, dicom=dicom)
+
+
+def load(folder: PathLike, cine: Cine | None = None) -> Result:
+    """Open a result folder. Give the `cine` where the folder does not know where its images are."""
+    return open_result(Path(folder), cine)[0]
+
+
+def _paths(source: Paths) -> tuple[Path, ...]:
+    return tuple(map(Path, [source] if isinstance(source, str | os.PathLike) else source))
+
+
+def _points(points: Points) -> list[tuple[str, Point]]:
+    if isinstance(points, str | os.PathLike):
+        return read_points(Path(points))
+    labelled = []
+    for label, position in points.items() if isinstance(points, Mapping) else points:
+        position_mm = np.asarray(position, float)
+        if position_mm.shape != (3,) or not np.isfinite(position_mm).all():
+            raise LVTrackError(f"The point {label!r} is {position}. Give three finite LPS coordinates in mm.")
+        labelled.append((label, tuple(position_mm.tolist())))
+    return labelled
+
+
+def _from_array(images: np.ndarray, spacing_mm: ArrayLike | None, times_ms: ArrayLike | None) -> Cine:
+    if images.ndim != 4 or images.dtype.kind not in "uif":
+        raise LVTrackError(
+            f"The array is {images.dtype} of shape {images.shape}. Give real numbers as (frames, slices, rows, "
+            "columns), with an axis of length 1 for a single frame or slice."
+        )
+    spacing = np.asarray(() if spacing_mm is None else spacing_mm, float)
+    if spacing.shape != (3,) or not np.all(np.isfinite(spacing) & (spacing > 0)):
+        raise LVTrackError("An array needs `spacing_mm`: three positive distances, between slices, rows and columns.")
+    grid = Grid(images.shape[1:], np.zeros(3), np.diag(spacing[::-1]))
+    times = None if times_ms is None else np.array(times_ms, float)
+    cine = Cine(np.array(images, np.float32, order="C"), grid, times, description="An array")
+    check_cine(cine)
+    return replace(cine, flags=doubts(cine))

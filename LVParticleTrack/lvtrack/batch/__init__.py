@@ -1,0 +1,1 @@
+"""Many studies into one cohort folder."""

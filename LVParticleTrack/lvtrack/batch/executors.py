@@ -1,0 +1,102 @@
+"""Runs jobs on this machine's cores or on a Dask cluster, so that a worker that dies costs at most its own study.
+
+Each executor yields `(job, error)` as jobs end, where `error` is a message or None.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+
+from lvtrack import __version__
+from lvtrack.errors import LVTrackError
+from lvtrack.explain import explain
+from lvtrack.extras import require
+from lvtrack.job import Job, run_job
+
+Outcomes = Iterator[tuple[Job, str | None]]
+_DIED = "The worker died on this study, perhaps for lack of memory. Run again to retry it."
+_CONNECT_WITHIN_S = 10
+
+
+def attempt(job: Job, version: str) -> str | None:
+    """What a worker does with one job."""
+    if version != __version__:
+        return f"The worker has lvtrack {__version__}, not {version}. Install the same version on every machine."
+    os.environ["LVTRACK_THREADS"] = "1"  # The other cores have studies of their own.
+    try:
+        run_job(job)
+    except Exception as error:
+        return explain(error)
+    return None
+
+
+def run_locally(jobs: Sequence[Job], processes: int) -> Outcomes:
+    # A pool breaks whole when one of its processes dies, so each process has a pool to itself.
+    waiting = deque(jobs)
+    running: dict[Future[str | None], tuple[Job, ProcessPoolExecutor]] = {}
+
+    def start_next(pool: ProcessPoolExecutor | None) -> None:
+        # Forking is unsafe once NumPy and ITK have started threads, and Windows cannot fork at all.
+        pool = pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _serve_parent)
+        try:
+            future = pool.submit(attempt, waiting[0], __version__)
+        except BrokenProcessPool:
+            pool.shutdown()
+            return start_next(None)
+        running[future] = waiting.popleft(), pool
+
+    before = set(multiprocessing.active_children())
+    try:
+        while waiting and len(running) < processes:
+            start_next(None)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                job, pool = running.pop(future)
+                if waiting:
+                    start_next(pool)
+                else:
+                    pool.shutdown()
+                yield job, _DIED if future.exception() else future.result()
+    finally:
+        for process in set(multiprocessing.active_children()) - before:
+            process.terminate()
+
+
+def run_on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
+    """The workers must see the same files at the same paths. Dask itself retries a job whose worker died."""
+    require("distributed", "--scheduler")
+    from distributed import Client, KilledWorker, as_completed
+
+    try:
+        client = Client(address, timeout=_CONNECT_WITHIN_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise LVTrackError(f"No Dask scheduler answers at {address}. Check the address, and that it runs.") from error
+    with client:
+        futures = {client.submit(attempt, job, __version__, pure=False): job for job in jobs}
+        for future in as_completed(list(futures), loop=client.loop):
+            try:
+                message = future.result()
+            except KilledWorker:
+                message = _DIED
+            except Exception as error:
+                message = f"The cluster could not run this study ({error!r}). Check it, then run again."
+            yield futures.pop(future), message
+            future.release()  # Or else Dask would redo the study if the worker that ran it died later.
+
+
+def _serve_parent() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+
+    def watch() -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,89 @@
+"""The command line's grammar. It imports nothing heavy, so that `--help` is instant."""
+
+import argparse
+from pathlib import Path
+
+from lvtrack import __version__
+from lvtrack.settings import METHODS, PAPILLARY_CONVENTIONS
+
+_INPUT_HELP = "a DICOM folder, one 4-D NIfTI or NRRD file, or 3-D files that are the phases in order"
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="lvtrack",
+        description="Tracks the left ventricle through short-axis cine MRI. For research use.",
+        epilog="`lvtrack COMMAND --help` lists a command's options.",
+    )
+    top.add_argument("--version", action="version", version=f"lvtrack {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+
+    demo = command("demo", "track a generated heart, and compare with its exact values")
+    _add_output(demo, Path("lvtrack-demo"))
+    _add_settings(demo)
+
+    run = command("run", "track one study")
+    run.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=_INPUT_HELP)
+    _add_output(run)
+    for option, purpose in (
+        ("--points", "Slicer point list (.mrk.json or .fcsv) of fiducials and corrections"),
+        ("--follow", "point list on frame 0 to carry through the cycle, into tracks.csv"),
+        ("--first-labels", "label file of frame 0 (1 cavity, 2 myocardium), from which zhu2008 starts"),
+    ):
+        run.add_argument(option, type=Path, metavar="FILE", help=purpose)
+    run.add_argument("--height", type=float, metavar="CM", help="height in cm, to index to body surface area")
+    run.add_argument("--weight", type=float, metavar="KG", help="weight in kg")
+    _add_dicom(run)
+    _add_settings(run)
+
+    inspect = command("inspect", "list the series in a folder, and say which would be taken")
+    inspect.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=_INPUT_HELP)
+
+    batch = command("batch", "track many studies, into one table")
+    studies_help = "a study's folder or file, or a .csv manifest with a row for each study"
+    batch.add_argument("inputs", nargs="+", type=Path, metavar="STUDY", help=studies_help)
+    _add_output(batch)
+    where = batch.add_mutually_exclusive_group()
+    where.add_argument("-j", "--workers", type=_positive, metavar="N", help="studies at a time (default: one a core)")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster (needs distributed)")
+    _add_dicom(batch)
+    _add_settings(batch)
+
+    for reader in (run, inspect, batch):
+        reader.add_argument("--series", help="which series to take: numbers such as 7 or 7-12,15, or a description")
+    return top
+
+
+def _add_output(command: argparse.ArgumentParser, default: Path | None = None) -> None:
+    purpose = "folder for the results" + (f" (default: {default})" if default else "")
+    command.add_argument(
+        "-o", "--output", type=Path, metavar="DIR", required=not default, default=default, help=purpose
+    )
+
+
+def _add_dicom(command: argparse.ArgumentParser) -> None:
+    purpose = "also write DICOM Segmentations of ED and ES, and a measurement report (needs highdicom)"
+    command.add_argument("--dicom", action="store_true", help=purpose)
+
+
+def _add_settings(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("analysis")
+    group.add_argument("--method", choices=METHODS, default=METHODS[0], help="default: %(default)s")
+    group.add_argument("--strain", action="store_true", help="also estimate motion and strain")
+    group.add_argument(
+        "--papillary",
+        choices=PAPILLARY_CONVENTIONS,
+        default=PAPILLARY_CONVENTIONS[0],
+        help="what the papillary muscles count as (default: %(default)s)",
+    )
+    group.add_argument("--seed", type=int, default=0, metavar="N", help="random seed (default: %(default)s)")
+    group.add_argument("--enhanced-resampling", action="store_true", help="imanirad2006's enhanced resampling")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number from 1 up")
+    return int(text)

@@ -1,0 +1,107 @@
+"""`lvtrack batch`."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lvtrack import workers
+from lvtrack.batch import plan
+from lvtrack.batch.cohort import COHORT_FILES, INDEX, TABLE, Member, write_cohort
+from lvtrack.batch.executors import run_locally, run_on_cluster
+from lvtrack.batch.manifest import Study, read_manifest
+from lvtrack.cli.terminal import progress_bar
+from lvtrack.errors import LVTrackError
+from lvtrack.explain import explain
+from lvtrack.extras import require
+from lvtrack.io import folder as folders
+from lvtrack.io.origin import Origin
+from lvtrack.io.results import read_run
+from lvtrack.job import Job
+from lvtrack.report.wording import count
+from lvtrack.settings import Settings
+
+_MANIFESTS = (".csv", ".tsv", ".txt")
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_REVIEWED_BEFORE = "Reviewed in Slicer under other input, settings or version, and kept. Delete its folder to redo it."
+
+
+def run_batch(paths: Sequence[Path], settings: Settings, arguments: Namespace) -> int:
+    output = arguments.output.resolve()
+    folders.check_free(output, COHORT_FILES)
+    if read_run(output):
+        raise LVTrackError(f"{output} holds one study's result. Choose another folder for the cohort.")
+    if arguments.dicom and not arguments.scheduler:
+        require("highdicom", "DICOM output")
+    studies = plan.named(_studies(paths, output, arguments.series))
+    jobs, messages = [], {}
+    places = plan.result_folders(studies, output)
+    for study, folder in zip(studies, places, strict=True):
+        try:
+            if study.problem:
+                raise LVTrackError(study.problem)
+            job = Job(
+                study.origin,
+                settings,
+                folder,
+                arguments.dicom,
+                plan.fingerprint(study.origin, settings, arguments.dicom),
+            )
+            run = read_run(folder)
+            if run and run.reviewed:
+                messages[folder] = None if run.fingerprint == job.fingerprint else _REVIEWED_BEFORE
+            elif not plan.is_done(job):
+                jobs.append(job)
+        except (LVTrackError, OSError) as error:
+            messages[folder] = explain(error)
+    print(f"{count(len(studies), 'study', 'studies')}, {len(jobs)} to run.", file=sys.stderr, flush=True)
+
+    names = {folder: study.name for study, folder in zip(studies, places, strict=True)}
+    messages |= _run(jobs, names, arguments) if jobs else {}
+    listed = write_cohort([Member(names[folder], folder.name, messages.get(folder)) for folder in places], output)
+    for study in listed:
+        if study.message:
+            print(f"{study.name}{'' if study.metrics else ' failed'}: {study.message}", file=sys.stderr)
+    failed = sum(study.metrics is None for study in listed)
+    print(f"{len(listed) - failed} ok, {failed} failed.\nTable: {output / TABLE}\nIndex: {output / INDEX}")
+    return 1 if failed else 0
+
+
+def _run(jobs: list[Job], names: dict[Path, str], arguments: Namespace) -> dict[Path, str | None]:
+    if arguments.scheduler:
+        outcomes = run_on_cluster(jobs, arguments.scheduler)
+    else:
+        outcomes = run_locally(jobs, arguments.workers or workers.count())
+    errors = {}
+    with progress_bar() as progress:
+        progress(0, f"0/{len(jobs)}")
+        for done, (job, error) in enumerate(outcomes, 1):
+            errors[job.folder] = error
+            line = f"{done}/{len(jobs)} {names[job.folder]} {'failed' if error else 'ok'}"
+            progress(done / len(jobs), line)
+            if not sys.stderr.isatty():  # A cluster job's log has no bar, and still needs a sign of life.
+                print(line, file=sys.stderr, flush=True)
+    return errors
+
+
+def _studies(paths: Sequence[Path], output: Path, series: str | None) -> list[Study]:
+    """With absolute paths, which workers elsewhere need. A wildcard that also caught the output does no harm."""
+    own = {output, *(output / name for name in (*COHORT_FILES, folders.RECORD))}
+    studies = []
+    for path in dict.fromkeys(Path(os.path.abspath(path)) for path in paths):  # noqa: PTH100 (A link keeps its own name.)
+        if path.resolve() in own or (path.resolve().parent == output and (run := read_run(path)) and run.fingerprint):
+            continue
+        if path.suffix.lower() in _WORKBOOKS:
+            raise LVTrackError(f"{path} is a workbook. In the spreadsheet, save it as 'CSV UTF-8', and give that.")
+        if path.suffix.lower() in _MANIFESTS and not path.is_dir():
+            listed, ignored = read_manifest(path)
+            studies += listed
+            if ignored:
+                print(f"{path.name}: ignoring the columns {', '.join(ignored)}.", file=sys.stderr)
+        else:
+            studies.append(Study(Origin((path,))))
+    if not studies:
+        raise LVTrackError("Only the output folder was given. Name the studies, or a manifest of them.")
+    return [replace(study, origin=replace(study.origin, series=study.origin.series or series)) for study in studies]

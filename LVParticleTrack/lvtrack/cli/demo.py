@@ -1,0 +1,41 @@
+"""The demo's input, and its exact answers."""
+
+from pathlib import Path
+
+import numpy as np
+
+from lvtrack.io.folder import write_files
+from lvtrack.io.nifti_export import nifti_file
+from lvtrack.io.origin import Origin
+from lvtrack.io.points import encode_points, from_landmarks
+from lvtrack.io.results import check_writable
+from lvtrack.measures.volumes import measure_volumes
+from lvtrack.phantom import Phantom, make_phantom
+from lvtrack.report.summary import MEASURES, Metrics
+from lvtrack.report.wording import amount
+from lvtrack.settings import Settings
+
+_CINE, _POINTS = "cine.nii.gz", "points.mrk.json"
+_BRIGHTEST = 4095
+
+
+def write_phantom(output: Path, settings: Settings) -> tuple[Phantom, Origin]:
+    """Into `output`/phantom, so that the demo is an ordinary run, and its folder opens in Slicer like any other."""
+    check_writable(output, Origin())
+    phantom, folder = make_phantom(), output / "phantom"
+    images = np.rint(phantom.cine.images * (_BRIGHTEST / phantom.cine.images.max()))
+    cine = nifti_file(phantom.cine, images, "int16", "Generated phantom")
+    write_files(folder, {_POINTS: encode_points(from_landmarks(phantom.landmarks)), _CINE: cine})
+    needs_points = settings.method == "imanirad2006"
+    return phantom, Origin((folder / _CINE,), points=folder / _POINTS if needs_points else None)
+
+
+def comparison(phantom: Phantom, metrics: Metrics) -> list[tuple[str, str, str]]:
+    exact = vars(measure_volumes(phantom.contours))
+    if "gcs_percent" in metrics:
+        around, across, _ = phantom.global_strain_percent().T
+        exact = exact | {"gcs_percent": around.min(), "grs_percent": across.max()}
+    rows = [
+        (label, amount(metrics[key], unit), amount(exact[key], unit)) for key, label, unit in MEASURES if key in exact
+    ]
+    return [("Measure", "Found", "Exact"), *rows]
