@@ -1,0 +1,59 @@
+"""Roughly where the ventricle lies on each slice."""
+
+import numpy as np
+
+from lvtrack import workers
+from lvtrack.cine import Cine
+from lvtrack.landmarks import Point
+from lvtrack.segmentation.particle import network
+from lvtrack.segmentation.particle.inputs import COARSE_PIXEL_MM, coarse_channels, gaussian_rows
+
+_FRAMES = 2
+_CLICK_SD_MM = 3.0
+_DRIFT_SD_MM = 5.0
+_BREATH_SD_MM, _BREATH_CHANCE = 13.0, 0.1
+_HEAT_OFFSET = 5.0
+_HEAT_FLOOR = 0.004
+
+
+def locate(cine: Cine, clicks: list[Point]) -> np.ndarray:
+    """(slices, 2) plane centres: the likeliest path through the heat maps, held near each click in the cavity."""
+    model = network.load("locator")
+    pixels_mm = [np.arange(size) * step for size, step in zip(cine.grid.shape[:0:-1], cine.grid.pixel_mm, strict=True)]
+    x_mm, y_mm = (_coarse_axis(axis_mm[-1], model.stride) for axis_mm in pixels_mm)
+    across, down = (
+        gaussian_rows(axis_mm, source_mm, 0.35 * COARSE_PIXEL_MM)
+        for axis_mm, source_mm in zip((x_mm, y_mm), pixels_mm, strict=True)
+    )
+    frames = np.unique(np.arange(_FRAMES) * cine.frames // _FRAMES)
+
+    def heat_of(index: int) -> np.ndarray:
+        logits = model(coarse_channels(down @ cine.images[frames, index] @ across.T))[0][..., 0] - _HEAT_OFFSET
+        return np.mean(0.5 + 0.5 * np.tanh(logits / 2), axis=0, dtype=float) + _HEAT_FLOOR
+
+    heat = np.stack(list(workers.spread(heat_of, range(cine.slices))))
+    for click in clicks:
+        (click_x_mm, click_y_mm), index = cine.grid.locate(click)
+        distance_mm = np.hypot(x_mm - click_x_mm, y_mm[:, None] - click_y_mm)
+        heat[index] *= np.exp(-0.5 * np.square(distance_mm / _CLICK_SD_MM)) + 1e-100
+
+    # Forward and backward passes along the stack. The wider step allows for a shifted breath-hold.
+    steps = [
+        (chance, gaussian_rows(y_mm, y_mm, sd_mm), gaussian_rows(x_mm, x_mm, sd_mm))
+        for chance, sd_mm in ((1.0, _DRIFT_SD_MM), (_BREATH_CHANCE, _BREATH_SD_MM))
+    ]
+    belief = heat.copy()
+    for order in (range(cine.slices), reversed(range(cine.slices))):
+        message = np.ones_like(heat[0])
+        for index in order:
+            belief[index] *= message
+            message = message * heat[index]
+            message = sum(chance * (rows @ (message / message.max()) @ columns.T) for chance, rows, columns in steps)
+            message += 1e-30
+    row, column = np.unravel_index(belief.reshape(cine.slices, -1).argmax(axis=1), heat.shape[1:])
+    return np.column_stack([x_mm[column], y_mm[row]])
+
+
+def _coarse_axis(length_mm: float, stride: int) -> np.ndarray:
+    count = stride * int(np.ceil((length_mm + 1) / COARSE_PIXEL_MM / stride))
+    return length_mm / 2 + (np.arange(count) - (count - 1) / 2) * COARSE_PIXEL_MM

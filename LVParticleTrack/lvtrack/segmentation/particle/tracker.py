@@ -1,0 +1,92 @@
+"""The default method's steps, in order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lvtrack.cine import Cine
+from lvtrack.contours import Contours
+from lvtrack.landmarks import Landmarks, Point
+from lvtrack.progress import Progress, portion
+from lvtrack.segmentation.outcome import Segmentation
+from lvtrack.segmentation.particle import doubt, guide, pins, smoother
+from lvtrack.segmentation.particle.cycle import looks_closed
+from lvtrack.segmentation.particle.evidence import Evidence, gather
+from lvtrack.segmentation.particle.extent import find_extent
+from lvtrack.segmentation.particle.inputs import RING
+from lvtrack.segmentation.particle.locator import locate
+from lvtrack.segmentation.particle.presence import check_clicks, check_ventricle
+from lvtrack.settings import Settings
+
+_MAX_SPREAD_MM = 5.0
+_MIN_WALL_MM = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The filter's answer before any correction, with the clicks and seed that it came from.
+
+    radii_mm, spread_mm: (frames, slices, 2, lines), on every image whether it counts or not.
+    """
+
+    key: tuple[dict[str, Point], int]
+    centre_mm: np.ndarray
+    radii_mm: np.ndarray
+    spread_mm: np.ndarray
+    kinds: np.ndarray
+    trust: np.ndarray
+    closed: bool
+
+
+def segment(
+    cine: Cine, landmarks: Landmarks, settings: Settings, progress: Progress, cache: object = None
+) -> Segmentation:
+    """Track both borders. `cache` is an earlier `Segmentation.cache` of this cine."""
+    named = {"centre": landmarks.centre, "base": landmarks.base, "apex": landmarks.apex, "base-es": landmarks.base_es}
+    clicks = {name: point for name, point in named.items() if point}
+    if isinstance(cache, Posterior) and cache.key == (clicks, settings.seed):
+        posterior = cache
+    else:
+        progress(0, "Finding the ventricle")
+        evidence = gather(cine, locate(cine, list(clicks.values())), portion(progress, 0.1, 0.9))
+        check_ventricle(evidence)
+        progress(0.9, "Filtering")
+        posterior = run_filter(evidence, cine, clicks, settings.seed)
+        check_clicks(clicks, posterior.centre_mm, posterior.radii_mm, cine.grid)
+    return conclude(posterior, cine, landmarks)
+
+
+def run_filter(evidence: Evidence, cine: Cine, clicks: dict[str, Point], seed: int) -> Posterior:
+    mean_mm, variance_mm2 = evidence.moments()
+    trust, in_wall = evidence.trust(), evidence.kinds[..., RING] > 0.5
+    in_wall |= (trust < 0.5) & (in_wall.mean(axis=0) > 0.5)
+    closed = cine.closes_cycle
+    if closed is None:
+        closed = looks_closed(np.square(mean_mm[:, :, 0]).mean(axis=-1) @ in_wall.all(axis=0))
+    guide_mm, guide_mm2 = guide.expected_radii(mean_mm, variance_mm2, trust, in_wall, closed)
+    observation = smoother.tabulated(evidence.likelihood, trust[..., None, None], guide_mm)
+    offset_mm, offset_mm2 = smoother.smooth(observation, guide_mm.shape, closed, np.random.default_rng(seed))
+    radii_mm = np.maximum(guide.smooth_round(guide_mm + offset_mm, 0.6), 0.5)
+    radii_mm[:, :, 1] = np.maximum(radii_mm[:, :, 1], radii_mm[:, :, 0] + _MIN_WALL_MM)
+    spread_mm = np.minimum(np.sqrt(guide_mm2 + offset_mm2), _MAX_SPREAD_MM)
+    return Posterior((clicks, seed), evidence.centre_mm, radii_mm, spread_mm, evidence.kinds, trust, closed)
+
+
+def conclude(posterior: Posterior, cine: Cine, landmarks: Landmarks) -> Segmentation:
+    """Choose the slices that count, take the user's corrections, and weigh the doubts."""
+    grid, given = cine.grid, pins.collect(landmarks, cine.grid)
+    extent = find_extent(
+        posterior.kinds, posterior.radii_mm.mean(axis=-1), posterior.trust, grid, cine.orientation_known, landmarks
+    )
+    extent = pins.corrected_extent(extent, given, landmarks, grid)
+    centre_mm, radii_mm, spread_mm = pins.condition(
+        posterior.centre_mm, posterior.radii_mm, posterior.spread_mm, given, posterior.closed, grid.slice_spacing_mm
+    )
+    endo_mm, epi_mm = radii_mm[:, :, 0] * extent.cavity[..., None], radii_mm[:, :, 1] * extent.wall[..., None]
+    rng = np.random.default_rng(posterior.key[1])
+    return Segmentation(
+        Contours(grid, centre_mm, endo_mm, epi_mm, extent.base_first, spread_mm),
+        doubt.find_flags(radii_mm, spread_mm, posterior.trust, extent, landmarks),
+        doubt.draw_volumes(radii_mm, spread_mm, extent, grid.slice_spacing_mm, rng),
+        posterior,
+    )

@@ -1,0 +1,137 @@
+"""Drawn hearts with exact borders, for what Sunnybrook lacks: systolic walls, the base, the apex, other contrasts."""
+
+import numpy as np
+
+from lvtrack import polar
+from lvtrack.segmentation.particle.inputs import ATRIUM, CAP, NOTHING, RING
+from training import canvas
+from training.canvas import RADIUS_MM, X_MM, Y_MM, around, field, sector, wobble
+from training.sunnybrook import UNKNOWN, Example
+
+
+class _Painter:
+    """Paints tissues over one another, with edges as soft as a thick slice makes them. Blood is 1."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self.edge_mm = rng.uniform(1.2, 3)
+        self.muscle = rng.uniform(0.12, 0.45) * (1 + rng.uniform(0.02, 0.12) * field(rng, 2))
+        self.blood = 1 + rng.uniform(0, 0.12) * field(rng, 5) + rng.uniform(0, 0.06) * field(rng, 2)
+        self.image = np.zeros_like(X_MM) + rng.uniform(0.02, 0.5)
+
+    def paint(self, depth_mm: np.ndarray, value: np.ndarray | float, edge_mm: np.ndarray | float = 0.0) -> None:
+        """Fill where `depth_mm` is positive."""
+        cover = 0.5 + 0.5 * np.tanh(2 * depth_mm / (self.edge_mm + edge_mm))
+        self.image += cover * (value - self.image)
+
+    def blob(self, angle: float, distance_mm: float, radial_mm: float, across_mm: float) -> np.ndarray:
+        """Depth inside an uneven ellipse."""
+        cos, sin = float(np.cos(angle)), float(np.sin(angle))
+        along, across = X_MM * cos + Y_MM * sin - float(distance_mm), Y_MM * cos - X_MM * sin
+        size_mm = float(min(radial_mm, across_mm))
+        depth = 1 - np.hypot(along / float(radial_mm), across / float(across_mm))
+        return size_mm * (depth + 0.07 * field(self.rng, 5))
+
+
+def draw(background: Example, rng: np.random.Generator) -> Example:
+    """A heart drawn over the real one in `background`."""
+    level = rng.choice(["mid", "apical", "basal", "atrium", "cap", "beyond"], p=[0.36, 0.2, 0.14, 0.15, 0.08, 0.07])
+    painter = _Painter(rng)
+    endo_mm, wall_mm = _borders(level, rng)
+    septum = rng.uniform(0, 7)
+    missing = {"basal": rng.uniform(0.05, 0.42), "atrium": rng.uniform(0.55, 1.3)}.get(level, 0)
+    gap = sector(septum + rng.uniform(-1, 1), missing) * (missing > 0)
+    endo_mm = endo_mm * (1 + gap * (rng.uniform(0, 0.3) + 0.08 * wobble(rng, range(2, 6))))
+    epi_mm = endo_mm + wall_mm + gap * (rng.uniform(0.3, 2.2) - wall_mm)
+
+    _surroundings(painter, epi_mm, septum, level)
+    if level != "beyond":
+        slope_mm = rng.uniform(0, 4 if level in ("apical", "cap") else 1) * around(
+            np.exp(0.4 * wobble(rng, range(1, 3)))
+        )
+        painter.paint(around(epi_mm) - RADIUS_MM, painter.muscle, 0.6 * slope_mm)
+        if level != "cap":
+            _cavity(painter, endo_mm, slope_mm, level)
+    if missing and rng.random() < 0.6:  # The outflow tract, or the aorta and veins beside the atrium.
+        line = int(gap.argmax() + rng.integers(0, max(1, int(gap.sum()) // 2))) % polar.LINES
+        size_mm = rng.uniform(8, 16)
+        outlet = painter.blob(
+            polar.line_angles()[line], endo_mm[line] + size_mm * rng.uniform(0.3, 1), size_mm, size_mm
+        )
+        painter.paint(np.minimum(outlet + 1.5, RADIUS_MM - around(endo_mm) - 2), painter.muscle)
+        painter.paint(outlet, painter.blood)
+
+    window = np.maximum(painter.image, 0) * np.percentile(background.image, 98) * rng.uniform(0.7, 1.2)
+    image, centre_mm = canvas.paste(background.image, background.centre_mm, window)
+    if level == "beyond":
+        return Example(image, centre_mm, UNKNOWN, UNKNOWN, NOTHING)
+    return Example(image, centre_mm, endo_mm, epi_mm, {"atrium": ATRIUM, "cap": CAP}.get(level, RING))
+
+
+def _borders(level: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    low_mm, high_mm = {"mid": (6, 36), "apical": (2.5, 16), "basal": (15, 34), "atrium": (12, 28)}.get(level, (0, 0))
+    size_mm = rng.uniform(low_mm, high_mm)
+    thickness_mm = rng.uniform(4, 14) if level == "apical" else rng.uniform(5, 23 - 0.35 * size_mm)
+    shape = np.exp(rng.uniform(0.02, 0.12 if level == "atrium" else 0.07) * wobble(rng, range(2, 5)))
+    epi_mm = (
+        (size_mm + thickness_mm)
+        * shape
+        * np.exp(0.2 * thickness_mm / (size_mm + thickness_mm) * rng.random() * wobble(rng, range(1, 2)))
+    )
+    endo_mm = size_mm * shape * np.exp(rng.uniform(0, 0.008) * thickness_mm * wobble(rng, range(2, 8)))
+    wall_mm = np.maximum(epi_mm - endo_mm, 3)
+    if level == "mid" and size_mm > 20 and rng.random() < 0.25:
+        wall_mm += sector(rng.uniform(0, 7), rng.uniform(0.2, 0.5)) * (rng.uniform(2.5, 4) - wall_mm)
+    return endo_mm, wall_mm
+
+
+def _surroundings(painter: _Painter, epi_mm: np.ndarray, septum: float, level: str) -> None:
+    rng, size_mm = painter.rng, epi_mm.mean()
+    outside_mm = RADIUS_MM - around(epi_mm)
+    for _ in range(rng.integers(2, 7)):  # Liver, lung, stomach and chest wall.
+        organ = painter.blob(rng.uniform(0, 7), size_mm + rng.uniform(20, 60), rng.uniform(10, 40), rng.uniform(20, 70))
+        tissue = rng.choice([0.04, 0.04, 0.3, 0.45, 1.1]) * rng.uniform(0.6, 1.4)
+        painter.paint(organ + 1.5, rng.uniform(0.05, 1.1))
+        painter.paint(organ, tissue + 0.03 * field(rng, 1) + 0.04 * field(rng, 5))
+    painter.paint(3 * (field(rng, 1) - rng.uniform(2.3, 4)), rng.uniform(0.3, 1))
+    fat_mm = rng.uniform(-2, 5) + rng.uniform(1, 4) * wobble(rng, range(1, 6)) + 6 * rng.random() * (size_mm < 20)
+    fat = rng.uniform(0.6, 1.5) * (1 + 0.15 * field(rng, 2))
+    painter.paint(around(fat_mm) + rng.uniform(0, 2) - outside_mm, rng.uniform(0.05, 0.3))
+    painter.paint(around(fat_mm) - outside_mm, fat)
+    if rng.random() < 0.7:  # Fat and water cancel in a dark line where they meet.
+        painter.paint(around(np.minimum(fat_mm, rng.uniform(0, 1))) - outside_mm, rng.uniform(0, 0.15))
+    if level in ("mid", "basal", "atrium") or (level == "apical" and rng.random() < 0.6):
+        depth = rng.uniform(0.4, 1.1)
+        right = painter.blob(septum, size_mm * rng.uniform(0.7, 1.1), size_mm * depth, size_mm * rng.uniform(0.7, 1.4))
+        painter.paint(right + rng.uniform(0, 7), fat)
+        painter.paint(right + rng.uniform(1.5, 4), painter.muscle)
+        painter.paint(right, painter.blood * rng.uniform(0.75, 1.1))
+        painter.paint(np.minimum(right, 2 * (field(rng, 1) - rng.uniform(0.8, 3))), painter.muscle)
+    if level in ("basal", "atrium"):
+        for _ in range(rng.integers(0, 4)):
+            radius_mm = rng.uniform(7, 20)
+            vessel = painter.blob(rng.uniform(0, 7), size_mm + radius_mm, radius_mm, radius_mm * rng.uniform(1, 1.5))
+            painter.paint(vessel + 2, painter.muscle)
+            painter.paint(vessel, painter.blood * rng.uniform(0.75, 1.1))
+
+
+def _cavity(painter: _Painter, endo_mm: np.ndarray, slope_mm: np.ndarray, level: str) -> None:
+    rng, size_mm = painter.rng, endo_mm.mean()
+    depth_mm = around(endo_mm) - RADIUS_MM
+    painter.paint(depth_mm, painter.blood * (rng.uniform(0.55, 1) if size_mm < 10 else 1), slope_mm)
+    if level in ("basal", "atrium"):
+        if rng.random() < 0.5:  # Valve leaflets and flow voids.
+            leaflet = rng.uniform(0, 1) - 5 * np.abs(field(rng, 5) + 0.8)
+            painter.paint(np.minimum(leaflet, depth_mm), rng.uniform(0.4, 0.8))
+        return
+    muscle = painter.muscle + rng.uniform(0, 0.3)
+    if rng.random() < 0.7:
+        band_mm = around(size_mm * rng.uniform(0.05, 0.25) * (1 + 0.5 * wobble(rng, range(1, 4))))
+        strands = 2 * (field(rng, 1) - rng.uniform(0.2, 1.3))
+        painter.paint(np.minimum(np.minimum(strands, band_mm - depth_mm), depth_mm + 1), muscle + rng.uniform(0, 0.2))
+    for _ in range(rng.integers(0, 4) if size_mm > 9 else 0):
+        line, radius_mm = rng.integers(polar.LINES), min(rng.uniform(2, 6.5), size_mm * 0.25)
+        distance_mm = endo_mm[line] - radius_mm * rng.uniform(0.6, 2)
+        painter.paint(
+            painter.blob(polar.line_angles()[line], distance_mm, radius_mm, radius_mm * rng.uniform(0.8, 1.5)), muscle
+        )
