@@ -19,6 +19,7 @@ class Cine:
     description: which series or files were taken. It never names the patient.
     flags: doubts raised while reading.
     sources: for DICOM, `sources[frame][slice]` is the image's file and its frame in that file (from 0).
+    file_axes: which axes of the volume that was read (0 = fastest) became column, row and slice.
     """
 
     images: np.ndarray
@@ -29,6 +30,7 @@ class Cine:
     description: str = ""
     flags: tuple[Flag, ...] = ()
     sources: tuple[tuple[tuple[str, int], ...], ...] | None = None
+    file_axes: tuple[int, int, int] = (0, 1, 2)
 
     @property
     def frames(self) -> int:

@@ -87,6 +87,6 @@ def _segment(
     from lvtrack.segmentation import zhu
 
     if first_labels is not None:
-        return zhu.segment(cine, zhu.start_from_labels(first_labels, cine, landmarks), progress)
+        return zhu.segment(cine, zhu.start_from_labels(first_labels, cine, landmarks), progress, landmarks)
     start = particle.segment(cine, landmarks, settings, portion(progress, 0, 0.3), cache)
-    return replace(zhu.segment(cine, start.contours, portion(progress, 0.3, 1)), cache=start.cache)
+    return replace(zhu.segment(cine, start.contours, portion(progress, 0.3, 1), landmarks), cache=start.cache)

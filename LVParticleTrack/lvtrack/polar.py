@@ -47,10 +47,11 @@ def recentre(radii_mm: np.ndarray, shift_mm: np.ndarray) -> np.ndarray:
     points = to_plane(-shift_mm, radii_mm)
     angles = line_angles(lines)
     turn = (np.arctan2(points[..., 1], points[..., 0]) - angles + np.pi) % (2 * np.pi) - np.pi
-    source = np.broadcast_to(angles, turn.shape)
-    for _ in range(6):  # Damped fixed point: which old angle lands on each new line.
-        source = source + 0.7 * (angles - source - radius_at(turn, source))
-    return radius_at(np.linalg.norm(points, axis=-1), source)
+    low, width = np.broadcast_to(angles - np.pi / 2, turn.shape), np.pi
+    for _ in range(14):  # Bisection for the old angle that lands on each new line.
+        width /= 2
+        low = np.where(low + width + radius_at(turn, low + width) < angles, low + width, low)
+    return radius_at(np.linalg.norm(points, axis=-1), low + width / 2)
 
 
 def sample_images(

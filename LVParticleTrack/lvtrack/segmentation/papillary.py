@@ -1,4 +1,4 @@
-"""Papillary muscles and coarse trabeculae: the cavity's pixels that are nearer to the wall's brightness than to blood's."""
+"""Papillary muscles and coarse trabeculae: the cavity's pixels that look more like wall than blood."""
 
 import numpy as np
 
