@@ -1,0 +1,58 @@
+"""How much a contour looks like blood inside a ring of muscle."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lvtrack import polar
+from lvtrack.errors import LVTrackError
+
+_CAVITY_STOPS = np.linspace(0.15, 0.75, 5)[:, None]
+_WALL_STOPS = np.linspace(0.3, 0.7, 3)[:, None]
+_BEYOND_MM = np.arange(-2.0, 13.0)[:, None]
+_VENTRICULAR_WALL_MM = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Rings:
+    """Grey levels on n images.
+
+    blood: (n,) the cavity's upper quartile, which papillary muscles do not lower.
+    muscle, scatter: (n,) the wall's median and robust standard deviation.
+    beyond: (n, samples, lines) every millimetre outwards from just inside the endocardium.
+    """
+
+    blood: np.ndarray
+    muscle: np.ndarray
+    scatter: np.ndarray
+    beyond: np.ndarray
+
+    @property
+    def contrast(self) -> np.ndarray:
+        return self.blood - self.muscle
+
+    def walled_share(self, muscle: float, contrast: float) -> np.ndarray:
+        """(n,) the share of lines that cross such muscle for longer than an atrium's wall is thick."""
+        like = (self.beyond < muscle + 0.3 * contrast) & (self.beyond > 0.4 * muscle)
+        return sliding_window_view(like, _VENTRICULAR_WALL_MM, axis=1).all(axis=-1).any(axis=1).mean(axis=1)
+
+
+def measure_rings(
+    images: np.ndarray, pixel_mm: np.ndarray, centre_mm: np.ndarray, endo_mm: np.ndarray, epi_mm: np.ndarray
+) -> Rings:
+    """Images (n, rows, columns), centres (n, 2) and radii (n, lines)."""
+    endo_mm, epi_mm = endo_mm[:, None], epi_mm[:, None]
+    cavity, wall, beyond = (
+        polar.sample_images(images, pixel_mm, polar.to_plane(centre_mm[:, None], radii_mm))
+        for radii_mm in (endo_mm * _CAVITY_STOPS, endo_mm + (epi_mm - endo_mm) * _WALL_STOPS, endo_mm + _BEYOND_MM)
+    )
+    muscle = np.median(wall, axis=(1, 2))
+    scatter = 1.48 * np.median(abs(wall - muscle[:, None, None]), axis=(1, 2))
+    return Rings(np.percentile(cavity, 75, axis=(1, 2)), muscle, scatter, beyond)
+
+
+def require_ventricle(rings: Rings, advice: str) -> None:
+    """Contours can be drawn on anything, noise included, so most of them must enclose clearly brighter blood."""
+    if np.mean(rings.contrast > 2.3 * rings.scatter + 0.03 * abs(rings.blood)) < 0.5:
+        raise LVTrackError(f"The images show no bright cavity inside a darker wall there. {advice}")

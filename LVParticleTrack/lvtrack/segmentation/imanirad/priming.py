@@ -1,0 +1,169 @@
+"""The thesis's four points on every slice, found from however few the user gave."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from lvtrack.cine import Cine
+from lvtrack.errors import LVTrackError
+from lvtrack.flags import Flag
+from lvtrack.landmarks import Landmarks
+from lvtrack.segmentation.classical.rings import Rings, measure_rings
+from lvtrack.segmentation.imanirad.observation import STEP_MM, radial_profiles
+
+_LINES = 24
+_LARGEST_RADIUS_MM = 48.0
+_THICKEST_WALL_MM = 24.0
+_OUTER_MARGIN_MM = 8.0
+_BLOOD_LEVEL = 0.25  # From muscle to blood. It is low, so that trabeculae count as cavity.
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """One slice's four points: the centre (2,), the two borders on the first line, the lines' length and its angle."""
+
+    centre_mm: np.ndarray
+    radius_mm: float
+    wall_mm: float
+    reach_mm: float
+    angle: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Priming:
+    """`starts` maps each slice of the ventricle, in stack order, to its points on frame 0."""
+
+    starts: dict[int, Start]
+    base_first: bool
+    flags: tuple[Flag, ...]
+
+
+def prime(cine: Cine, landmarks: Landmarks) -> Priming:
+    """Start on the clicked slice, or near the base, and spread to each end of the ventricle."""
+    named = {"base": landmarks.base, "apex": landmarks.apex, "centre": landmarks.centre}
+    located = {name: cine.grid.locate(point) for name, point in named.items() if point is not None}
+    if not located:
+        raise LVTrackError("The points `outer`, `endo` and `epi` need `centre`. Place it in the cavity.")
+    clicks = {index: plane_mm for plane_mm, index in located.values()}
+    ends = {name: located[name][1] for name in ("base", "apex") if name in located}
+    clicked = sorted(clicks)
+
+    def guess_mm(index: int) -> np.ndarray:
+        return np.array([np.interp(index, clicked, axis) for axis in np.transpose([clicks[at] for at in clicked])])
+
+    first = located["centre"][1] if "centre" in located else _seed_slice(ends)
+    seed = _with_clicks(_fit_ring(cine, first, guess_mm(first), 12, (4, _LARGEST_RADIUS_MM)), cine, landmarks)
+    starts = {first: seed}
+    growth_mm = 0.5 * cine.grid.slice_spacing_mm + 1
+    for direction, last in ((-1, clicked[0]), (1, clicked[-1])):
+        # A lone end point closes neither side, for it does not say which way the ventricle lies.
+        closed = last in ends.values() and (last != first or len(ends) == 2 or len(clicked) > 1)
+        looks = [_look(cine, first, seed)]
+        for index in range(
+            first + direction, last + direction if closed else (cine.slices if direction > 0 else -1), direction
+        ):
+            near = starts[index - direction]
+            centre_mm = clicks.get(index, near.centre_mm + guess_mm(index) - guess_mm(index - direction))
+            radii_mm = max(near.radius_mm - 3 * growth_mm, 2), near.radius_mm + growth_mm
+            start = _fit_ring(cine, index, centre_mm, 6, radii_mm)
+            looks.append(_look(cine, index, start))
+            if (index - last) * direction > 0 and not _is_ventricle(looks[-1], looks[-2], looks[0]):
+                break
+            starts[index] = start
+    return _orient(dict(sorted(starts.items())), ends, cine.slices)
+
+
+def _orient(starts: dict[int, Start], ends: dict[str, int], slices: int) -> Priming:
+    indices = np.array(list(starts))
+    if len(ends) == 2:
+        base_first = ends["base"] <= ends["apex"]
+    elif ends:
+        ((name, index),) = ends.items()
+        ventricle_follows = bool(indices.mean() >= index)
+        base_first = ventricle_follows == (name == "base")
+        starts = {at: start for at, start in starts.items() if at == index or (at > index) == ventricle_follows}
+    else:  # The cavity narrows towards the apex.
+        base_first = bool((indices - indices.mean()) @ [start.radius_mm for start in starts.values()] <= 0)
+    flags: tuple[Flag, ...] = ()
+    if len(ends) < 2 and slices > 1:
+        message = f"Slices {min(starts)} to {max(starts)} were counted. Place `base` and `apex` to be sure."
+        flags = (Flag("slices-estimated", message, 0),)
+    return Priming(starts, base_first, flags)
+
+
+def _seed_slice(ends: dict[str, int]) -> int:
+    """Just below the base, where the cavity is round and free of papillary muscles."""
+    return round(0.8 * ends["base"] + 0.2 * ends["apex"]) if len(ends) == 2 else next(iter(ends.values()))
+
+
+def _fit_ring(cine: Cine, index: int, guess_mm: np.ndarray, search_mm: int, radii_mm: tuple[float, float]) -> Start:
+    """The circle near `guess_mm` that holds the most blood and ends on a fall, and the wall beyond it."""
+    offsets_mm = np.mgrid[-search_mm : search_mm + 1 : 2, -search_mm : search_mm + 1 : 2].reshape(2, -1).T
+    image, centres_mm = cine.images[0, index][None], (guess_mm + offsets_mm)[None]
+    profiles = radial_profiles(image, cine.grid.pixel_mm, centres_mm, radii_mm[1] + _THICKEST_WALL_MM, 1.3, _LINES)[0]
+    slopes = np.diff(profiles)
+    radius_mm = np.arange(slopes.shape[-1]) * STEP_MM
+
+    at_guess = profiles[len(profiles) // 2, :, 1:]
+    blood = np.percentile(at_guess[:, radius_mm < np.clip(radii_mm[1] / 2, 4, 14)], 85)
+    muscle = np.percentile(at_guess[:, radius_mm < radii_mm[1] + 6].min(axis=1), 75)
+    level = np.clip((profiles[..., 1:] - muscle) / max(blood - muscle, 1e-6), 0, 1)
+    # Brightness after a dip may be blood behind a papillary muscle, or the right ventricle: it earns nothing.
+    past_dip = np.logical_or.accumulate(level > np.minimum.accumulate(level, axis=-1) + 0.25, axis=-1)
+    gain = np.where(past_dip, np.minimum(level - _BLOOD_LEVEL, 0), level - _BLOOD_LEVEL)
+    held = np.maximum(np.cumsum(gain.mean(axis=1) * radius_mm, axis=-1), 1e-6)
+    # The square root rewards an edge on every line over a strong edge on a few.
+    falls = np.sqrt(np.maximum(-slopes, 0))
+    score = held * (falls + ndimage.maximum_filter1d(falls, 5)).mean(axis=1) ** 2
+    holds_guess = np.linalg.norm(offsets_mm, axis=1)[:, None] <= radius_mm + 4
+    allowed = holds_guess & (radius_mm >= radii_mm[0]) & (radius_mm <= radii_mm[1])
+    best, ring = np.unravel_index(np.where(allowed, score, -1).argmax(), score.shape)
+    found_mm = float(radius_mm[ring])
+    wall_mm = _wall_mm(slopes[best], found_mm)
+    return Start(guess_mm + offsets_mm[best], found_mm, wall_mm, found_mm + wall_mm + _OUTER_MARGIN_MM)
+
+
+def _wall_mm(slopes: np.ndarray, cavity_mm: float) -> float:
+    """The median over lines (lines, radii) of the way from the cavity's trough to the next clear edge."""
+    radius_mm = np.arange(slopes.shape[-1]) * STEP_MM
+    trough = np.where(abs(radius_mm - cavity_mm) <= 3, slopes, np.inf).argmin(axis=1)
+    beyond_mm = radius_mm - radius_mm[trough, None]
+    strength = abs(slopes) * (beyond_mm >= 4) * (beyond_mm <= _THICKEST_WALL_MM)
+    is_peak = abs(slopes) == ndimage.maximum_filter1d(abs(slopes), 5)
+    clear = is_peak & (strength > 0.4 * strength.max(axis=1, keepdims=True))
+    return float(np.median(np.where(clear, beyond_mm, _THICKEST_WALL_MM).min(axis=1)))
+
+
+def _with_clicks(found: Start, cine: Cine, landmarks: Landmarks) -> Start:
+    """The user's own points override the ones found."""
+    named = {"endo": landmarks.endo, "epi": landmarks.epi, "outer": landmarks.outer}
+    located = {name: cine.grid.locate(point) for name, point in named.items() if point is not None}
+    if not located:
+        return found
+    if landmarks.centre is None or any(at != cine.grid.locate(landmarks.centre)[1] for _, at in located.values()):
+        raise LVTrackError("Place `centre`, `outer`, `endo` and `epi` on one slice.")
+    centre_mm = cine.grid.locate(landmarks.centre)[0]
+    away_mm = {name: float(np.linalg.norm(plane_mm - centre_mm)) for name, (plane_mm, _) in located.items()}
+    if sorted(away_mm, key=away_mm.__getitem__) != list(away_mm):
+        raise LVTrackError("From `centre` outwards, the points must run `endo`, `epi`, `outer`. Move them.")
+    # Distances count from the fitted centre, which a rough click does not move.
+    rays_mm = {name: plane_mm - found.centre_mm for name, (plane_mm, _) in located.items()}
+    lengths_mm = {name: float(np.linalg.norm(ray_mm)) for name, ray_mm in rays_mm.items()}
+    radius_mm = lengths_mm.get("endo", found.radius_mm)
+    wall_mm = max(lengths_mm.get("epi", radius_mm + found.wall_mm) - radius_mm, 2.0)
+    reach_mm = max(lengths_mm.get("outer", radius_mm + wall_mm + _OUTER_MARGIN_MM), radius_mm + wall_mm + 2)
+    x, y = next(iter(rays_mm.values()))
+    return replace(found, radius_mm=radius_mm, wall_mm=wall_mm, reach_mm=reach_mm, angle=float(np.arctan2(y, x)))
+
+
+def _look(cine: Cine, index: int, start: Start) -> Rings:
+    endo_mm = np.full((1, _LINES), start.radius_mm)
+    image = cine.images[0, index][None]
+    return measure_rings(image, cine.grid.pixel_mm, start.centre_mm[None], endo_mm, endo_mm + start.wall_mm)
+
+
+def _is_ventricle(rings: Rings, neighbour: Rings, first: Rings) -> bool:
+    """Whether muscle, as it looks on either slice, rings at least half of a cavity that still holds blood."""
+    share = max(rings.walled_share(other.muscle[0], other.contrast[0])[0] for other in (neighbour, first))
+    return bool(rings.contrast[0] > 0.3 * first.contrast[0] and share >= 0.5)

@@ -1,0 +1,123 @@
+"""The method on a whole cine: every slice, from frame to frame (section 3.3.2)."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from lvtrack import polar
+from lvtrack.cine import Cine
+from lvtrack.contours import Contours
+from lvtrack.flags import Flag
+from lvtrack.landmarks import Landmarks, Point
+from lvtrack.progress import Progress, portion, silent
+from lvtrack.segmentation.classical.ends import trim_ends
+from lvtrack.segmentation.classical.rings import measure_rings, require_ventricle
+from lvtrack.segmentation.imanirad.constants import Constants
+from lvtrack.segmentation.imanirad.observation import DerivativePeaks, ObservationModel, View
+from lvtrack.segmentation.imanirad.priming import Start, prime
+from lvtrack.segmentation.imanirad.sweeps import SampleSet, Sweeps, draw_prior
+from lvtrack.segmentation.outcome import Segmentation
+from lvtrack.settings import Settings
+
+
+def segment(
+    cine: Cine,
+    landmarks: Landmarks,
+    settings: Settings,
+    progress: Progress = silent,
+    *,
+    constants: Constants | None = None,
+    model: ObservationModel = DerivativePeaks,
+) -> Segmentation:
+    """Track both borders. With no point in the cavity, the default method supplies `base`, `apex` and `base-es`."""
+    if not any((landmarks.centre, landmarks.base, landmarks.apex, landmarks.outer, landmarks.endo, landmarks.epi)):
+        landmarks, flags = _automatic_ends(cine, landmarks, settings, portion(progress, 0, 0.3))
+        found = segment(cine, landmarks, settings, portion(progress, 0.3, 1), constants=constants, model=model)
+        return replace(found, flags=flags + found.flags)
+    priming = prime(cine, landmarks)
+    tracker = _Tracker(cine, priming.starts, settings, constants or Constants(), model)
+    centre_mm, endo_mm, epi_mm = tracker.track(progress)
+    found = trim_ends(cine, Contours(cine.grid, centre_mm, endo_mm, epi_mm, priming.base_first), landmarks)
+    return replace(found, flags=priming.flags + found.flags)
+
+
+def closed_spline(radii_mm: np.ndarray, lines: int = polar.LINES) -> np.ndarray:
+    """Resample radii (..., n) onto `lines` lines along a periodic cubic spline."""
+    count = radii_mm.shape[-1]
+    positions = [np.arange(lines) * count / lines]
+    basis = [ndimage.map_coordinates(unit, positions, order=3, mode="grid-wrap") for unit in np.eye(count)]
+    return radii_mm @ np.array(basis)
+
+
+class _Tracker:
+    def __init__(
+        self, cine: Cine, starts: dict[int, Start], settings: Settings, constants: Constants, model: ObservationModel
+    ) -> None:
+        self.cine, self.constants, self.model, self.enhanced = cine, constants, model, settings.enhanced_resampling
+        self.rng = np.random.default_rng(settings.seed)
+        self.slices = np.array(list(starts))
+        self.start_mm, self.radius_mm, self.wall_mm, self.reach_mm, angles = (
+            np.array([getattr(start, name) for start in starts.values()])
+            for name in ("centre_mm", "radius_mm", "wall_mm", "reach_mm", "angle")
+        )
+        self.first_line = np.rint(angles / (2 * np.pi) * constants.lines).astype(int) % constants.lines
+        self.thinnest_mm = np.full(len(starts), constants.thinnest_wall_mm or max(0.5 * np.median(self.wall_mm), 3))
+
+    def track(self, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Centres and both borders on every image; zero radii outside the ventricle's slices."""
+        cine = self.cine
+        centre_mm = np.broadcast_to(self.start_mm.mean(axis=0), (cine.frames, cine.slices, 2)).copy()
+        endo_mm, epi_mm = np.zeros((2, cine.frames, cine.slices, polar.LINES))
+        # A closed cycle is walked both ways at once, so no frame is more than half a beat from the user's points.
+        onward = range(1, cine.frames // 2 + 1 if cine.closes_cycle else cine.frames)
+        steps = [[0]] + [[frame, cine.frames - frame] if cine.closes_cycle else [frame] for frame in onward]
+        prior, here_mm = draw_prior(self.radius_mm, self.wall_mm, self.constants, self.rng), self.start_mm
+        for done, frames in enumerate(steps):
+            progress(done / len(steps), "Tracking the wall")
+            each = np.arange(len(frames) * len(self.slices))
+            own, last = each % len(self.slices), each % len(here_mm)
+            where = np.repeat(frames, len(self.slices)), self.slices[own]
+            here_mm, images = here_mm[last], cine.images[where]
+            borders_mm, prior = self._fit(images, own, here_mm, (prior[0][last], prior[1][last]))
+            centre_mm[where], endo_mm[where], epi_mm[where] = here_mm, *borders_mm
+            if done == 0:
+                rings = measure_rings(images, cine.grid.pixel_mm, here_mm, *borders_mm)
+                require_ventricle(rings, "Place the points in the left ventricle's cavity.")
+            if self.constants.follow_centre:
+                # Held to the first centre too, so that one stray contour cannot lead the lines out of the cavity.
+                here_mm = 0.4 * self.start_mm[own] + 0.6 * polar.centroid_mm(here_mm, borders_mm[0])
+        return centre_mm, endo_mm, epi_mm
+
+    def _fit(
+        self, images: np.ndarray, own: np.ndarray, centre_mm: np.ndarray, prior: SampleSet
+    ) -> tuple[np.ndarray, SampleSet]:
+        """Both borders (2, n, lines), and the first line's posterior, which is the next frame's prior.
+
+        `own` (n,) says which of the ventricle's slices each image shows.
+        """
+        view = View(images, self.cine.grid.pixel_mm, centre_mm, self.reach_mm[own], self.thinnest_mm[own])
+        sweeps = Sweeps(self.model(view, self.constants), len(images), self.constants, self.enhanced, self.rng)
+        sweeps.derive(prior, self.first_line[own])
+        sweeps.refine()
+        borders_mm = np.maximum(closed_spline(np.moveaxis(sweeps.estimate_mm, -1, 0)), 0.5)
+        return np.maximum.accumulate(borders_mm), sweeps.sample_set(self.first_line[own])
+
+
+def _automatic_ends(
+    cine: Cine, landmarks: Landmarks, settings: Settings, progress: Progress
+) -> tuple[Landmarks, tuple[Flag, ...]]:
+    from lvtrack.segmentation import particle
+
+    found = particle.segment(cine, landmarks, settings, progress, None)
+    contours = found.contours
+    cavity_ml = contours.enclosed_ml("endo").sum(axis=1)
+
+    def end(frame: int, which: int) -> Point:
+        index = np.flatnonzero(contours.present()[frame])[:: 1 if contours.base_first else -1][which]
+        x, y, z = contours.points_lps("endo")[frame, index].mean(axis=0).tolist()
+        return x, y, z
+
+    ed_frame, es_frame = int(cavity_ml.argmax()), int(np.where(cavity_ml > 0, cavity_ml, np.inf).argmin())
+    base_es = landmarks.base_es or end(es_frame, 0)
+    return replace(landmarks, base=end(ed_frame, 0), apex=end(ed_frame, -1), base_es=base_es), found.flags
