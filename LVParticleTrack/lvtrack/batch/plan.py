@@ -16,7 +16,7 @@ from lvtrack.batch.manifest import Study
 from lvtrack.io import folder as folders
 from lvtrack.io.origin import Origin
 from lvtrack.io.results import read_run
-from lvtrack.io.study import _list_files
+from lvtrack.io.study import list_files
 from lvtrack.job import Job
 from lvtrack.settings import Settings
 
@@ -98,7 +98,7 @@ def _listing(path: Path) -> list[tuple[str, int, int]]:
     if path.suffix.lower() in (".nhdr", ".mhd"):  # These keep their pixels in a second file.
         sources += path.parent.glob(f"{glob.escape(path.stem)}.*")
     listing = []
-    for file in _list_files(sources):
+    for file in list_files(sources):
         status = file.stat()
         listing.append((os.path.relpath(file, path), status.st_size, status.st_mtime_ns))
     return sorted(listing)

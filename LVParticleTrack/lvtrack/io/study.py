@@ -127,7 +127,7 @@ def _survey(paths: StrPath | Sequence[StrPath], progress: Progress) -> "Exam | d
         raise LVTrackError(f"{missing[0]} does not exist, or may not be read.")
     if all(_format(path) and path.is_file() for path in given):
         return {given[0].name: _undo_shell_order(given)}
-    files = _list_files([path.parent if path.name.upper() == "DICOMDIR" else path for path in given])
+    files = list_files([path.parent if path.name.upper() == "DICOMDIR" else path for path in given])
     exam = None
     if others := [path for path in files if not _format(path)]:
         from lvtrack.io.selection import Exam
@@ -143,7 +143,7 @@ def _survey(paths: StrPath | Sequence[StrPath], progress: Progress) -> "Exam | d
     raise LVTrackError(f"There is no DICOM, NIfTI or NRRD image in {given[0]}.{' Unpack the archive first.' * packed}")
 
 
-def _list_files(given: list[Path]) -> list[Path]:
+def list_files(given: list[Path]) -> list[Path]:
     def walk(path: Path) -> Iterator[Path]:
         if (real := path.resolve()) in visited:
             return
