@@ -135,14 +135,15 @@ def _stand_in(header: Dataset, grid: Grid, index: int) -> Dataset:
 def _refer_to(segmentation: Dataset, sources: dict[str, Source], resampled: set[str]) -> None:
     """Point every reference to a stand-in at its real image, whose pixels match unless it is among `resampled`."""
     derivations = (groups.DerivationImageSequence[0] for groups in segmentation.PerFrameFunctionalGroupsSequence)
-    for holder in (segmentation, *derivations):
-        for item in holder.SourceImageSequence:
-            header, index = sources[item.ReferencedSOPInstanceUID]
-            if item.ReferencedSOPInstanceUID in resampled and "SpatialLocationsPreserved" in item:
-                item.SpatialLocationsPreserved = "NO"
-            item.update(_reference(header))
-            if int(header.get("NumberOfFrames") or 1) > 1:
-                item.ReferencedFrameNumber = index + 1
+    # The two segments' frames share their items.
+    items = {id(item): item for holder in (segmentation, *derivations) for item in holder.SourceImageSequence}
+    for item in items.values():
+        header, index = sources[item.ReferencedSOPInstanceUID]
+        if item.ReferencedSOPInstanceUID in resampled and "SpatialLocationsPreserved" in item:
+            item.SpatialLocationsPreserved = "NO"
+        item.update(_reference(header))
+        if int(header.get("NumberOfFrames") or 1) > 1:
+            item.ReferencedFrameNumber = index + 1
     series: dict[str, dict[str, Dataset]] = defaultdict(dict)
     for header, _ in sources.values():
         series[header.SeriesInstanceUID][header.SOPInstanceUID] = _reference(header)

@@ -45,7 +45,9 @@ def span(interval: list[float] | None) -> str:
 
 
 def flag_text(flag: dict[str, Any]) -> str:
-    place = ", ".join(f"{axis} {flag[axis]}" for axis in ("frame", "slice") if flag[axis] is not None)
+    """The message, with its frame and slice unless it names them itself."""
+    places = (f"{axis} {flag[axis]}" for axis in ("frame", "slice") if flag[axis] is not None)
+    place = ", ".join(place for place in places if place not in flag["message"].lower())
     return f"{flag['message']} ({place})" if place else flag["message"]
 
 

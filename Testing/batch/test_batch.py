@@ -1,0 +1,201 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from lvtrack import pipeline
+from lvtrack.batch import plan
+from lvtrack.batch.cohort import save_correction
+from lvtrack.batch.manifest import Study
+from lvtrack.cli import batch as batch_command
+from lvtrack.cli.main import main
+from lvtrack.io.origin import Origin
+from lvtrack.io.results import open_result
+from made_results import COMMAND, contents, read_table, small_phantom, write_cine
+
+MANIFEST = """study,input,height,weight
+=1+1 <é>,a/cine.nii.gz,180,80
+,b/cine.nii.gz,,
+,c/cine.nii.gz,,
+broken,broken.nii.gz,,
+"""
+GOOD = ["'=1+1 <é>", "b/cine", "c/cine"]
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    root = tmp_path_factory.mktemp("batch") / "lab"
+    for name, contraction in (("a", 0.6), ("b", 0.45), ("c", 0.3)):
+        write_cine(root / name / "cine.nii.gz", small_phantom(contraction, frames=2))
+    (root / "broken.nii.gz").write_bytes((root / "a" / "cine.nii.gz").read_bytes()[:5000])
+    (root / "list.csv").write_text(MANIFEST, "utf-8")
+    assert main(["batch", str(root / "list.csv"), "-o", str(root / "out"), "-j", "2"]) == 1
+    return root
+
+
+@pytest.fixture
+def lab(finished, tmp_path, monkeypatch):
+    """The finished batch, moved whole to another place, which is the working folder."""
+    shutil.copytree(finished, tmp_path / "lab")
+    monkeypatch.chdir(tmp_path / "lab")
+    hidden = finished.rename(finished.with_name("hidden"))
+    yield tmp_path / "lab"
+    hidden.rename(finished)
+
+
+@pytest.fixture
+def rerun(monkeypatch):
+    """Runs a batch up to the point of starting workers, and returns the folders that they would fill."""
+
+    def run(*arguments):
+        started = []
+        monkeypatch.setattr(batch_command, "run_locally", lambda jobs, _: started.extend(jobs) or ())
+        main(["batch", *arguments, "-o", "out"])
+        return {job.folder.name for job in started} - {"broken"}
+
+    return run
+
+
+def table_of(folder):
+    return {row["study"]: row for row in read_table(folder / "cohort.csv")}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def test_each_study_has_a_row_and_a_bad_one_costs_only_itself(finished):
+    table = table_of(finished / "out")
+    assert {name: row["status"] for name, row in table.items()} == dict.fromkeys(GOOD, "ok") | {"broken": "failed"}
+    assert "broken.nii.gz" in table["broken"]["message"]
+    assert (table["broken"]["ef_percent"], table["b/cine"]["bsa_m2"], table[GOOD[0]]["bsa_m2"]) == ("", "", "2.0")
+    for name in GOOD:
+        row = table[name]
+        metrics = json.loads((finished / "out" / row["report"].lstrip("'")).with_name("metrics.json").read_text())
+        for column in ("edv_ml", "ef_percent", "mass_g", "es_frame", "ef_interval_percent"):
+            assert json.loads(row[column]) == metrics[column]
+        assert [float(row[f"ef_{end}_percent"]) for end in ("low", "high")] == metrics["ef_interval_percent"]
+    assert (
+        float(table[GOOD[0]]["ef_percent"])
+        > float(table["b/cine"]["ef_percent"])
+        > float(table["c/cine"]["ef_percent"])
+    )
+    assert (finished / "out" / "cohort.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+
+
+def test_the_index_puts_the_failed_study_first_and_its_links_work(finished):
+    from urllib.parse import unquote
+
+    page = (finished / "out" / "index.html").read_text("utf-8")
+    assert page.index("broken") < page.index("=1+1 &lt;é&gt;")
+    links = set(re.findall(r'(?:src|href)="(?!data:)([^"]*)"', page))
+    assert len(links) == 7
+    assert all((finished / "out" / unquote(link)).is_file() for link in links)
+
+
+def test_a_second_run_skips_what_is_done_unless_something_changed(lab, rerun, monkeypatch):
+    assert rerun("list.csv") == set()
+    assert len(rerun("list.csv", "--seed", "1")) == 3
+    with monkeypatch.context() as patch:
+        patch.setattr(plan, "__version__", "99")
+        assert len(rerun("list.csv")) == 3
+    write_cine(lab / "b" / "cine.nii.gz")
+    (lab / "out" / "c_cine" / "labels.nii.gz").unlink()
+    assert rerun("list.csv") == {"b_cine", "c_cine"}
+    (lab / "list.csv").write_text(MANIFEST.replace("180", "170"), "utf-8")
+    assert len(rerun("list.csv")) == 3
+
+
+def test_a_study_keeps_its_folder_and_a_namesake_gets_another(lab, rerun):
+    write_cine(lab / "other" / "B_cine.nii.gz")
+    assert rerun("b/cine.nii.gz", "other/B_cine.nii.gz", "b/cine.nii.gz", "out") == {"B_cine-2"}
+    assert table_of(lab / "out")["cine"]["report"] == "b_cine/report.html"
+
+
+def test_names_and_folders_are_distinct_and_safe_on_any_system(tmp_path):
+    given = [
+        ("x/1/DICOM", ""),
+        ("x/2/DICOM", ""),
+        ("y/p.nii", ""),
+        ("y/p.nrrd", ""),
+        ("a", "CON"),
+        ("b", "../up"),
+        ("c", "cohort.csv"),
+    ]
+    studies = plan.named([Study(Origin((tmp_path / path,)), name) for path, name in given])
+    assert [study.name for study in studies] == ["1/DICOM", "2/DICOM", "p", "p-2", "CON", "../up", "cohort.csv"]
+    folders = [path.name for path in plan.result_folders(studies, tmp_path)]
+    assert folders == ["1_DICOM", "2_DICOM", "p", "p-2", "CON_", "_up", "cohort.csv-2"]
+
+
+def test_a_correction_updates_its_row_and_outlives_later_batches(lab, rerun):
+    folder = lab / "out" / "b_cine"
+    result, _ = open_result(folder)
+    smaller = replace(result.segmentation, contours=replace(result.contours, endo_mm=result.contours.endo_mm * 0.9))
+    save_correction(pipeline.measure(result.cine, result.landmarks, result.settings, smaller), folder)
+    table, saved = table_of(lab / "out"), contents(folder)
+    assert float(table["b/cine"]["edv_ml"]) == pytest.approx(0.81 * result.volumes.edv_ml)
+    assert [row["reviewed"] for row in table.values()] == ["FALSE", "TRUE", "FALSE", ""]
+    assert table["broken"]["message"]
+    assert "b_cine" not in rerun("list.csv", "--seed", "5")
+    row = table_of(lab / "out")["b/cine"]
+    assert (row["status"], row["edv_ml"], contents(folder)) == ("ok", table["b/cine"]["edv_ml"], saved)
+    assert "Reviewed" in row["message"]
+
+
+def test_a_table_that_the_user_has_edited_is_not_overwritten(lab, capsys):
+    (lab / "out" / "cohort.csv").write_text("my notes")
+    assert main(["batch", "list.csv", "-o", "out"]) == 1
+    assert "was changed" in capsys.readouterr().err
+    assert (lab / "out" / "cohort.csv").read_text() == "my notes"
+
+
+def test_a_worker_that_dies_costs_only_its_study(lab):
+    psutil = pytest.importorskip("psutil")
+    command = [*COMMAND, "batch", "a/cine.nii.gz", "b/cine.nii.gz", "-o", "second", "-j", "1"]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as batch:
+        (worker,) = wait_for(lambda: [child for child in batch.children() if "spawn_main" in "".join(child.cmdline())])
+        wait_for(lambda: sum(worker.cpu_times()[:2]) > 0.1)
+        worker.kill()
+        assert "Traceback" not in batch.communicate()[1]
+    assert batch.returncode == 1
+    first, second = table_of(lab / "second").values()
+    assert (first["status"], second["status"]) == ("failed", "ok")
+    assert "worker died" in first["message"]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(lab):
+    distributed = pytest.importorskip("distributed")
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as cleanup:
+
+        def start(*command):
+            process = cleanup.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+            cleanup.callback(process.kill)
+            return process
+
+        dask = [sys.executable, "-m", "dask"]
+        start(*dask, "scheduler", *loopback, "--port", "0", "--scheduler-file", "scheduler.json")
+        wait_for(lambda: Path("scheduler.json").exists() and Path("scheduler.json").read_text().endswith("}"))
+        address = json.loads(Path("scheduler.json").read_text())["address"]
+        one, _ = (start(*dask, "worker", address, *loopback, "--no-nanny", "--nthreads", "1") for _ in range(2))
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+            batch = start(*COMMAND, "batch", "list.csv", "-o", "cluster", "--scheduler", address)
+            wait_for(lambda: all(client.processing().values()))
+            one.kill()
+            assert batch.wait(120) == 1
+    table, expected = table_of(lab / "cluster"), table_of(lab / "out")
+    assert [table[name] for name in GOOD] == [expected[name] for name in GOOD]
+    assert table["broken"]["status"] == "failed"
