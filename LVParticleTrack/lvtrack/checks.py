@@ -20,6 +20,7 @@ _MIN_SIDE = 16
 _PIXEL_MM = (0.05, 5.0)
 _SLICE_SPACING_MM = (0.3, 40.0)
 _SPARSE_MM = 12.5
+_LONGEST_STACK_MM = 200.0
 _LONGEST_BEAT_MS = 2500.0
 _NOISE_CORRELATION = 0.25
 
@@ -93,6 +94,11 @@ def doubts(cine: Cine) -> tuple[Flag, ...]:
         flags.append(Flag("sparse-stack", message))
     if cine.slices == 1 and np.allclose(cine.grid.steps_mm.T @ cine.grid.steps_mm, np.eye(3)):
         flags.append(Flag("default-spacing", "The spacing is exactly 1 mm, which may be the writer's default."))
+    if cine.frames == 1 and (length_mm := cine.slices * cine.grid.slice_spacing_mm) > _LONGEST_STACK_MM:
+        message = f"The one frame is {length_mm:.0f} mm long, far more than a heart: its slices may really be phases."
+        flags.append(Flag("long-stack", message))
+    if cine.frames > 1 and all(np.array_equal(cine.images[0], frame) for frame in cine.images[1:]):
+        flags.append(Flag("identical-frames", "All frames are the same image, so the heart cannot be seen to move."))
     if min(cine.images.shape[2:]) < _MIN_SIDE:
         return tuple(flags)
     empty = np.logical_or(*_empty_images(cine.images))
@@ -135,21 +141,18 @@ def _check_times(cine: Cine) -> None:
 
 
 def _repeats(images: np.ndarray) -> bool:
-    """Whether the frames come back to the same look at a fixed lag, as they do over several beats."""
+    """Whether the images change mostly at two or more cycles per series. In one beat the fundamental is strongest."""
     frames, slices, rows, columns = images.shape
-    if frames < 12:
+    if frames < 8:
         return False
     sample = images[:, :: max(1, slices // 6), :: max(1, rows // 64), :: max(1, columns // 64)]
     sample = sample.reshape(frames, -1).astype(float)
     sample -= sample.mean(axis=0)
-    products = sample @ sample.T
-    distances = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
-    # A single beat also returns to its start, but only at lags near its whole length. The median ignores a bad frame.
-    by_lag = np.array([np.median(distances.diagonal(lag)) for lag in range(1, int(0.7 * frames) + 1)])
-    # Noise adds the same distance at every lag, and is the most that lag 1 can hold.
-    rise = by_lag - by_lag[0]
-    peak = np.maximum.accumulate(rise)
-    return bool(np.any((peak > 0.15 * by_lag[0]) & (rise < 0.25 * peak) & (np.arange(len(rise)) >= 4)))
+    waves = np.exp(2j * np.pi * np.outer(np.arange(1, frames // 2 + 1), np.arange(frames)) / frames)
+    power = np.vecdot(waves, waves @ (sample @ sample.T)).real
+    # Noise, or one bad image, adds the same power at every frequency.
+    floor = power.min()
+    return bool(power[1 : frames // 3].max() - floor > 2 * (power[0] - floor) + 0.3 * floor + 1e-9 * power.sum())
 
 
 def check_landmarks(landmarks: Landmarks, cine: Cine) -> None:
@@ -165,7 +168,7 @@ def check_landmarks(landmarks: Landmarks, cine: Cine) -> None:
     located = {label: cine.grid.locate(point) for label, point in named.items()}
     _check_radial_order(located)
     _check_slice_order({label: index for label, (_, index) in located.items()})
-    _check_corrections(landmarks, cine.grid)
+    _check_corrections(landmarks, cine.grid, located)
 
 
 def _check_inside(points: list[tuple[str, tuple[float, float, float]]], grid: Grid) -> None:
@@ -196,28 +199,38 @@ def _check_radial_order(located: dict[str, tuple[np.ndarray, int]]) -> None:
     if "centre" not in located:
         return
     centre_mm, centre_slice = located["centre"]
-    inner, inner_mm = "centre", 0.0
+    inner, inner_mm = "centre", np.zeros(2)
     for label in ("endo", "epi", "outer"):
         if label in located and located[label][1] == centre_slice:
-            radius_mm = float(np.linalg.norm(located[label][0] - centre_mm))
-            if radius_mm <= inner_mm:
+            offset_mm = located[label][0] - centre_mm
+            # The centre is a rough click, which matters more the further apart two points' directions are.
+            radii_mm = np.linalg.norm([inner_mm, offset_mm], axis=1)
+            slack_mm = 2.5 * (1 - inner_mm @ offset_mm / radii_mm.prod()) if radii_mm.all() else 0.0
+            if radii_mm[1] <= radii_mm[0] - slack_mm + 1e-6:
                 raise LVTrackError(
                     f"The point `{label}` is no further from `centre` than `{inner}` is. "
                     "From the cavity outwards the order is `centre`, `endo`, `epi`, `outer`."
                 )
-            inner, inner_mm = label, radius_mm
+            inner, inner_mm = label, offset_mm
 
 
 def _check_slice_order(slices: dict[str, int]) -> None:
-    if "base" not in slices or "apex" not in slices:
+    if not {"base", "apex", "base-es"} <= slices.keys():
         return
-    base, apex = slices["base"], slices["apex"]
-    towards_apex = np.sign(apex - base)
-    if "base-es" in slices and (slices["base-es"] - apex) * towards_apex > 0:
-        raise LVTrackError("The point `base-es` lies beyond `apex`. Place it on the first slice to count at ES.")
+    length = slices["apex"] - slices["base"]
+    descent = (slices["base-es"] - slices["base"]) * np.sign(length)
+    if descent > abs(length) or (abs(length) >= 4 and descent > 0.6 * abs(length)):
+        raise LVTrackError(
+            "The point `base-es` lies near or beyond `apex`. Check that `base` and `apex` are not swapped, "
+            "and place `base-es` on the first slice to count at ES."
+        )
+    if descent < -1:
+        raise LVTrackError(
+            "The point `base-es` lies well above `base`, but the base moves towards the apex in systole. Swap the two."
+        )
 
 
-def _check_corrections(landmarks: Landmarks, grid: Grid) -> None:
+def _check_corrections(landmarks: Landmarks, grid: Grid, located: dict[str, tuple[np.ndarray, int]]) -> None:
     pins = landmarks.corrections
     if not pins:
         return
@@ -225,6 +238,22 @@ def _check_corrections(landmarks: Landmarks, grid: Grid) -> None:
     places: dict[tuple[int, int], dict[str, list[np.ndarray]]] = {}
     for pin, point_mm, index in zip(pins, plane_mm, np.rint(slice_index).astype(int).tolist(), strict=True):
         places.setdefault((pin.frame, index), {}).setdefault(pin.kind, []).append(point_mm)
+    cavities = [located[label] for label in ("centre", "base", "apex", "base-es") if label in located]
     for (frame, index), kinds in places.items():
         if "exclude" in kinds and "include" in kinds:
             raise LVTrackError(f"Slice {index} is both included and excluded on frame {frame}. Remove one of the two.")
+        centre_mm = next((point_mm for point_mm, own in cavities if own == index), None)
+        if "endo" in kinds and "epi" in kinds and _crossed(np.array(kinds["endo"]), np.array(kinds["epi"]), centre_mm):
+            raise LVTrackError(f"On slice {index}, `epi@{frame}` lies inside `endo@{frame}`. Swap or move them.")
+
+
+def _crossed(endo_mm: np.ndarray, epi_mm: np.ndarray, centre_mm: np.ndarray | None) -> bool:
+    """Whether (n, 2) epicardial pins are nearer the centre than the endocardial ones in their direction."""
+    if min(len(endo_mm), len(epi_mm)) >= 24:
+        centre_mm = epi_mm.mean(axis=0)
+    if centre_mm is None:
+        return False
+    endo, epi = ((points_mm - centre_mm) @ [1, 1j] for points_mm in (endo_mm, epi_mm))
+    aligned = np.abs(np.angle(epi[:, None] * endo.conj())) < np.radians(15)
+    thickness_mm = (np.abs(epi)[:, None] - np.abs(endo))[aligned]
+    return bool(thickness_mm.size and np.median(thickness_mm) < -1)

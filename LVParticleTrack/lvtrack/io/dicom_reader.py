@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydicom import uid
 from pydicom.charset import convert_encodings, decode_bytes
 from pydicom.dataset import Dataset
 from pydicom.filereader import read_partial
@@ -22,7 +23,7 @@ from lvtrack.grid import Grid
 from lvtrack.io.dicom_pixels import PIXEL_DATA, PixelData
 from lvtrack.io.planes import Plane
 
-_TEXT = """SpecificCharacterSet ImageType FrameType SOPClassUID Modality SeriesDescription ProtocolName PatientID
+_TEXT = """SpecificCharacterSet ImageType FrameType Modality SeriesDescription ProtocolName PatientID
     PatientName SeriesInstanceUID BodyPartExamined ScanningSequence SequenceName Tagging PhaseContrast InversionRecovery
     AcquisitionContrast ComplexImageComponent PhotometricInterpretation AcquisitionDate AcquisitionTime
     AcquisitionDateTime FrameAcquisitionDateTime SeriesNumber AcquisitionNumber InstanceNumber NumberOfFrames
@@ -40,7 +41,6 @@ _GROUPS = """CardiacSynchronizationSequence FrameContentSequence PlanePositionSe
     PixelMeasuresSequence PixelValueTransformationSequence MRImageFrameTypeSequence MRModifierSequence
     MRImagingModifierSequence"""
 _GROUP_TAGS = [Tag(name) for name in _GROUPS.split()]
-_MR_IMAGES = ("1.2.840.10008.5.1.4.1.1.4", "1.2.840.10008.5.1.4.1.1.4.1")
 
 
 class Header(dict[str, Any]):
@@ -105,8 +105,7 @@ def read_images(path: Path) -> list[DicomImage]:
             dataset = read_partial(stream, at_pixels, force=True, specific_tags=_WANTED)
             header = _header(dataset)
             if not lengths:
-                cut_short = stream.tell() > path.stat().st_size or "Rows" not in header
-                if marked and cut_short and header.text("SOPClassUID") in ("", *_MR_IMAGES) and not _is_index(dataset):
+                if marked and _lost_its_pixels(dataset, header, stream.tell() > path.stat().st_size):
                     raise DamagedFile(path)
                 return []
             pixels = PixelData.describe(path, dataset, header, stream.tell(), lengths[0])
@@ -124,9 +123,12 @@ def read_images(path: Path) -> list[DicomImage]:
     return [DicomImage(header, _plane(header, pixels, frame)) for frame, header in enumerate(headers)]
 
 
-def _is_index(dataset: Any) -> bool:
-    """Whether this is a DICOMDIR, which has no SOP class of its own."""
-    return dataset.file_meta.get("MediaStorageSOPClassUID") == "1.2.840.10008.1.3.10"
+def _lost_its_pixels(dataset: Any, header: Header, overrun: bool) -> bool:
+    """Whether a file with no pixels is an image cut short, and not one of the other objects that exports hold."""
+    kind = dataset.file_meta.get("MediaStorageSOPClassUID")
+    if kind == uid.MRImageStorage:
+        return overrun or "Rows" not in header
+    return kind == uid.EnhancedMRImageStorage or "TransferSyntaxUID" not in dataset.file_meta
 
 
 def _header(dataset: Dataset) -> Header:
@@ -170,13 +172,15 @@ def _plane(header: Header, pixels: PixelData, frame: int) -> Plane | None:
     intervals = ("NominalInterval", "RRIntervalTimeNominal", "CardiacRRIntervalSpecified")
     interval_ms = next(filter(None, map(header.number, intervals)), 60_000 / rate if rate else None)
     trigger_ms, delay_ms = header.number("TriggerTime"), header.number("NominalCardiacTriggerDelayTime")
+    percent_ms = (header.number("NominalPercentageOfCardiacPhase") or 0) * (interval_ms or 0) / 100
+    timed = trigger_ms is not None or delay_ms is not None or "NominalPercentageOfCardiacPhase" in header
     others = ("NominalPercentageOfCardiacPhase", "PhilipsPhase", "TemporalPositionIndex", "TemporalPositionIdentifier")
     number = header.text("SeriesNumber")
     instance = header.number("InstanceNumber")
     return Plane(
         Grid((1, pixels.rows, pixels.columns), np.array(position), steps_mm),
         partial(pixels.rescaled, frame, header.number("RescaleSlope") or 1.0, header.number("RescaleIntercept") or 0.0),
-        time_ms=(trigger_ms or delay_ms or 0.0) if (trigger_ms, delay_ms) != (None, None) else None,
+        time_ms=(trigger_ms or delay_ms or percent_ms) if timed else None,
         phase_keys=(delay_ms, *map(header.number, others)),
         instance=instance if pixels.frames == 1 else (instance or 0) * pixels.frames + frame,
         interval_ms=interval_ms if interval_ms and 100 < interval_ms < 5000 else None,

@@ -106,7 +106,9 @@ def _ijk_to_ras(header: dict[str, Any], slices: int, path: Path) -> tuple[np.nda
     flags: tuple[Flag, ...] = ()
     # Of pixdim and the sform's scale, one that is all ones is a placeholder.
     if has_sform and not np.allclose(lengths, spacing, 0.01):
-        if not spacing.all() or np.allclose(spacing, 1):
+        # Of a sheared stack, pixdim may hold the distance between the planes.
+        same_voxel = np.allclose([*lengths[:2], abs(np.linalg.det(sform[:, :3]))], [*spacing[:2], spacing.prod()], 0.01)
+        if not spacing.all() or np.allclose(spacing, 1) or same_voxel:
             spacing, qform_code = lengths, 0
         elif not np.allclose(lengths, 1):
             both = (" x ".join(f"{value:.3g}" for value in values) for values in (spacing, lengths))

@@ -1,6 +1,9 @@
 """NRRD files, among them Slicer's volume sequences, and MetaImage files."""
 
 import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
@@ -18,14 +21,10 @@ _MS_PER_UNIT = {"ms": 1.0, "s": 1000.0}
 
 def read_nrrd(path: Path) -> Volume:
     """Read the header now, and the pixels on demand."""
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    reader.SetImageIO("NrrdImageIO" if path.suffix.lower() in (".nrrd", ".nhdr") else "MetaImageIO")
-    try:
+    lines = _header_lines(path)
+    fields = {name: value.lstrip("=").strip() for name, _, value in (line.partition(":") for line in lines)}
+    with _reader(path, lines, fields) as reader:
         reader.ReadImageInformation()
-    except RuntimeError as error:
-        raise _unreadable(path, error) from error
-    fields = _header_fields(path)
     rank, components = reader.GetDimension(), reader.GetNumberOfComponents()
     if not 2 <= rank <= 4 or (rank == 4 and components > 1):
         raise LVTrackError(f"{path.name} has more than four dimensions, or one. Save the cine alone, as a 4-D file.")
@@ -42,19 +41,46 @@ def read_nrrd(path: Path) -> Volume:
     origin[:space] = reader.GetOrigin()[:space]
     grid = Grid((slices, rows, columns), origin * _MM_PER_UNIT[unit], steps * _MM_PER_UNIT[unit])
     times_ms = regular_times_ms(reader.GetSpacing()[3], frames) if rank == 4 else _listed_times_ms(fields, frames)
-    return Volume(grid, frames, partial(_pixels, reader, path, (frames, *grid.shape)), times_ms, path.name)
+
+    def pixels() -> np.ndarray:
+        with _reader(path, lines, fields) as reader:
+            values = sitk.GetArrayFromImage(reader.Execute())
+        return (np.moveaxis(values, -1, 0) if components > 1 else values).reshape(frames, *grid.shape)
+
+    return Volume(grid, frames, pixels, times_ms, path.name)
 
 
-def _unreadable(path: Path, error: RuntimeError) -> LVTrackError:
-    detail = re.sub(r"^.*(\]|0x\w+\)?:) ", "", str(error).strip().splitlines()[-1])
-    return LVTrackError(f"{path.name} is truncated, damaged or in an unsupported layout ({detail}). Export it again.")
+def _header_lines(path: Path) -> list[str]:
+    """SimpleITK passes on neither units nor axis kinds."""
+    with path.open("rb") as stream:
+        lines = takewhile(bytes.strip, islice(iter(partial(stream.readline, 65536), b""), 2000))
+        return [line.decode(errors="replace").strip() for line in lines]
 
 
-def _header_fields(path: Path) -> dict[str, str]:
-    """The header's lines by name, since SimpleITK passes on neither units nor axis kinds."""
-    with path.open(encoding="utf-8", errors="replace") as stream:
-        lines = takewhile(str.strip, islice(iter(partial(stream.readline, 65536), ""), 2000))
-        return {name: value.lstrip("=").strip() for name, _, value in (line.partition(":") for line in lines)}
+@contextmanager
+def _reader(path: Path, lines: list[str], fields: dict[str, str]) -> Iterator[sitk.ImageFileReader]:
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    reader.SetImageIO("NrrdImageIO" if path.suffix.lower() in (".nrrd", ".nhdr") else "MetaImageIO")
+    kinds = [
+        "list" if axis == "none" else "domain" for axis in re.findall(r"none|\(", fields.get("space directions", ""))
+    ]
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            # ITK takes an axis outside space only if its kind is a list, so it gets a detached header that says so.
+            if "list" in kinds and "list" not in fields.get("kinds", ""):
+                own = [line for line in lines if not line.startswith(("kinds:", "data file:"))]
+                own += [
+                    f"kinds: {' '.join(kinds)}",
+                    f"data file: {path.absolute().parent / fields.get('data file', path.name)}",
+                ]
+                own += [] if "data file" in fields else [f"line skip: {len(lines) + 1}"]
+                (header := Path(folder, "cine.nhdr")).write_text("\n".join(own) + "\n", encoding="utf-8")
+                reader.SetFileName(str(header))
+            yield reader
+    except RuntimeError as error:
+        detail = re.sub(r"^.*(\]|0x\w+\)?:) ", "", str(error).strip().splitlines()[-1])
+        raise LVTrackError(f"{path.name} is truncated, damaged or unsupported ({detail}). Export it again.") from error
 
 
 def _listed_times_ms(fields: dict[str, str], frames: int) -> np.ndarray | None:
@@ -72,11 +98,3 @@ def _listed_times_ms(fields: dict[str, str], frames: int) -> np.ndarray | None:
     if unit not in _MS_PER_UNIT or len(times) != frames or (steps <= 0).any() or (steps == 1).all():
         return None
     return times * _MS_PER_UNIT[unit]
-
-
-def _pixels(reader: sitk.ImageFileReader, path: Path, shape: tuple[int, ...]) -> np.ndarray:
-    try:
-        pixels = sitk.GetArrayFromImage(reader.Execute())
-    except RuntimeError as error:
-        raise _unreadable(path, error) from error
-    return (np.moveaxis(pixels, -1, 0) if reader.GetNumberOfComponents() > 1 else pixels).reshape(shape)

@@ -123,7 +123,9 @@ def _split_repeats(planes: list[Plane], usual: int) -> list[Take]:
         return acquisitions if crowded and all(len(take) == usual for take in acquisitions) else [planes]
     phase = dict(zip(planes, phases, strict=True))
     orders = [sorted(planes, key=lambda plane: (plane.acquired, phase[plane]))]
-    if crowded or len(set(phases)) <= len(planes) / 2:
+    # Numbering alone is no evidence of a repeat if the phases are those of one evenly sampled beat.
+    steps = np.diff(sorted(phases))
+    if crowded or steps.min() < 0.5 * steps.mean():
         orders.append(sorted(planes, key=lambda plane: plane.instance or 0))
     for order in orders:
         runs = [[order[0]]]

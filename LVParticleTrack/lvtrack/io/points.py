@@ -59,6 +59,8 @@ def _json_points(document: Any) -> Iterator[tuple[str, Point]]:
 
 def _fcsv_points(text: str) -> Iterator[tuple[str, Point]]:
     lines = [line for line in text.splitlines() if line.strip(" ,\t")]
+    if not lines:
+        raise ValueError("it is empty")
     comments = (line.replace('"', "").lstrip("# ").partition("=") for line in lines if line.lstrip('" ')[0] == "#")
     header = {key.strip().lower(): value.strip(" ,") for key, _, value in comments}
     # Files from before the CoordinateSystem line were all RAS, and the first with it gave a number.
@@ -67,8 +69,8 @@ def _fcsv_points(text: str) -> Iterator[tuple[str, Point]]:
     columns = [name.strip().lower() for name in header.get("columns", _FCSV_COLUMNS).split(",")]
     for cells in csv.reader((line for line in lines if line.lstrip('" ')[0] != "#"), skipinitialspace=True):
         row = dict(zip(columns, cells, strict=False))
-        if not {"x", "y", "z", "label"} <= row.keys():
-            raise ValueError(f"the line `{','.join(cells)[:60]}` lacks the comma-separated columns x, y, z and label")
+        if not {"x", "y", "z", "label"} <= row.keys() or len(cells) > len(columns) + 2:
+            raise ValueError(f"the line `{','.join(cells)[:60]}` does not have Slicer's comma-separated columns")
         # Slicer appends the position's status, 2 if placed, without naming it among the columns.
         status = cells[14].strip() if len(cells) > 14 else ""
         position = [row[axis] for axis in "xyz"]

@@ -89,10 +89,8 @@ class Stack:
 def find_stacks(images: Sequence[DicomImage], join: bool = False) -> list[Stack]:
     """Every stack, in order of series number. `join` keeps together all that share a layout, as the user asked."""
     kinds = {image: _kind(image) for image in images}
-    # A flow series' magnitude images look like a cine, but share its series or its description.
-    flow = {key for image in images if kinds[image] == _FLOW for key in _twin_keys(image.header)}
-    if flow:
-        kinds |= {image: _FLOW for image in images if not kinds[image] and flow & _twin_keys(image.header)}
+    if _FLOW in kinds.values():
+        kinds |= dict.fromkeys(_flow_twins(kinds), _FLOW)
     stacks = []
     for kind, group in group_by(images, kinds.__getitem__).items():
         owners = {image.plane: image for image in group if image.plane}
@@ -107,8 +105,15 @@ def find_stacks(images: Sequence[DicomImage], join: bool = False) -> list[Stack]
     return sorted(stacks, key=lambda stack: min((len(number), number) for number in stack.series_numbers))
 
 
-def _twin_keys(header: Header) -> set[str]:
-    return {header.text("SeriesInstanceUID"), re.sub(r"_(P|MAG)$", "", header.description)} - {""}
+def _flow_twins(kinds: dict[DicomImage, str]) -> list[DicomImage]:
+    """A flow series' magnitude images look like a cine, but share its few planes and its description."""
+    twins = []
+    for group in group_by(kinds, lambda image: re.sub(r"_(P|MAG)$", "", image.header.description)).values():
+        phase, plain = ([image for image in group if kinds[image] == kind] for kind in (_FLOW, ""))
+        places = [{image.header.numbers("ImagePositionPatient") for image in part} for part in (phase, plain)]
+        if places[0] == places[1] and len(places[0]) <= 4:
+            twins += plain
+    return twins
 
 
 def _words(description: str) -> str:

@@ -144,6 +144,8 @@ def _survey(paths: StrPath | Sequence[StrPath], progress: Progress) -> "Exam | d
 
 
 def list_files(given: list[Path]) -> list[Path]:
+    """Every file in or under these paths, in natural order, but for the results of earlier runs."""
+
     def walk(path: Path) -> Iterator[Path]:
         if (real := path.resolve()) in visited:
             return

@@ -81,8 +81,7 @@ def cine_from_volumes(
             "so they are neither phases nor slices of one stack."
         )
     flags = tuple(dict.fromkeys(flag for volume in volumes for flag in volume.flags))
-    cine = replace(cine, flags=flags + cine.flags)
-    return cine if axes == (0, 1, 2) else replace(cine, file_axes=axes)
+    return replace(cine, flags=flags + cine.flags, file_axes=axes)
 
 
 def to_file_order(array: np.ndarray, cine: Cine) -> tuple[np.ndarray, Grid]:
