@@ -10,7 +10,8 @@ import numpy as np
 from lvtrack.cine import Cine
 from lvtrack.errors import LVTrackError
 from lvtrack.flags import Flag
-from lvtrack.io.dicom_reader import DamagedFile, DicomImage, lenient, read_images
+from lvtrack.io.dicom_header import DamagedFile
+from lvtrack.io.dicom_reader import DicomImage, lenient, read_images
 from lvtrack.io.series import Stack, find_stacks
 from lvtrack.io.stacking import cine_from_takes, gaps_mm
 from lvtrack.progress import Progress

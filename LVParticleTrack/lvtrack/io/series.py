@@ -8,7 +8,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from lvtrack.io.dicom_reader import DicomImage, Header
+from lvtrack.io.dicom_header import Header
+from lvtrack.io.dicom_reader import DicomImage
 from lvtrack.io.planes import Plane, Take, depths_mm, find_takes, group_by, group_layouts, name_series
 from lvtrack.io.stacking import by_position, evenly_spaced, gaps_mm, is_oblique, usual_frames
 
