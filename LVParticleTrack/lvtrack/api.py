@@ -15,7 +15,7 @@ from lvtrack.cine import Cine
 from lvtrack.errors import LVTrackError
 from lvtrack.extras import require
 from lvtrack.grid import Grid
-from lvtrack.io.origin import Origin
+from lvtrack.io.origin import Origin, known_body
 from lvtrack.io.points import read_points, to_landmarks
 from lvtrack.io.results import open_result, write_result
 from lvtrack.io.study import read_study
@@ -82,7 +82,7 @@ def track(
 
 def metrics(result: Result, *, height_cm: float | None = None, weight_kg: float | None = None) -> Metrics:
     """What `metrics.json` would hold."""
-    return summarise(result, Body(height_cm, weight_kg))
+    return summarise(result, known_body(Body(height_cm, weight_kg), result.cine))
 
 
 def save(

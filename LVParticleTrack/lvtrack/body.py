@@ -12,10 +12,11 @@ _MASS_INDEX_RANGE_KG_M2 = (6.0, 120.0)
 
 @dataclass(frozen=True)
 class Body:
-    """Either may be unknown."""
+    """Either may be unknown. `from_dicom` says that they are the scanner's entries, not the user's."""
 
     height_cm: float | None = None
     weight_kg: float | None = None
+    from_dicom: bool = False
 
     def __post_init__(self) -> None:
         for name, value, unit, (low, high) in (

@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
@@ -14,6 +15,7 @@ from lvtrack import pipeline
 from lvtrack.batch import plan
 from lvtrack.batch.cohort import save_correction
 from lvtrack.batch.manifest import Study
+from lvtrack.body import Body
 from lvtrack.cli import batch as batch_command
 from lvtrack.cli.main import main
 from lvtrack.io.origin import Origin
@@ -95,8 +97,6 @@ def test_each_study_has_a_row_and_a_bad_one_costs_only_itself(finished):
 
 
 def test_the_index_puts_the_failed_study_first_and_its_links_work(finished):
-    from urllib.parse import unquote
-
     page = (finished / "out" / "index.html").read_text("utf-8")
     assert page.index("broken") < page.index("=1+1 &lt;é&gt;")
     links = set(re.findall(r'(?:src|href)="(?!data:)([^"]*)"', page))
@@ -123,6 +123,12 @@ def test_a_study_keeps_its_folder_and_a_namesake_gets_another(lab, rerun):
     assert table_of(lab / "out")["cine"]["report"] == "b_cine/report.html"
 
 
+def test_a_stray_file_that_a_wildcard_caught_costs_only_its_row(lab, rerun):
+    (lab / "notes.txt").write_text("Scanned on Monday.")
+    assert rerun("b/cine.nii.gz", "notes.txt") == set()
+    assert [row["status"] for row in table_of(lab / "out").values()] == ["ok", "failed"]
+
+
 def test_names_and_folders_are_distinct_and_safe_on_any_system(tmp_path):
     given = [
         ("x/1/DICOM", ""),
@@ -143,10 +149,11 @@ def test_a_correction_updates_its_row_and_outlives_later_batches(lab, rerun):
     folder = lab / "out" / "b_cine"
     result, _ = open_result(folder)
     smaller = replace(result.segmentation, contours=replace(result.contours, endo_mm=result.contours.endo_mm * 0.9))
-    save_correction(pipeline.measure(result.cine, result.landmarks, result.settings, smaller), folder)
+    save_correction(pipeline.measure(result.cine, result.landmarks, result.settings, smaller), folder, Body(162, 50))
     table, saved = table_of(lab / "out"), contents(folder)
     assert float(table["b/cine"]["edv_ml"]) == pytest.approx(0.81 * result.volumes.edv_ml)
     assert [row["reviewed"] for row in table.values()] == ["FALSE", "TRUE", "FALSE", ""]
+    assert table["b/cine"]["bsa_m2"] == "1.5"
     assert table["broken"]["message"]
     assert "b_cine" not in rerun("list.csv", "--seed", "5")
     row = table_of(lab / "out")["b/cine"]

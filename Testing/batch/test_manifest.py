@@ -20,6 +20,8 @@ FORMS = {
     "metres in the heading": CLEAN.replace("height_cm", "Height [m]").replace("172.5", "1.725"),
     "metres with no unit": CLEAN.replace("height_cm", "height").replace("172.5", "1.725"),
     "units in the cells": CLEAN.replace("172.5,70", "1.725 m,70kg"),
+    "a row of units": CLEAN.replace("_cm,weight_kg\n", ",weight\n,,,(m),lb\n").replace("172.5,70", "1.725,154.3236"),
+    "full-width digits": CLEAN.replace(",70", ",\uff17\uff10"),
     "pounds": CLEAN.replace("weight_kg", "weight (lb)").replace(",70", ",154.3236"),
     "R's missing values": CLEAN.replace("2,,,", "2,NA,NA,NA"),
     "short rows": CLEAN.replace("2,,,", "2"),

@@ -1,8 +1,10 @@
 import gzip
+import io
 import json
 import shutil
 import struct
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +18,10 @@ from lvtrack.io.points import read_points, to_landmarks
 from lvtrack.io.results import open_result, write_result
 from lvtrack.io.study import read_study
 from lvtrack.landmarks import Correction
+from lvtrack.measures.deformation import add_deformation
 from lvtrack.report.summary import summarise
 from made_results import FLAG, contents, exact_result, read_table, small_phantom, strain_result, write_cine
+from study_files import write_dicom
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +44,6 @@ def test_metrics_hold_the_agreed_names_and_the_result_s_values(full):
 
 @pytest.mark.parametrize(("frames", "slices"), [(1, 10), (2, 10), (4, 1), (1, 1)])
 def test_every_measure_that_cannot_be_had_is_null_with_a_reason(tmp_path, frames, slices):
-    from lvtrack.measures.deformation import add_deformation
-
     result = add_deformation(exact_result(small_phantom(frames=frames, slices=slices), strain=True))
     metrics = write_result(result, tmp_path)
     values = metrics | metrics["curves"] | metrics["segments"]
@@ -177,6 +179,35 @@ def test_a_damaged_or_newer_store_is_refused_by_name(monkeypatch):
         newer = stored.encode_result(result)
     with pytest.raises(LVTrackError, match="newer"):
         stored.decode_result(newer, result.cine)
+
+
+@pytest.mark.parametrize(
+    ("tags", "given", "bsa_m2"),
+    [
+        ({"PatientSize": 1.8, "PatientWeight": 80}, Body(), 2.0),
+        ({"PatientSize": 1.8, "PatientWeight": 80}, Body(162, 50), 1.5),
+        ({"PatientSize": 0, "PatientWeight": 80}, Body(), None),
+        ({"PatientSize": 180, "PatientWeight": 80}, Body(), None),
+        ({"PatientSize": None, "PatientWeight": 80}, Body(), None),
+    ],
+)
+def test_a_plausible_height_and_weight_come_from_the_header_unless_given(tmp_path, tags, given, bsa_m2):
+    phantom = small_phantom(frames=1)
+    cine = read_study(write_dicom(phantom.cine, tmp_path / "in", **tags))
+    metrics = write_result(exact_result(phantom, cine), tmp_path / "out", Origin(body=given))
+    assert (metrics["bsa_m2"], metrics["body_from_dicom"]) == (bsa_m2, bsa_m2 == 2.0)
+
+
+def test_a_result_in_the_first_format_still_opens_whole():
+    """The file is never made again: it stands for what users have stored."""
+    content = (Path(__file__).parent / "result-format-1.npz").read_bytes()
+    facts = json.loads(np.load(io.BytesIO(content))["document"].item())["cine"]
+    result = stored.decode_result(content, stored.cine_from_facts(facts, np.ones((2, *facts["shape"]), np.float32)))
+    assert (result.volumes.edv_ml, result.volumes.ef_percent) == pytest.approx((83.09, 50.27), abs=0.01)
+    assert result.volumes.intervals["ef_percent"] == pytest.approx((47.43, 53.17), abs=0.01)
+    assert result.strain.gcs_percent == pytest.approx(-18.9, abs=1)
+    assert (result.settings.seed, result.flags[0].code, result.tracks_mm[0][0]) == (7, "doubt", "marker")
+    assert result.landmarks.corrections == (Correction("endo", 1, (1.0, 2.0, 3.0)),)
 
 
 def test_no_automatic_run_replaces_a_reviewed_result(tmp_path):

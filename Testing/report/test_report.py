@@ -32,7 +32,7 @@ PROBE = """<script>addEventListener("load", () => setTimeout(() => {
   };
   [seen.ed, seen.es] = [look(0), look(ES_FRAME)];
   contours.checked = false;
-  Object.assign(seen, {bare: look(0), button: play.textContent, fetched: performance.getEntriesByType("resource").length});
+  [seen.bare, seen.button, seen.fetched] = [look(0), play.textContent, performance.getEntriesByType("resource").length];
   document.title = JSON.stringify(seen);
 }, 300));</script>"""
 

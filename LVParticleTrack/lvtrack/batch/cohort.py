@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from lvtrack.body import Body
 from lvtrack.errors import LVTrackError
 from lvtrack.extras import installed
 from lvtrack.io import folder as folders
@@ -26,7 +27,7 @@ _COLUMNS = (
     *("ed_frame", "es_frame", "ef_interval_percent", "flags"),
     *(measure.key for measure in MEASURES if measure not in WITH_INTERVALS),
     *(f"{short}_{timing}" for short in DIRECTIONS.values() for timing in STRAIN_TIMINGS),
-    *("height_cm", "weight_kg", "bsa_m2"),
+    *("height_cm", "weight_kg", "bsa_m2", "body_from_dicom"),
     *(measure.indexed_key for measure in INDEXED),
     *(measure.interval_key.replace("interval", end) for measure in WITH_INTERVALS for end in ("low", "high")),
     *("reviewed", "papillary", "method", "seed", "version", "report"),
@@ -56,15 +57,21 @@ def write_cohort(members: Sequence[Member], output: Path) -> list[Listed]:
     return listed
 
 
-def save_correction(result: Result, folder: Path) -> None:
-    """Save a reviewed result over the one in `folder`, and update its row if the folder belongs to a cohort."""
+def save_correction(result: Result, folder: Path, body: Body | None = None) -> None:
+    """Save a reviewed result over the one in `folder`, and update its row if the folder belongs to a cohort.
+
+    `body` replaces the folder's height and weight where it differs from them.
+    """
     folder = folder.resolve()
     run = read_run(folder)
     if run is None:
         raise LVTrackError(f"{folder} holds no result to correct. Export to it instead.")
     had_dicom = any(name.endswith(".dcm") for name in folders.written_names(folder))
     dicom = had_dicom and result.cine.sources is not None and installed("highdicom")
-    write_result(result, folder, run.origin, dicom=dicom, reviewed=True, fingerprint=run.fingerprint)
+    origin = run.origin
+    if body and replace(body, from_dicom=origin.body.from_dicom) != origin.body:
+        origin = replace(origin, body=body)
+    write_result(result, folder, origin, dicom=dicom, reviewed=True, fingerprint=run.fingerprint)
     folders.settle(folder.parent)
     if MEMBERS not in folders.written_names(folder.parent):
         return
@@ -98,9 +105,10 @@ def _row(study: Listed) -> dict[str, Any]:
     metrics: Metrics | None = study.metrics
     if metrics is None:
         return row
-    row |= metrics | metrics["settings"] | {"reviewed": str(study.reviewed).upper(), "report": study.report}
+    row |= metrics | metrics["settings"] | {"reviewed": study.reviewed, "report": study.report}
     row["flags"] = " ".join(dict.fromkeys(flag["code"] for flag in metrics["flags"]))
     for measure in WITH_INTERVALS:
         for end, value in zip(("low", "high"), metrics[measure.interval_key] or (), strict=False):
             row[measure.interval_key.replace("interval", end)] = value
-    return row
+    # Excel, R and pandas all read this spelling as a truth value.
+    return {column: str(value).upper() if isinstance(value, bool) else value for column, value in row.items()}

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,7 +56,10 @@ def read_manifest(path: Path) -> tuple[list[Study], list[str]]:
         raise LVTrackError(f"{path} has no column headed `input`. Add a heading row, such as: study,input,points")
     if repeated := [heading for heading, (column, _) in zip(header, columns, strict=True) if names.count(column) > 1]:
         raise LVTrackError(f"In {path}, the columns {' and '.join(repeated)} mean the same. Rename or remove one.")
-    studies = [_study(cells, columns, path, line) for line, cells in rows[start + 1 :] if cells != header]
+    rows = [(line, cells) for line, cells in rows[start + 1 :] if cells != header]
+    if rows and (with_units := _with_units(columns, rows[0][1])):
+        columns, rows = with_units, rows[1:]
+    studies = [_study(cells, columns, path, line) for line, cells in rows]
     if not studies:
         raise LVTrackError(f"{path} lists no study. Add a row for each, below the headings.")
     return studies, [heading for heading, (column, _) in zip(header, columns, strict=True) if heading and not column]
@@ -71,6 +75,13 @@ def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
 def _column(heading: str) -> tuple[str, str]:
     """The column that a heading stands for, and the unit that it states."""
     return _COLUMNS.get(re.sub(r"[\W_]", "", heading.casefold()), ("", ""))
+
+
+def _with_units(columns: list[tuple[str, str]], cells: list[str]) -> list[tuple[str, str]] | None:
+    """The columns in the units that this row states, or None unless it is a row of units."""
+    stated = {column: _column(column + cell)[1] for (column, _), cell in zip(columns, cells, strict=False) if cell}
+    stated.pop("", None)
+    return [(column, stated.get(column, unit)) for column, unit in columns] if stated and all(stated.values()) else None
 
 
 def _header_score(rows: list[tuple[int, list[str]]], start: int) -> tuple[int, int]:
@@ -108,7 +119,8 @@ def _path(cell: str, manifest: Path) -> Path:
 
 def _number(cell: str, column: str, heading_unit: str) -> float:
     """Height in cm or weight in kg. Neither reaches 1000, so a comma can only be a decimal mark."""
-    match = re.fullmatch(r"\+?(\d+\.?\d*(?:e[+-]?\d+)?)\s*([a-z]*)", cell.casefold().replace(",", "."))
+    plain = unicodedata.normalize("NFKC", cell).casefold().replace(",", ".")
+    match = re.fullmatch(r"\+?(\d+\.?\d*(?:e[+-]?\d+)?)\s*([a-z]*)", plain)
     if not match or match[2] not in _UNITS[column]:
         example = "172 or 1.72 m" if column == "height" else "68.5 or 151 lb"
         raise LVTrackError(f"The {column} {cell!r} is not understood. Write it like {example}.")

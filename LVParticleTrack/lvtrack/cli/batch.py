@@ -93,15 +93,24 @@ def _studies(paths: Sequence[Path], output: Path, series: str | None) -> list[St
     for path in dict.fromkeys(Path(os.path.abspath(path)) for path in paths):  # noqa: PTH100 (A link keeps its own name.)
         if path.resolve() in own or (path.resolve().parent == output and (run := read_run(path)) and run.fingerprint):
             continue
-        if path.suffix.lower() in _WORKBOOKS:
-            raise LVTrackError(f"{path} is a workbook. In the spreadsheet, save it as 'CSV UTF-8', and give that.")
-        if path.suffix.lower() in _MANIFESTS and not path.is_dir():
-            listed, ignored = read_manifest(path)
-            studies += listed
-            if ignored:
-                print(f"{path.name}: ignoring the columns {', '.join(ignored)}.", file=sys.stderr)
-        else:
-            studies.append(Study(Origin((path,))))
+        try:
+            studies += _listed_in(path)
+        except (LVTrackError, OSError) as error:
+            if len(paths) == 1:
+                raise
+            studies.append(Study(Origin((path,)), problem=explain(error)))
     if not studies:
         raise LVTrackError("Only the output folder was given. Name the studies, or a manifest of them.")
     return [replace(study, origin=replace(study.origin, series=study.origin.series or series)) for study in studies]
+
+
+def _listed_in(path: Path) -> list[Study]:
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    if suffix in _WORKBOOKS:
+        raise LVTrackError(f"{path} is a workbook. In the spreadsheet, save it as 'CSV UTF-8', and give that.")
+    if suffix not in _MANIFESTS:
+        return [Study(Origin((path,)))]
+    studies, ignored = read_manifest(path)
+    if ignored:
+        print(f"{path.name}: ignoring the columns {', '.join(ignored)}.", file=sys.stderr)
+    return studies

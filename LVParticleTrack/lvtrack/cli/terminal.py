@@ -43,7 +43,7 @@ def show_result(metrics: Metrics) -> None:
     cells = [(row.label, row.value or "-", row.interval, row.indexed) for row in rows]
     print(f"Input: {metrics['input']['description']}\n       {wording.stack_text(metrics)}\n")
     print(columns([("Measure", "Value", "90% interval", "Indexed"), *cells]), end="\n\n")
-    print(wording.phases_text(metrics))
+    print(*filter(None, (wording.phases_text(metrics), wording.body_text(metrics))), sep="\n")
     for reason in dict.fromkeys(row.reason for row in rows if not row.value):
         print(f"Not available: {reason}")
     for flag in metrics["flags"][:_MOST_FLAGS]:

@@ -4,11 +4,12 @@ import io
 import warnings
 from collections import defaultdict
 from functools import cache
-from typing import Any
 
 import highdicom as hd
 import numpy as np
+from numpy.typing import ArrayLike
 from pydicom import Dataset, config, dcmread
+from pydicom.datadict import keyword_for_tag
 from pydicom.sr.codedict import codes
 from pydicom.uid import MRImageStorage
 from pydicom.valuerep import DA, TM, DSfloat
@@ -30,6 +31,8 @@ _SEGMENTS = {
 }
 _MAY_BE_EMPTY = ("PatientID", "PatientName", "AccessionNumber", "StudyID", "PositionReferenceIndicator")
 _CHECKED = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM, "PatientSex": hd.PatientSexValues}
+_NOT_SHARED = ("NumberOfFrames", "SOPInstanceUID", "ImagePositionPatient")
+_FUNCTIONAL_GROUPS = 0x5200
 Source = tuple[Dataset, int]
 """An image's header, and its frame in that file (from 0)."""
 
@@ -57,23 +60,13 @@ def dicom_files(result: Result, metrics: Metrics) -> dict[str, bytes]:
 
 
 def _header(path: str, spare_uids: dict[str, str]) -> Dataset:
-    """With what anonymisers drop or spoil made good, since highdicom refuses such sources."""
+    """With the UIDs that anonymisers drop made good."""
     header = dcmread(path, stop_before_pixels=True, force=True)
-    header.decode()
-    header.SpecificCharacterSet = "ISO_IR 192"
     if not header.get("SOPInstanceUID"):
         raise LVTrackError("An image has no SOP Instance UID, so DICOM results cannot refer to it. Leave out --dicom.")
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
         setattr(header, keyword, header.get(keyword) or spare_uids[keyword])
     header.SOPClassUID = header.get("SOPClassUID") or MRImageStorage
-    for keyword in _MAY_BE_EMPTY:
-        header.setdefault(keyword, "")
-    for keyword, parse in _CHECKED.items():
-        try:
-            parse(header.get(keyword) or "")
-            header.setdefault(keyword, "")
-        except ValueError:
-            setattr(header, keyword, "")
     return header
 
 
@@ -86,7 +79,7 @@ def _segmentation(result: Result, phase: str, frame: int, sources: list[Source],
         )
         for number, (label, kind) in _SEGMENTS.items()
     ]
-    stand_ins = [_stand_in(sources[0][0], result.cine.grid, index) for index in range(len(sources))]
+    stand_ins = _stand_ins(sources[0][0], result.cine.grid)
     segmentation = hd.seg.Segmentation(
         stand_ins,
         result.labels(frame),
@@ -111,25 +104,36 @@ def _segmentation(result: Result, phase: str, frame: int, sources: list[Source],
     return segmentation
 
 
-def _stand_in(header: Dataset, grid: Grid, index: int) -> Dataset:
-    """One slice as a classic image of one series.
+def _stand_ins(header: Dataset, grid: Grid) -> list[Dataset]:
+    """The slices as valid classic images of one series, with `header`'s patient and study.
 
-    highdicom takes one series of classic images or one whole multi-frame file. A phase of a cine is often neither.
+    highdicom takes one such series, or one whole multi-frame file. A phase of a cine is often neither.
     """
 
-    def decimals(values: Any) -> list[DSfloat]:
+    def decimals(values: ArrayLike) -> list[DSfloat]:
         return [DSfloat(float(value), auto_format=True) for value in np.ravel(values)]
 
-    image = Dataset()
-    for element in header:
-        if element.keyword not in ("NumberOfFrames", "SOPClassUID", "SOPInstanceUID") and element.tag.group < 0x5200:
-            image.add_new(element.tag, element.VR, element.value)
-    image.SOPClassUID, image.SOPInstanceUID, image.Modality = MRImageStorage, hd.UID(), header.get("Modality") or "MR"
-    image.ImagePositionPatient = decimals(grid.to_lps([0.0, 0.0], index))
-    image.ImageOrientationPatient = decimals((grid.steps_mm[:, :2] / grid.pixel_mm).T)
-    image.PixelSpacing = decimals(grid.pixel_mm[::-1])
-    image.SliceThickness = image.SpacingBetweenSlices = decimals(grid.slice_spacing_mm)[0]
-    return image
+    shared = Dataset()
+    for tag in list(header.keys()):
+        if not tag.is_private and tag.group < _FUNCTIONAL_GROUPS and keyword_for_tag(tag) not in _NOT_SHARED:
+            shared.add_new(tag, header[tag].VR, header[tag].value)
+    shared.decode()
+    shared.SpecificCharacterSet = "ISO_IR 192"
+    for keyword in (*_MAY_BE_EMPTY, *_CHECKED):
+        shared.setdefault(keyword, "")
+    for keyword, parse in _CHECKED.items():
+        try:
+            parse(shared.get(keyword) or "")
+        except ValueError:
+            setattr(shared, keyword, "")
+    shared.SOPClassUID, shared.Modality = MRImageStorage, "MR"
+    shared.ImageOrientationPatient = decimals((grid.steps_mm[:, :2] / grid.pixel_mm).T)
+    shared.PixelSpacing = decimals(grid.pixel_mm[::-1])
+    shared.SliceThickness = shared.SpacingBetweenSlices = decimals(grid.slice_spacing_mm)[0]
+    images = [Dataset(dict(shared.items())) for _ in range(grid.shape[0])]
+    for index, image in enumerate(images):
+        image.SOPInstanceUID, image.ImagePositionPatient = hd.UID(), decimals(grid.to_lps([0.0, 0.0], index))
+    return images
 
 
 def _refer_to(segmentation: Dataset, sources: dict[str, Source], resampled: set[str]) -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from lvtrack.body import Body
+from lvtrack.cine import Cine
+from lvtrack.errors import LVTrackError
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ def encode_origin(origin: Origin, folder: Path) -> dict[str, Any]:
         "series": origin.series,
         "height_cm": origin.body.height_cm,
         "weight_kg": origin.body.weight_kg,
+        "body_from_dicom": origin.body.from_dicom,
     }
 
 
@@ -49,4 +52,18 @@ def decode_origin(fields: dict[str, Any], folder: Path) -> Origin:
         absolute = Path(place["absolute"])
         moved = (folder.resolve() / place.get("relative", absolute)).resolve()
         inputs.append(moved if moved.exists() and not absolute.exists() else absolute)
-    return Origin(tuple(inputs), fields["series"], Body(fields["height_cm"], fields["weight_kg"]))
+    body = Body(fields["height_cm"], fields["weight_kg"], fields["body_from_dicom"])
+    return Origin(tuple(inputs), fields["series"], body)
+
+
+def known_body(given: Body, cine: Cine) -> Body:
+    """What the user gave or, if nothing, the DICOM header's height and weight where it holds a plausible pair."""
+    if given.height_cm or given.weight_kg or not cine.sources:
+        return given
+    from pydicom import dcmread
+
+    with suppress(OSError, AttributeError, TypeError, ValueError, LVTrackError):
+        tags = ["PatientSize", "PatientWeight"]
+        header = dcmread(cine.sources[0][0][0], stop_before_pixels=True, force=True, specific_tags=tags)  # type: ignore[arg-type]
+        return Body(round(100 * float(header.PatientSize), 3), float(header.PatientWeight), from_dicom=True)
+    return given

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from lvtrack.errors import LVTrackError
 from lvtrack.io import folder as folders
 from lvtrack.io.meshes import surface, vtk_file
 from lvtrack.io.nifti_export import label_map
-from lvtrack.io.origin import Origin, decode_origin, encode_origin
+from lvtrack.io.origin import Origin, decode_origin, encode_origin, known_body
 from lvtrack.io.points import encode_points, from_landmarks
 from lvtrack.io.stored import check_version, decode_result, encode_result
 from lvtrack.io.study import read_study
@@ -54,6 +54,7 @@ def write_result(
 ) -> Metrics:
     """Write the whole folder or none of it, in place of any earlier result there. Returns what `metrics.json` holds."""
     origin = origin or Origin()
+    origin = replace(origin, body=known_body(origin.body, result.cine))
     if not reviewed:
         _check_not_reviewed(folder)
     metrics = summarise(result, origin.body)
@@ -88,12 +89,12 @@ def check_writable(folder: Path, origin: Origin) -> None:
 
 def read_run(folder: Path) -> Run | None:
     """None where the folder holds no result."""
-    folders.settle(folder)
     try:
+        folders.settle(folder)
         fields = json.loads((folder / RUN).read_bytes())
         check_version(fields["format_version"], _RUN_VERSION)
         return Run(decode_origin(fields, folder), fields["reviewed"], fields["fingerprint"])
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError):
         return None
 
 

@@ -71,6 +71,12 @@ def bullseye_svg(
     )
 
 
+def ramp_rgb(share: float) -> tuple[int, ...]:
+    """Red, green and blue (0 to 255) at `share` (0 to 1) of the way from pale to dark."""
+    stops = np.linspace(0, 1, len(_RAMP_RGB))
+    return tuple(round(np.interp(share, stops, channel)) for channel in _RAMP_RGB.T)
+
+
 def _point(radius: float, angle_deg: float) -> tuple[float, float]:
     angle = math.radians(angle_deg)
     return _CENTRE[0] + radius * math.cos(angle), _CENTRE[1] - radius * math.sin(angle)
@@ -81,5 +87,4 @@ def _pair(radius: float, angle_deg: float) -> str:
 
 
 def _colour(share: float) -> str:
-    stops = np.linspace(0, 1, len(_RAMP_RGB))
-    return "#" + "".join(f"{round(np.interp(share, stops, channel)):02x}" for channel in _RAMP_RGB.T)
+    return f"#{bytes(ramp_rgb(share)).hex()}"

@@ -63,11 +63,7 @@ def _measures(metrics: Metrics) -> list[Markup]:
         cells += [tag("td", row.indexed.replace("m2", "m²"))] if indexed else []
         absent = [tag("td", f"Not available. {row.reason}", colspan=len(cells), class_="note")]
         rows.append(tag("tr", tag("th", row.label, scope="row"), *(cells if row.value else absent)))
-    notes = [wording.phases_text(metrics)]
-    if indexed:
-        notes.append(
-            "Body surface area is {bsa_m2:.2f} m², from {height_cm:g} cm and {weight_kg:g} kg.".format(**metrics)
-        )
+    notes = [wording.phases_text(metrics), wording.body_text(metrics).replace("m2", "m²")]
     if metrics["edv_ml"] is not None:
         notes.append(metrics["unavailable"].get("edv_interval_ml", ""))
     return [table(headings, rows), _note(" ".join(notes))]

@@ -59,8 +59,9 @@ def summarise(result: Result, body: Body) -> Metrics:
     values |= {name: getattr(regional, name) for name in RATES}
 
     area_m2 = body.surface_area_m2
-    values |= {**asdict(body), "bsa_m2": area_m2}
-    reasons |= dict.fromkeys((*asdict(body), "bsa_m2"), "Height and weight were not both given.")
+    size = {"height_cm": body.height_cm, "weight_kg": body.weight_kg, "bsa_m2": area_m2}
+    values |= {**size, "body_from_dicom": body.from_dicom}
+    reasons |= dict.fromkeys(size, "Height and weight are not both known.")
     for measure in INDEXED:
         value = values[measure.key]
         values[measure.indexed_key] = None if value is None or area_m2 is None else value / area_m2

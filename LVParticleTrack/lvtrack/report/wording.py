@@ -57,6 +57,13 @@ def phases_text(metrics: Metrics) -> str:
     return f"{frames}, counting from 0. Papillary muscles count as {metrics['conventions']['papillary']}."
 
 
+def body_text(metrics: Metrics) -> str:
+    if metrics["bsa_m2"] is None:
+        return ""
+    text = "Body surface area is {bsa_m2:.2f} m2, from {height_cm:g} cm and {weight_kg:g} kg".format(**metrics)
+    return text + (" in the DICOM header." if metrics["body_from_dicom"] else ".")
+
+
 def stack_text(metrics: Metrics) -> str:
     stack = metrics["input"]
     spacing = f", {stack['slice_spacing_mm']:.1f} mm apart" if stack["slices"] > 1 else ""
