@@ -9,13 +9,11 @@ from lvtrack.cine import Cine
 from lvtrack.contours import Contours
 from lvtrack.flags import Flag
 from lvtrack.landmarks import Landmarks
-from lvtrack.segmentation.classical.rings import Rings, measure_rings
+from lvtrack.segmentation.classical.rings import Rings, rings_on_frame
 from lvtrack.segmentation.outcome import Segmentation
 
-# A healthy base descends about 12 mm while the middle of the cavity loses about 60% of its area.
-DESCENT_MM_PER_SHRINK = 20.0
-FEW_FRAMES = 8
-"""With fewer, as with ED and ES alone, one frame says little about the next."""
+SHORTENING_PER_SHRINK = 0.23
+"""A healthy base descends some 14% of the ventricle's length while the middle of the cavity loses 60% of its area."""
 
 
 def middle_area_mm2(endo_mm: np.ndarray) -> np.ndarray:
@@ -30,22 +28,20 @@ def trim_ends(cine: Cine, contours: Contours, landmarks: Landmarks) -> Segmentat
     if cine.frames == 1 or len(slices) < 3:
         return Segmentation(contours)
     endo_mm, epi_mm = contours.endo_mm.copy(), contours.epi_mm.copy()
-    rings = [
-        measure_rings(images[slices], cine.grid.pixel_mm, centre[slices], endo[slices], epi[slices])
-        for images, centre, endo, epi in zip(cine.images, contours.centre_mm, endo_mm, epi_mm, strict=True)
-    ]
+    rings = [rings_on_frame(cine, contours, frame, slices) for frame in range(cine.frames)]
     area_mm2 = middle_area_mm2(endo_mm[:, slices])
-    ed_frame, es_frame = int(area_mm2.argmax()), int(area_mm2.argmin())
+    ed_frame = int(area_mm2.argmax()) if landmarks.ed_frame is None else landmarks.ed_frame
+    es_frame = int(area_mm2.argmin()) if landmarks.es_frame is None else landmarks.es_frame
     shrink = 1 - area_mm2 / area_mm2[ed_frame]
 
     flags: tuple[Flag, ...] = ()
     if landmarks.base_es is not None:
         lost = int(abs(slices - cine.grid.locate(landmarks.base_es)[1]).argmin())
     else:
-        lost = _count_atrial(rings[es_frame], shrink[es_frame], cine.grid.slice_spacing_mm)
+        lost = _count_atrial(rings[es_frame], shrink[es_frame])
         message = "The basal slice at end-systole is a rough estimate. Check it, or place `base-es`."
         flags = (Flag("base-estimated", message, es_frame, int(slices[lost])),)
-    atrial = np.arange(len(slices)) + 0.5 < lost * shrink[:, None] / max(shrink[es_frame], 1e-9)
+    atrial = np.arange(len(slices)) + 0.5 < lost * np.minimum(shrink[:, None] / max(shrink[es_frame], 1e-9), 1)
 
     brightness = np.array([ring.blood for ring in rings]) - rings[ed_frame].muscle
     dim = (brightness < 0.35 * brightness[ed_frame]) & (np.arange(len(slices)) > max(lost, len(slices) / 2))
@@ -55,8 +51,8 @@ def trim_ends(cine: Cine, contours: Contours, landmarks: Landmarks) -> Segmentat
     return Segmentation(replace(contours, endo_mm=endo_mm, epi_mm=epi_mm), flags)
 
 
-def _count_atrial(at_es: Rings, shrink: float, spacing_mm: float) -> int:
+def _count_atrial(at_es: Rings, shrink: float) -> int:
     """How many basal slices lie within the base's likely descent and have lost their ring of muscle."""
-    within_reach = min(int(shrink * DESCENT_MM_PER_SHRINK / spacing_mm + 0.3), len(at_es.blood) // 3)
+    within_reach = int(shrink * SHORTENING_PER_SHRINK * len(at_es.blood) + 0.3)
     share = at_es.walled_share(float(np.median(at_es.muscle)), float(np.median(at_es.contrast)))
     return int(np.logical_and.accumulate(share[:within_reach] < 0.75).sum())

@@ -6,7 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lvtrack import polar
+from lvtrack.cine import Cine
+from lvtrack.contours import Contours
 from lvtrack.errors import LVTrackError
+from lvtrack.flags import Flag
 
 _CAVITY_STOPS = np.linspace(0.15, 0.75, 5)[:, None]
 _WALL_STOPS = np.linspace(0.3, 0.7, 3)[:, None]
@@ -32,6 +35,10 @@ class Rings:
     def contrast(self) -> np.ndarray:
         return self.blood - self.muscle
 
+    def show_ventricle(self) -> bool:
+        """Contours can be drawn on anything, noise included: whether most enclose blood clearly brighter than wall."""
+        return bool(np.mean(self.contrast > 2.3 * self.scatter + 0.03 * abs(self.blood)) >= 0.5)
+
     def walled_share(self, muscle: float, contrast: float) -> np.ndarray:
         """(n,) the share of lines that cross such muscle for longer than an atrium's wall is thick."""
         like = (self.beyond < muscle + 0.3 * contrast) & (self.beyond > 0.4 * muscle)
@@ -52,7 +59,22 @@ def measure_rings(
     return Rings(np.percentile(cavity, 75, axis=(1, 2)), muscle, scatter, beyond)
 
 
+def rings_on_frame(cine: Cine, contours: Contours, frame: int, slices: np.ndarray) -> Rings:
+    parts = (part[frame, slices] for part in (contours.centre_mm, contours.endo_mm, contours.epi_mm))
+    return measure_rings(cine.images[frame, slices], cine.grid.pixel_mm, *parts)
+
+
 def require_ventricle(rings: Rings, advice: str) -> None:
-    """Contours can be drawn on anything, noise included, so most of them must enclose clearly brighter blood."""
-    if np.mean(rings.contrast > 2.3 * rings.scatter + 0.03 * abs(rings.blood)) < 0.5:
+    if not rings.show_ventricle():
         raise LVTrackError(f"The images show no bright cavity inside a darker wall there. {advice}")
+
+
+def flag_lost_frames(cine: Cine, contours: Contours) -> tuple[Flag, ...]:
+    """A flag if, on some frames, the contours no longer lie on a ventricle."""
+    lost = [
+        frame
+        for frame, present in enumerate(contours.present())
+        if not rings_on_frame(cine, contours, frame, np.flatnonzero(present)).show_ventricle()
+    ]
+    message = f"On {len(lost)} of {cine.frames} frames the contours do not part bright blood from dark wall."
+    return (Flag("wall-lost", message, lost[0]),) if lost else ()

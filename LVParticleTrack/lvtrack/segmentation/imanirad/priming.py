@@ -160,7 +160,7 @@ def _with_clicks(found: Start, cine: Cine, landmarks: Landmarks) -> Start:
 def _look(cine: Cine, index: int, start: Start) -> Rings:
     endo_mm = np.full((1, _LINES), start.radius_mm)
     image = cine.images[0, index][None]
-    return measure_rings(image, cine.grid.pixel_mm, start.centre_mm[None], endo_mm, endo_mm + start.wall_mm)
+    return measure_rings(image, cine.grid.pixel_mm, start.centre_mm[None], endo_mm, endo_mm + min(start.wall_mm, 7))
 
 
 def _is_ventricle(rings: Rings, neighbour: Rings, first: Rings) -> bool:

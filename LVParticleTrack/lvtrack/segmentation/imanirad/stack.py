@@ -12,7 +12,7 @@ from lvtrack.flags import Flag
 from lvtrack.landmarks import Landmarks, Point
 from lvtrack.progress import Progress, portion, silent
 from lvtrack.segmentation.classical.ends import trim_ends
-from lvtrack.segmentation.classical.rings import measure_rings, require_ventricle
+from lvtrack.segmentation.classical.rings import flag_lost_frames, measure_rings, require_ventricle
 from lvtrack.segmentation.imanirad.constants import Constants
 from lvtrack.segmentation.imanirad.observation import DerivativePeaks, ObservationModel, View
 from lvtrack.segmentation.imanirad.priming import Start, prime
@@ -38,8 +38,9 @@ def segment(
     priming = prime(cine, landmarks)
     tracker = _Tracker(cine, priming.starts, settings, constants or Constants(), model)
     centre_mm, endo_mm, epi_mm = tracker.track(progress)
-    found = trim_ends(cine, Contours(cine.grid, centre_mm, endo_mm, epi_mm, priming.base_first), landmarks)
-    return replace(found, flags=priming.flags + found.flags)
+    tracked = Contours(cine.grid, centre_mm, endo_mm, epi_mm, priming.base_first)
+    found = trim_ends(cine, tracked, landmarks)
+    return replace(found, flags=priming.flags + found.flags + flag_lost_frames(cine, tracked))
 
 
 def closed_spline(radii_mm: np.ndarray, lines: int = polar.LINES) -> np.ndarray:
