@@ -1,6 +1,6 @@
 """Writing a cine, usually the phantom's, in the forms that scanners and people save."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 
 from lvtrack.cine import Cine
+from lvtrack.grid import Grid
 
 _STUDY_UID = "2.25.1001"
 
@@ -150,6 +151,30 @@ def write_volume(cine: Cine, path: Path, frame: int | None = None, dtype: Any = 
 def one_slice(cine: Cine, index: int) -> Cine:
     grid = replace(cine.grid, shape=(1, *cine.grid.shape[1:]), origin_mm=cine.grid.to_lps([0, 0], index))
     return replace(cine, images=cine.images[:, index : index + 1], grid=grid, sources=None)
+
+
+def flipped(cine: Cine, axis: int) -> Cine:
+    """The same voxels at the same places, with the columns (0), rows (1) or slices (2) stored in reverse."""
+    grid, steps_mm = cine.grid, cine.grid.steps_mm.copy()
+    origin_mm = grid.origin_mm + (grid.shape[2 - axis] - 1) * steps_mm[:, axis]
+    steps_mm[:, axis] *= -1
+    images = np.ascontiguousarray(np.flip(cine.images, 3 - axis))
+    return replace(cine, images=images, grid=Grid(grid.shape, origin_mm, steps_mm), sources=None)
+
+
+def turned(cine: Cine) -> Cine:
+    """The same voxels at the same places, stored a quarter turn round."""
+    slices, rows, columns = cine.grid.shape
+    grid = Grid((slices, columns, rows), cine.grid.origin_mm, cine.grid.steps_mm[:, [1, 0, 2]])
+    return flipped(replace(cine, images=cine.images.swapaxes(2, 3), grid=grid), 0)
+
+
+REWRITES: dict[str, Callable[[Cine], Cine]] = {
+    "slices reversed": lambda cine: flipped(cine, 2),
+    "turned 90 degrees": turned,
+    "mirrored": lambda cine: flipped(cine, 1),
+    "intensities x 0.013": lambda cine: replace(cine, images=cine.images * np.float32(0.013)),
+}
 
 
 def _dataset(**tags: Any) -> Dataset:

@@ -1,5 +1,6 @@
 """Every ordinary form of a DICOM cine gives the clean cine; every fault a flag or a message."""
 
+import copy
 import io
 import random
 import shutil
@@ -410,3 +411,18 @@ def test_reading_can_be_cancelled(tmp_path):
 
     with pytest.raises(Cancelled):
         read_study(write_dicom(clean(3, 6), tmp_path), progress=cancel)
+
+
+def test_one_image_taken_twice_does_not_hand_the_order_to_shuffled_numbers(read, loops):
+    loops[2].append(copy.deepcopy(loops[2][4]))
+    loops[2][-1].PixelData = (values(loops[2][4]) + 1).tobytes()
+    for number, image in enumerate(loops[2]):
+        image.InstanceNumber = number * 5 % 13
+    assert_same(read(loops), flags=["phase-count"], atol=1)
+
+
+def test_an_oversize_multi_frame_file_is_refused_before_its_frames_are_parsed(read, loops):
+    file = enhanced(loops[0])
+    file.NumberOfFrames, file.Rows, file.Columns = 8000, 1024, 1024
+    with pytest.raises(LVTrackError, match=r"8,000 images.*limits"):
+        read([[file]])

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from lvtrack.errors import LVTrackError
+from lvtrack.io.folder import write_files
 from lvtrack.io.study import inspect_study, read_study
 from reading import assert_same, clean, codes
-from study_files import dicom_images, one_slice, save_dicom, write_dicom
+from study_files import dicom_images, one_slice, save_dicom, write_dicom, write_volume
 
 
 def wanted():
@@ -195,3 +196,45 @@ def test_too_many_files_are_refused_before_any_is_opened(exam, monkeypatch):
     monkeypatch.setattr("lvtrack.io.study.MAX_FILES", 10)
     with pytest.raises(LVTrackError, match="more than 10 files"):
         read_study(exam)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"SeriesDescription": "SA cine 12 loc pc"},
+        {"SeriesDescription": "SAX", "BodyPartExamined": "HEAD"},
+        {"ImageType": ["DERIVED", "PRIMARY"]},
+    ],
+)
+def test_a_cine_with_misleading_labels_is_still_taken(tmp_path, tags):
+    assert_same(read_study(write_dicom(wanted(), tmp_path, **tags)), wanted())
+
+
+@pytest.mark.parametrize(
+    ("tags", "count"), [({"SeriesDescription": "stress"}, 3), ({"ImageType": ["DERIVED", "PRIMARY"]}, 1)]
+)
+def test_a_few_slices_of_another_protocol_do_not_replace_the_stacks(exam, tags, count):
+    write_series_per_slice(decoy(), exam, 20, skip=range(count, 6), **tags)
+    assert_same(read_study(exam), wanted())
+
+
+def test_a_gap_between_differently_named_slices_is_not_passed_over(tmp_path):
+    for index, name in {0: "base", 1: "base", 2: "base", 3: "base", 5: "apex"}.items():
+        write_dicom(one_slice(wanted(), index), tmp_path / str(index), SeriesNumber=index + 1, SeriesDescription=name)
+    assert codes(read_study(tmp_path)) == ["series-left-out"]
+
+
+def test_a_damaged_copy_of_an_image_is_harmless(exam):
+    (exam / "a.dcm").write_bytes((exam / "cine/3.dcm").read_bytes()[:-100])
+    assert_same(read_study(exam), wanted())
+
+
+def test_a_dicomdir_stands_for_its_folder_and_earlier_results_are_skipped(exam):
+    (exam / "DICOMDIR").touch()
+    write_files(exam / "results", {"dicom/seg.dcm": (exam / "cine/3.dcm").read_bytes()[:400]})
+    assert_same(read_study(exam / "DICOMDIR"), wanted())
+
+
+def test_a_volume_file_beside_other_input_is_refused(exam):
+    with pytest.raises(LVTrackError, match="one study in one format"):
+        read_study([exam / "cine", write_volume(wanted(), exam / "a.nii")])

@@ -10,14 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from lvtrack.checks import MAX_FRAMES, MAX_SLICES
+from lvtrack.checks import MAX_FILES, MAX_PIXELS
 from lvtrack.errors import LVTrackError
 from lvtrack.grid import Grid
 from lvtrack.io.dicom_header import DamagedFile, Header, read_header
 from lvtrack.io.dicom_pixels import PixelData
 from lvtrack.io.planes import Plane
-
-_MAX_IMAGES = MAX_SLICES * MAX_FRAMES
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +40,11 @@ def read_images(path: Path) -> list[DicomImage]:
     if file is None:
         return []
     frames = int(file.header.number("NumberOfFrames") or 1)
-    if frames > _MAX_IMAGES:
-        raise LVTrackError(f"{path} holds {frames:,} images, and the limit is {_MAX_IMAGES:,}. Export the cine alone.")
+    total = frames * file.header.get("Rows", 0) * file.header.get("Columns", 0)
+    if frames > 1 and (frames > MAX_FILES or total > MAX_PIXELS):
+        raise LVTrackError(
+            f"{path} holds {frames:,} images and {total:,} pixels, and the limits are {MAX_FILES:,} and {MAX_PIXELS:,}."
+        )
     try:
         pixels = PixelData(file, frames)
         headers = file.header.frame_headers(frames)

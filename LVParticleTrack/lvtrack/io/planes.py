@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
@@ -107,11 +108,17 @@ def find_takes(planes: Sequence[Plane]) -> list[Take]:
 def _without_copies(planes: list[Plane]) -> list[Plane]:
     """Drop images that were stored twice."""
     timed = len({plane.time_ms for plane in planes}) > 1
-    kept: list[Plane] = []
     twins = group_by(planes, lambda p: (p.time_ms, p.phase_keys, p.acquired, None if timed else p.instance))
-    for first, *others in twins.values():
-        kept += [first, *(other for other in others if not np.array_equal(first.load(), other.load()))]
-    return kept
+    return [plane for group in twins.values() for plane in (_distinct(group) if len(group) > 1 else group)]
+
+
+def _distinct(planes: list[Plane]) -> list[Plane]:
+    by_content: dict[int, Plane] = {}
+    for plane in planes:
+        # A damaged copy matters only if no whole one is left, and then only once its series is chosen.
+        with suppress(LVTrackError):
+            by_content.setdefault(hash(plane.load().tobytes()), plane)
+    return list(by_content.values()) or planes[:1]
 
 
 def _split_repeats(planes: list[Plane], usual: int) -> list[Take]:
@@ -151,9 +158,11 @@ def in_time_order(take: Take) -> Take:
     """Order a slice's phases by the first key that tells them all apart."""
     if len(take) == 1:
         return take
-    for keys in _phase_columns(take):
-        if None not in keys and len(set(keys)) == len(take):
-            return [take[index] for index in np.argsort(keys)]
+    # A key with only a few ties still leads, and the unique one breaks them.
+    columns = [keys for keys in _phase_columns(take) if None not in keys and len(set(keys)) > 0.75 * len(take)]
+    for keys in columns:
+        if len(set(keys)) == len(take):
+            return [take[index] for index in np.lexsort((keys, columns[0]))]
     raise LVTrackError(
         f"Nothing gives the order of the {len(take)} images at one position of {name_series(take)}: "
         "their trigger times, phase numbers and instance numbers repeat or are missing. Export the study again."

@@ -10,8 +10,8 @@ import numpy as np
 from lvtrack.cine import Cine
 from lvtrack.errors import LVTrackError
 from lvtrack.flags import Flag
-from lvtrack.io.dicom_header import DamagedFile
 from lvtrack.io.dicom_reader import DicomImage, lenient, read_images
+from lvtrack.io.planes import Take
 from lvtrack.io.series import Stack, find_stacks
 from lvtrack.io.stacking import cine_from_takes, gaps_mm
 from lvtrack.progress import Progress
@@ -34,7 +34,7 @@ class Exam:
                     progress(index / len(files), "Reading headers")
                 try:
                     images += read_images(path)
-                except DamagedFile as error:
+                except LVTrackError as error:
                     faults.append(str(error))
                 except OSError as error:
                     faults.append(f"Cannot read {path}: {error.strerror}.")
@@ -60,6 +60,7 @@ class Exam:
             usable = [stack for stack in stacks if stack.takes and "colour" not in stack.kind]
         if not usable:
             found = "; ".join(f"{stack.name} is {stack.objection or 'not a cine'}" for stack in stacks[:6])
+            found += "".join(f"; {fault.rstrip('.')}" for fault in self.faults[:1])
             raise LVTrackError(
                 f"There is no short-axis cine: {found}{'; ...' if len(stacks) > 6 else ''}. "
                 "`lvtrack inspect` lists the series, and --series chooses one."
@@ -80,7 +81,9 @@ class Exam:
         description = f"DICOM {stack.name.removeprefix('the ')}: {stack.slices} slices x {stack.frames} phases"
         try:
             with lenient():
-                cine = cine_from_takes(stack.takes, description, True, progress)
+                cine = cine_from_takes(stack.takes, description, None, progress)
+        except OSError as error:
+            raise LVTrackError(f"Cannot read {error.filename}: {error.strerror}.") from error
         except LVTrackError as error:
             causes = [flag.message for flag in doubts if flag.code == "series-left-out"] + self.faults
             raise LVTrackError(" ".join([str(error), *causes[:2]])) from error
@@ -112,7 +115,9 @@ class Exam:
             flags.append(Flag("not-short-axis-cine", f"By its headers, {stack.name} is {stack.objection}."))
         # Files are counted and not named, since their paths often hold the patient's name.
         if self.faults:
-            message = f"{len(self.faults)} of the files are truncated or unreadable, and may belong to the cine."
+            message = (
+                f"{len(self.faults)} of the files are truncated, unreadable or too large, and may belong to the cine."
+            )
             flags.append(Flag("unreadable-file", message))
         for other in [] if named else self.stacks:
             if other is not stack and (cause := _left_out(other, stack)):
@@ -146,10 +151,10 @@ def _left_out(other: Stack, stack: Stack) -> str:
     own_mm, others_mm = (np.array([_centre_mm(here[0]) for here in s.positions]) @ grid.normal for s in (stack, other))
     spacing_mm = np.median(gaps_mm(stack.positions)) if stack.slices > 1 else grid.slice_spacing_mm
     nearest = np.abs(others_mm[:, None] - own_mm).min(axis=1) / spacing_mm
-    adjoins = ((nearest > 0.6) & (nearest < 1.5)).any()
+    adjoins = ((nearest > 0.6) & (nearest < 2.5)).any()
     return "they adjoin the stack, but differ in matrix, pixel size, orientation or spacing" if adjoins else ""
 
 
-def _centre_mm(take: list) -> np.ndarray:
+def _centre_mm(take: Take) -> np.ndarray:
     grid = take[0].grid
     return grid.to_lps(grid.pixel_mm * grid.shape[:0:-1] / 2, 0)

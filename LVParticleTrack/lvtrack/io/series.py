@@ -2,33 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from lvtrack.io.dicom_header import Header
 from lvtrack.io.dicom_reader import DicomImage
 from lvtrack.io.planes import Plane, Take, depths_mm, find_takes, group_by, group_layouts, name_series
+from lvtrack.io.series_kinds import find_kinds, names_short_axis
 from lvtrack.io.stacking import by_position, evenly_spaced, gaps_mm, is_oblique, usual_frames
 
 # From base to apex, in LPS, in a usually placed heart.
 _USUAL_LONG_AXIS = np.array([0.62, -0.57, -0.54])
-_FLOW = "a flow series"
-_KINDS_BY_WORD = {
-    _FLOW: r"q?flow|venc|pca?",
-    "a tagged series": r"tag|tags|tagg\w+|c?spamm|grid",
-    "a perfusion series": r"perf|perfusion",
-    "a mapping or late-enhancement series": r"(sh)?molli|sasha|map|mapping|lge|psir|mde|scar",
-    "a localiser": r"loc|locali[sz]er|scout|survey",
-}
-_LONG_AXIS_WORDS = re.compile(r"(?<![a-z\d])([234] ?(ch(amber)?|cv?)|lax|[hv]la|[lr]vot|long axis)(?![a-z])")
-_SHORT_AXIS_WORDS = re.compile(r"(?<![a-z])(sax?|short axis|shortaxis)(?![a-z])")
-_OTHER_BODY_PARTS = re.compile("BRAIN|HEAD|NECK|SPINE|KNEE|SHOULDER|HIP|ANKLE|FOOT|HAND|WRIST|PELVIS|PROSTATE|BREAST")
-_KIND_TAGS = """ImageType FrameType Modality PhotometricInterpretation ScanningSequence SequenceName Tagging
-    PhaseContrast InversionRecovery AcquisitionContrast ComplexImageComponent BodyPartExamined SeriesDescription
-    ProtocolName""".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,17 +54,16 @@ class Stack:
 
     @property
     def derived(self) -> bool:
-        header = self.images[0].header
-        return header.text("ImageType").startswith("DERIVED") or "inlinevf" in header.description.lower()
+        return _protocol(self.images[0].header)[1]
 
     @cached_property
     def short_axis(self) -> bool | None:
         """Whether the slices' direction and the description speak for a short axis or against; None if neither."""
-        grid, words = self.takes[0][0].grid, _words(self.description)
+        grid, named = self.takes[0][0].grid, names_short_axis(self.description)
         alignment = abs(grid.normal @ _USUAL_LONG_AXIS)
-        if _LONG_AXIS_WORDS.search(words) and not _SHORT_AXIS_WORDS.search(words):
+        if named is False:
             return None if alignment > 0.8 and self.slices >= 5 else False
-        if alignment > 0.7 or _SHORT_AXIS_WORDS.search(words):
+        if alignment > 0.7 or named:
             return True
         return False if alignment < 0.4 and is_oblique(grid) and self.slices < 5 else None
 
@@ -89,9 +75,7 @@ class Stack:
 
 def find_stacks(images: Sequence[DicomImage], join: bool = False) -> list[Stack]:
     """Every stack, in order of series number. `join` keeps together all that share a layout, as the user asked."""
-    kinds = {image: _kind(image) for image in images}
-    if _FLOW in kinds.values():
-        kinds |= dict.fromkeys(_flow_twins(kinds), _FLOW)
+    kinds = find_kinds(images)
     stacks = []
     for kind, group in group_by(images, kinds.__getitem__).items():
         owners = {image.plane: image for image in group if image.plane}
@@ -106,79 +90,22 @@ def find_stacks(images: Sequence[DicomImage], join: bool = False) -> list[Stack]
     return sorted(stacks, key=lambda stack: min((len(number), number) for number in stack.series_numbers))
 
 
-def _flow_twins(kinds: dict[DicomImage, str]) -> list[DicomImage]:
-    """A flow series' magnitude images look like a cine, but share its few planes and its description."""
-    twins = []
-    for group in group_by(kinds, lambda image: re.sub(r"_(P|MAG)$", "", image.header.description)).values():
-        phase, plain = ([image for image in group if kinds[image] == kind] for kind in (_FLOW, ""))
-        places = [{image.header.numbers("ImagePositionPatient") for image in part} for part in (phase, plain)]
-        if places[0] == places[1] and len(places[0]) <= 4:
-            twins += plain
-    return twins
-
-
-def _words(description: str) -> str:
-    return re.sub(r"[\W_]+", " ", description.lower())
-
-
-def _kind(image: DicomImage) -> str:
-    header = image.header
-    kind = _kind_from_tags(
-        tuple(header.get(name, b"") for name in _KIND_TAGS), (header.number("InversionTime") or 0) > 0
-    )
-    if kind or image.plane:
-        return kind
-    spaced = len(spacing_mm := header.numbers("PixelSpacing")) == 2 and min(spacing_mm) > 0
-    return "without a valid position or orientation" if spaced else "without pixel spacing"
-
-
-@lru_cache(maxsize=256)
-def _kind_from_tags(values: tuple[bytes, ...], inverted: bool) -> str:
-    header = Header(zip(_KIND_TAGS, values, strict=True))
-    text = header.text
-    types = {word.strip() for word in (text("FrameType") or text("ImageType")).upper().split("\\")}
-    if text("PhotometricInterpretation") not in ("", "MONOCHROME1", "MONOCHROME2"):
-        return "a colour picture"
-    if text("Modality") not in ("", "MR", "OT"):
-        return f"{text('Modality')}, not MR"
-    if _OTHER_BODY_PARTS.search(text("BodyPartExamined").upper()):
-        return f"not cardiac (its body part is {text('BodyPartExamined')})"
-    if inverted or "IR" in text("ScanningSequence") or text("InversionRecovery") == "YES" or "PSIR" in types:
-        return "a mapping or late-enhancement series"
-    if (
-        types & {"P", "PCA", "VELOCITY", "PCPHASE", "PCMAG", "FLOW_ENCODED"}
-        or text("PhaseContrast") == "YES"
-        or text("ComplexImageComponent") == "PHASE"
-        or re.search(r"_v\d+", text("SequenceName"))
-    ):
-        return _FLOW
-    if text("Tagging") in ("GRID", "LINE"):
-        return "a tagged series"
-    if "PERFUSION" in types or text("AcquisitionContrast") == "PERFUSION":
-        return "a perfusion series"
-    if "LOCALIZER" in types:
-        return "a localiser"
-    words = re.findall(r"[a-z]+", header.description.lower())
-    return next((kind for kind, pattern in _KINDS_BY_WORD.items() if any(re.fullmatch(pattern, w) for w in words)), "")
-
-
 def _separate(takes: list[Take], owners: dict[Plane, DicomImage]) -> list[list[Take]]:
     """Split the takes of one layout into the stacks that they were acquired as."""
 
     def protocol(take: Take) -> tuple[str, bool]:
-        header = owners[take[0]].header
-        return re.sub(r"[\W\d_]+", "", header.description.lower()), header.text("ImageType").startswith("DERIVED")
+        return _protocol(owners[take[0]].header)
 
     moving = {protocol(take) for take in takes if len(take) > 1}
     stills = [take for take in takes if moving and protocol(take) not in moving]
     if stills:
         return _separate([take for take in takes if protocol(take) in moving], owners) + _separate(stills, owners)
-    if _form_one_stack(takes):
+    if _form_one_stack(takes, protocol):
         return [takes]
     parts = [part for same in group_by(takes, protocol).values() for part in _layers(same)]
     stacks: list[list[Take]] = []
     for part in sorted(parts, key=len, reverse=True):
-        host = next((stack for stack in stacks if _form_one_stack(stack + part)), None)
+        host = next((stack for stack in stacks if _form_one_stack(stack + part, protocol)), None)
         if host is None:
             stacks.append(part)
         else:
@@ -186,10 +113,22 @@ def _separate(takes: list[Take], owners: dict[Plane, DicomImage]) -> list[list[T
     return stacks
 
 
-def _form_one_stack(takes: list[Take]) -> bool:
-    """Whether they are evenly spaced, with no more than a few slices repeated."""
+def _protocol(header: Header) -> tuple[str, bool]:
+    """The description without its slice number, and whether the scanner derived the images from others."""
+    name = re.sub(r"[\W\d_]+", "", header.description.lower())
+    return name, header.text("ImageType").startswith("DERIVED") or "inlinevf" in name
+
+
+def _form_one_stack(takes: list[Take], protocol: Callable[[Take], tuple[str, bool]]) -> bool:
+    """Whether they are evenly spaced with a few slices repeated at most, and fewer still under another name."""
     positions = by_position(takes)
-    return evenly_spaced(gaps_mm(positions)) and sum(len(here) > 1 for here in positions) <= max(1, len(positions) / 2)
+    repeats = [{protocol(take) for take in here} for here in positions if len(here) > 1]
+    return (
+        evenly_spaced(gaps_mm(positions))
+        and len(repeats) <= max(1, len(positions) / 2)
+        and sum(len(protocols) > 1 for protocols in repeats) <= 2
+        and all(len({derived for _, derived in protocols}) == 1 for protocols in repeats)
+    )
 
 
 def _layers(takes: list[Take]) -> list[list[Take]]:

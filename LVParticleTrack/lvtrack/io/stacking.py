@@ -162,9 +162,11 @@ def _fit_grid(planes: list[Plane], flags: list[Flag]) -> tuple[Grid, np.ndarray]
     return Grid((len(planes), *first.shape[1:]), first.origin_mm + in_plane_mm @ start_px, steps_mm), shifts_px
 
 
-def _times_ms(take: Take) -> np.ndarray | None:
+def _times_ms(take: Take, ties: int = 0) -> np.ndarray | None:
+    """The images' times, unless they are missing, fall, or repeat more than `ties` times."""
     times_ms = np.array([plane.time_ms for plane in take], float)
-    return times_ms if len(take) > 1 and (np.diff(times_ms) > 0).all() else None
+    steps_ms = np.diff(times_ms)
+    return times_ms if len(take) > 1 and (steps_ms >= 0).all() and (steps_ms == 0).sum() <= ties else None
 
 
 def _timing(takes: list[Take], flags: list[Flag]) -> tuple[np.ndarray | None, bool | None]:
@@ -192,7 +194,7 @@ def _match_phases(take: Take, index: int, whole: list[Take], flags: list[Flag]) 
     frames = len(whole[0])
     if len(take) == frames:
         return take
-    times_ms = [_times_ms(other) for other in (take, *whole)]
+    times_ms = [_times_ms(other, ties=len(other) // 4) for other in (take, *whole)]
     if all(times is not None for times in times_ms):
         intervals_ms = [other[0].interval_ms for other in (take, *whole)]
         timed = [times for times in times_ms if times is not None]

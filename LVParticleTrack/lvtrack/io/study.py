@@ -72,7 +72,7 @@ def read_study(paths: StrPath | Sequence[StrPath], series: str | None = None, pr
 
 
 def inspect_study(paths: StrPath | Sequence[StrPath], series: str | None = None) -> list[StackSummary]:
-    """What the input holds, from its headers."""
+    """What the input holds. Of DICOM files, only the headers are read."""
     found = _survey(paths, silent)
     chosen: object = None
     try:
@@ -125,7 +125,9 @@ def _survey(paths: StrPath | Sequence[StrPath], progress: Progress) -> "Exam | d
         raise LVTrackError("No input was given.")
     if missing := [path for path in given if not os.path.exists(path)]:  # noqa: PTH110 (Path.exists can raise)
         raise LVTrackError(f"{missing[0]} does not exist, or may not be read.")
-    if all(_format(path) and path.is_file() for path in given):
+    if named := [path for path in given if _format(path) and path.is_file()]:
+        if other := next((path for path in given if path not in named), None):
+            raise LVTrackError(f"{other} is not a volume file, as {named[0].name} is. Give one study in one format.")
         return {given[0].name: _undo_shell_order(given)}
     files = list_files([path.parent if path.name.upper() == "DICOMDIR" else path for path in given])
     exam = None
