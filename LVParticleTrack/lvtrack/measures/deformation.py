@@ -8,7 +8,9 @@ import numpy as np
 from lvtrack.flags import Flag
 from lvtrack.landmarks import Point
 from lvtrack.measures.strain import measure_strain
+from lvtrack.motion.descent import LEAST_RINGS
 from lvtrack.motion.field import CARRIED_MM, Motion
+from lvtrack.motion.stack import why_no_motion
 from lvtrack.motion.tracking import estimate_motion
 from lvtrack.progress import Progress, silent
 from lvtrack.result import Result
@@ -19,7 +21,10 @@ def add_deformation(result: Result, follow: Sequence[tuple[str, Point]] = (), pr
     cine, contours = result.cine, result.contours
     points_mm = np.reshape([point for _, point in follow], (-1, 3)).astype(float)
     motion, tracks_mm, flags = None, points_mm[None], result.flags
-    if cine.frames > 1:
+    reason = why_no_motion(contours, result.volumes.ed_frame)
+    if reason and not follow:  # The volumes still stand. Followed points have no null to give, so they get the error.
+        flags += (Flag("no-motion", reason),)
+    elif cine.frames > 1:
         motion = estimate_motion(cine, contours, result.volumes.ed_frame, progress=progress)
         tracks_mm = motion.track(points_mm) if follow else tracks_mm
         flags += _doubts(motion, follow)
@@ -34,7 +39,7 @@ def add_deformation(result: Result, follow: Sequence[tuple[str, Point]] = (), pr
 
 def _doubts(motion: Motion, follow: Sequence[tuple[str, Point]]) -> tuple[Flag, ...]:
     flags = []
-    if motion.wall_mm.shape[2] < 3:
+    if motion.wall_mm.shape[2] < LEAST_RINGS:
         message = "Fewer than three slices hold a ring of wall, so motion and strain leave out motion through them."
         flags.append(Flag("in-plane-motion", message))
     for label, point_mm in follow:

@@ -28,6 +28,8 @@ SEGMENT_SPANS = (
 _SEPTUM_LPS = np.array([-0.65, -0.75, -0.1])
 """Where the right ventricle usually lies from the left: to the patient's right and front."""
 _LEAST_CONTRAST = 0.2
+_CREVICE_RAD = np.radians(10.0)
+"""The right ventricle's blood thins to a crevice this far short of the junction."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ def find_compass(
         return Compass(angle_rad, sense, insertion_mm), ()
 
     flags: tuple[Flag, ...] = ()
+    half_width_rad += _CREVICE_RAD
     if contrast < _LEAST_CONTRAST:
         septum_rad, half_width_rad = usual_rad, np.pi / 3
         message = "No right ventricle was found, so the AHA segments follow the patient's axes. Place `rv-insertion`."

@@ -64,10 +64,11 @@ class Strain:
 
 
 def measure_strain(cine: Cine, contours: Contours, motion: Motion | None, regional: Regional) -> Strain:
-    """`motion` is None for a cine of one frame."""
+    """`motion` is None for a cine of one frame, and where a frame has no wall to follow."""
     if motion is None:
         names = ("gcs_percent", "grs_percent", "circumferential", "radial", "segments", "rates")
-        return Strain(None, None, None, None, dict.fromkeys(names, "The cine has only one frame."))
+        why = "The cine has only one frame." if cine.frames == 1 else "A frame has no ring of wall to follow."
+        return Strain(None, None, None, None, dict.fromkeys(names, why))
     unavailable = {}
     if reason := timing.why_no_rates(cine):
         unavailable["rates"] = reason

@@ -9,16 +9,15 @@ from scipy.special import ndtr
 from lvtrack import polar
 from lvtrack.motion.stack import Stack
 
+LEAST_RINGS = 3
 _CANDIDATES = np.linspace(-0.05, 0.32, 75)
 _LONG_PER_ROUND = 0.8
 """The long axis is expected to shorten by this share of the mid-wall circumference's shortening."""
 
 
 def heights_mm(stack: Stack) -> np.ndarray:
-    """(frames, slices) z of the tissue that lies in each slice at ED. Fewer than three slices give no motion."""
+    """(frames, slices) z of the tissue that lies in each slice at ED."""
     still_mm = np.tile(stack.z_mm, (stack.cine.frames, 1))
-    if len(stack.z_mm) < 3:
-        return still_mm
     shortening = _round_shortening(stack)
     peak = np.abs(shortening).max()
     if peak < 0.005:
@@ -43,40 +42,41 @@ def _round_shortening(stack: Stack) -> np.ndarray:
 
 
 def _apex_mm(stack: Stack) -> float:
-    """The z of the epicardial apex. A stack that stops short of it is continued as half an ellipsoid."""
-    contours = stack.contours
-    radius_mm = np.sqrt(polar.area_mm2(contours.epi_mm[stack.ed_frame]) / np.pi)
-    last = np.flatnonzero(radius_mm)[-1 if contours.base_first else 0]
-    rest_mm = 2 * radius_mm.max() * (1 - np.sqrt(1 - (radius_mm[last] / radius_mm.max()) ** 2))
-    return float(abs(last - stack.slices[0]) * stack.spacing_mm + min(rest_mm, 45.0))
+    """The z of the epicardial apex, where an ellipsoid fitted to the lower rings ends. Caps of wall are too unsure."""
+    lower = slice(min(len(stack.z_mm) // 3, len(stack.z_mm) - 3), None)
+    area_mm2 = polar.area_mm2(stack.epi_mm[stack.ed_frame])
+    cut_short = stack.slices[-1] in (0, stack.cine.slices - 1)
+    beyond_mm = stack.z_mm[-1] + np.linspace(6.0, 45.0 if cut_short else stack.spacing_mm + 10.0, 80)
+    inside = np.polyval(np.polyfit(stack.z_mm[lower], area_mm2[lower], 2), beyond_mm) > 0
+    return float(beyond_mm[-1 if inside.all() else inside.argmin()])
 
 
 def _prior(round_shortening: float) -> np.ndarray:
-    width = 0.01 + 0.15 * round_shortening
+    width = 0.025 + 0.1 * round_shortening
     return _heavy_tailed((_CANDIDATES - _LONG_PER_ROUND * round_shortening) / width)
 
 
-def volume_misfit(stack: Stack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
+def _volume_misfit(stack: Stack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
     """(candidates, slices) log of the wall's volume in systole over that of the same tissue at ED, for inner slices."""
     area_mm2 = stack.wall_mm2.mean(axis=-1)
     frames = np.flatnonzero(np.abs(phase) > 0.6)
     stretch = 1 - _CANDIDATES[:, None, None] * phase[frames, None]
     origin_mm = apex_mm - (apex_mm - stack.z_mm) / stretch
     misfit = np.log(area_mm2[frames] * stretch / stack.between(area_mm2[stack.ed_frame], origin_mm))
-    seen = stack.seen[frames]
-    used = seen & (stack.z_mm > 0)
+    used = stack.seen[frames] & (stack.z_mm > 0)
     counts = used.sum(axis=0)
     return (misfit * used * np.sign(phase[frames, None])).sum(axis=1)[:, counts > 0] / counts[counts > 0]
 
 
 def _volume_likelihood(stack: Stack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
-    misfit = volume_misfit(stack, phase, apex_mm)
+    """Contours conserve the wall only roughly, so this is trusted as far as the slices agree with each other."""
+    misfit = _volume_misfit(stack, phase, apex_mm)
     if misfit.shape[1] < 2:
         return np.ones(len(_CANDIDATES))
     middle = np.median(misfit, axis=1)
     best = np.abs(middle).argmin()
     scatter = 1.5 * np.median(np.abs(misfit[best] - middle[best]))
-    return _heavy_tailed(middle / (0.005 + scatter + 0.1 / misfit.shape[1] ** 2))
+    return _heavy_tailed(middle / (0.005 + 0.6 * scatter + 0.1 / misfit.shape[1] ** 2))
 
 
 def _base_likelihood(stack: Stack, phase: np.ndarray, apex_mm: float) -> np.ndarray:

@@ -9,7 +9,7 @@ from lvtrack.grid import Grid
 
 CARRIED_MM, _STILL_MM = 12.0, 45.0
 """Space moves fully with the wall out to the first distance from it, and not at all beyond the second."""
-_KNOTS = 900
+_MOST_RINGS = 14
 _BLOCK = 2048
 
 
@@ -17,7 +17,7 @@ _BLOCK = 2048
 class Motion:
     """Where each piece of the wall is on every frame. Points are LPS millimetres throughout.
 
-    wall_mm: (frames, layers, rings, lines, 3) material points. Layers run from endocardium to epicardium, rings from
+    wall_mm: (frames, 3, rings, lines, 3) material points on the endocardium, mid-wall and epicardium. Rings run from
         base to apex; on `ed_frame` the rings lie in the slices.
     base_descent_mm: (frames,) how far the top ring has moved towards the apex since ED.
     """
@@ -56,9 +56,8 @@ class Motion:
 
     def _carry(self, points_mm: np.ndarray, start: int, frames: np.ndarray) -> np.ndarray:
         """A biharmonic spline through the wall's displacements, which keeps rigid and affine motion exact."""
-        layers, rings, lines = self.wall_mm.shape[1:4]
-        every = max(1, round(3 * rings * lines / _KNOTS))
-        knots_mm = self.wall_mm[:, [0, layers // 2, -1], :, ::every].reshape(self.frames, -1, 3)
+        rings = np.unique(np.rint(np.linspace(0, self.wall_mm.shape[2] - 1, _MOST_RINGS)).astype(int))
+        knots_mm = self.wall_mm[:, :, rings, ::2].reshape(self.frames, -1, 3)
         middle_mm = knots_mm[start].mean(axis=0)
         source_mm = knots_mm[start] - middle_mm
         shifts_mm = np.moveaxis(knots_mm[frames] - knots_mm[start], 0, 1).reshape(len(source_mm), -1)

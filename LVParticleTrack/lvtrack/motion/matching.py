@@ -13,9 +13,9 @@ _COOLING = 0.7
 _SETTLING_ROUNDS = 3
 _CURVATURE_WEIGHT_MM2 = 16.0
 _CURVATURE_SCALE_PER_MM = 0.08
-_OUTLIER_AFFINITY = 0.02
+_OUTLIER_AFFINITY = 0.2
 _CANDIDATES = 16
-_BALANCING_ROUNDS = 6
+_BALANCING_ROUNDS = 4
 
 Fit = Callable[[np.ndarray], np.ndarray]
 """Takes the displacements (n, 3) that the points ask for, and gives those that the regulariser allows them."""

@@ -4,7 +4,7 @@ This part is exact for large deformation of an incompressible wall, which linear
 is therefore asked only for the departure from it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -67,6 +67,23 @@ def predict(stack: Stack, heights_mm: np.ndarray, twist_rad: np.ndarray) -> Defo
         onto_rings[frame][:, used] = linear_weights(stack.z_mm, origin_mm[frame, used])
     shift_mm, *others = (onto_rings @ part for part in found)
     return Deformation(np.dstack([shift_mm, heights_mm - stack.z_mm]), *others)
+
+
+def conserve_volume(stack: Stack, deformation: Deformation) -> Deformation:
+    """Scale the wall's thickness about its middle, by one factor a frame, so that the median ring keeps its volume.
+
+    What the long axis's shortening leaves unexplained is the contours' error: in systole they take in the packed
+    trabeculae. Differences between rings and between sectors stay as the contours have them.
+    """
+    heights_mm = stack.z_mm + deformation.shift_mm[..., 2]
+    stretch = (heights_mm[:, -1] - heights_mm[:, 0]) / stack.z_mm[-1]
+    ed_endo_mm, ed_wall_mm2 = stack.endo_mm[stack.ed_frame], stack.wall_mm2[stack.ed_frame]
+    growth = np.median(np.sum(deformation.wall_ratio * ed_wall_mm2, axis=-1) / ed_wall_mm2.sum(axis=-1), axis=1)
+    wall_ratio = deformation.wall_ratio / (growth * stretch)[:, None, None]
+    gained = (deformation.wall_ratio - wall_ratio) * ed_wall_mm2 / (2 * np.square(deformation.endo_ratio * ed_endo_mm))
+    # A nearly closed cavity must not take its full half, which would change its radius out of all proportion.
+    endo_ratio = deformation.endo_ratio * np.sqrt(1 + np.clip(gained, -0.3, 0.3))
+    return replace(deformation, endo_ratio=endo_ratio, wall_ratio=wall_ratio)
 
 
 def at_rest(stack: Stack) -> Deformation:

@@ -72,17 +72,21 @@ class Stack:
         return polar.sample_images(self.cine.images[frame, self.slices], self.cine.grid.pixel_mm, points_mm - offset_mm)
 
 
+def why_no_motion(contours: Contours, ed_frame: int) -> str | None:
+    """The reason why the wall cannot be followed through the frames, or None if it can."""
+    seen = ringed(contours)
+    shared = (seen & seen[ed_frame]).any(axis=1)
+    if shared.all():
+        return None
+    return f"Frame {shared.argmin()} has no ring of wall on a slice that has one at ED. Correct it to follow the wall."
+
+
 def build_stack(cine: Cine, contours: Contours, ed_frame: int, align: bool = True) -> Stack:
+    if reason := why_no_motion(contours, ed_frame):
+        raise LVTrackError(reason)
     seen = ringed(contours)
     slices = np.flatnonzero(seen[ed_frame])[:: 1 if contours.base_first else -1]
-    if not len(slices):
-        raise LVTrackError("No slice has a ring of wall at end-diastole, so there is no wall to follow.")
     seen = seen[:, slices]
-    if not seen.any(axis=1).all():
-        raise LVTrackError(
-            f"Frame {seen.any(axis=1).argmin()} has no ring of wall on any slice that has one at end-diastole, so the "
-            "wall cannot be followed through it. Correct that frame, or run without strain and followed points."
-        )
     centre_mm, endo_mm, epi_mm = (
         np.where(seen[..., None], part[:, slices], part[ed_frame, slices]) for part in centred(contours, slice(None))
     )

@@ -18,6 +18,8 @@ from lvtrack.progress import Progress, silent
 
 _DEPTHS = np.array([0.0, 0.5, 1.0])
 _MOST_RINGS = 10
+_SLIDE_SHARE = 0.5
+"""The prediction and the matched points are about equally unsure of sliding, so the answer lies halfway."""
 _LEAST_FRAMES_TO_SMOOTH = 15
 
 
@@ -26,21 +28,22 @@ class Tracking:
     """The parts of the method. Users get the defaults; the benchmark turns parts off to show what each is worth.
 
     follow_contours: the contours carry the borders, and matched points only slide the wall along them. Without it, as
-        in the paper, the points alone move the wall, and neither `through_plane` nor `twist` has any effect.
+        in the paper, the points alone move the wall, and the next three fields have no effect.
     stiffness: the paper's gamma.
     """
 
     features: FeatureKind | None = "guided"
     follow_contours: bool = True
     through_plane: bool = True
+    conserve_volume: bool = True
     twist: bool = True
     close_cycle: bool = True
     align_slices: bool = True
-    stiffness: float = 3.0
+    stiffness: float = 50.0
 
 
 DEFAULT = Tracking()
-AS_PUBLISHED = Tracking(follow_contours=False, close_cycle=False, align_slices=False, stiffness=0.01)
+AS_PUBLISHED = Tracking(follow_contours=False, close_cycle=False, align_slices=False, stiffness=0.3)
 
 
 def estimate_motion(
@@ -65,9 +68,11 @@ def estimate_motion(
 def _predict(stack: Stack, tracking: Tracking) -> prediction.Deformation:
     if not tracking.follow_contours:
         return prediction.at_rest(stack)
-    heights_mm = descent.heights_mm(stack) if tracking.through_plane else np.broadcast_to(stack.z_mm, stack.seen.shape)
+    through_plane = tracking.through_plane and len(stack.z_mm) >= descent.LEAST_RINGS
+    heights_mm = descent.heights_mm(stack) if through_plane else np.broadcast_to(stack.z_mm, stack.seen.shape)
     twist_rad = twist.twist_rad(stack, heights_mm) if tracking.twist else np.zeros(stack.seen.shape)
-    return prediction.predict(stack, heights_mm, twist_rad)
+    deformation = prediction.predict(stack, heights_mm, twist_rad)
+    return prediction.conserve_volume(stack, deformation) if through_plane and tracking.conserve_volume else deformation
 
 
 def _departures_mm(
@@ -135,7 +140,7 @@ def _step_mm(
         return allowed(model.solve(attachment, factor, allowed(asked_mm, attachment @ along)), along)
 
     asked_mm = match(source, target, lambda asked_mm: attachment @ of_nodes(asked_mm), 4.0 if slide_only else 6.0)
-    return of_nodes(asked_mm).reshape(ends_mm[0].shape)
+    return of_nodes(asked_mm).reshape(ends_mm[0].shape) * (_SLIDE_SHARE if slide_only else 1.0)
 
 
 def _smooth_in_time(values: np.ndarray, closed: bool) -> np.ndarray:

@@ -10,6 +10,7 @@ _ANGLES = 128
 _HARMONICS = np.arange(3, 33)
 """Lower ones are coil shading, which stands still, and higher ones are finer than a pixel."""
 _IN_CAVITY, _IN_WALL = np.array([0.55, 0.7, 0.85]), np.array([0.15, 0.3, 0.45, 0.6, 0.75])
+_CHANCE_LIKENESS = 0.1
 _TURNS_RAD = np.radians(np.arange(-25.0, 25.1, 0.5))
 
 
@@ -24,7 +25,7 @@ def twist_rad(stack: Stack, heights_mm: np.ndarray) -> np.ndarray:
     pairs = np.unique(np.sort([(frame, (frame + gap) % frames) for gap in gaps for frame in range(frames)]), axis=0)
     cross = np.stack([np.sum(spectra[later] * spectra[earlier].conj(), axis=1) for earlier, later in pairs])
     turns, likeness = _best_turns(cross)
-    weights = np.square(likeness) / (1.05 - np.square(likeness)) * (likeness > 0) / len(gaps)
+    weights = np.square(np.maximum(likeness - _CHANCE_LIKENESS, 0)) / (1.05 - np.square(likeness)) / len(gaps)
 
     # The turn is a parabola along the axis. In units of one good pair, the priors lean to little turn and less bend.
     along = np.polynomial.legendre.legvander(np.linspace(-1, 1, slices), min(2, slices - 1))
@@ -60,7 +61,10 @@ def texture_spectra(stack: Stack, heights_mm: np.ndarray) -> np.ndarray:
 def _best_turns(cross: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The turn that best explains each cross-spectrum (..., harmonics), and the correlation that it reaches."""
     correlation = (cross @ np.exp(1j * np.outer(_HARMONICS, _TURNS_RAD))).real
-    best = correlation[..., 1:-1].argmax(axis=-1) + 1
+    inner = correlation[..., 1:-1]
+    peaks = (inner > correlation[..., :-2]) & (inner >= correlation[..., 2:])
+    # Of two peaks that are nearly as high, the smaller turn is the likelier.
+    best = np.where(peaks, inner - np.square(_TURNS_RAD[1:-1]), -np.inf).argmax(axis=-1) + 1
     left, top, right = (np.take_along_axis(correlation, best[..., None] + step, -1)[..., 0] for step in (-1, 0, 1))
     is_peak = (top > left) & (top >= right)
     between = np.divide(left - right, 2 * (left - 2 * top + right), out=np.zeros_like(top), where=is_peak)
