@@ -18,6 +18,7 @@ from lvtrack.batch.manifest import Study
 from lvtrack.body import Body
 from lvtrack.cli import batch as batch_command
 from lvtrack.cli.main import main
+from lvtrack.errors import LVTrackError
 from lvtrack.io.origin import Origin
 from lvtrack.io.results import open_result
 from made_results import COMMAND, contents, read_table, small_phantom, write_cine
@@ -159,6 +160,11 @@ def test_a_correction_updates_its_row_and_outlives_later_batches(lab, rerun):
     row = table_of(lab / "out")["b/cine"]
     assert (row["status"], row["edv_ml"], contents(folder)) == ("ok", table["b/cine"]["edv_ml"], saved)
     assert "Reviewed" in row["message"]
+
+
+def test_a_correction_cannot_land_in_another_study_s_folder(lab):
+    with pytest.raises(LVTrackError, match="not the images"):
+        save_correction(open_result(lab / "out" / "b_cine")[0], lab / "out" / "c_cine")
 
 
 def test_a_table_that_the_user_has_edited_is_not_overwritten(lab, capsys):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -62,6 +63,7 @@ def test_the_input_s_own_folder_can_take_the_result_again_and_again(study):
     assert main(["run", ".", "-o", ".", "--points", "points-used.mrk.json"]) == 0
     assert metrics_in(study) == first
     assert (study / "points-used.mrk.json").exists()
+    assert main(["run", ".", "-o", ".", "--points", "points.mrk.json"]) == 0
     assert before.items() <= contents(study).items()
 
 
@@ -121,6 +123,12 @@ def test_running_out_of_room_keeps_the_earlier_result(study):
     assert done.returncode == 1
     assert "Earlier results there are kept" in done.stderr
     assert contents(study / "out") == before
+
+
+def test_a_terminal_gets_a_progress_bar(study, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert main(["run", "cine.nii.gz", "-o", "out"]) == 0
+    assert re.search(r"Writing +\d+%\|", capsys.readouterr().err)
 
 
 def test_inspect_lists_the_series_and_marks_the_one_taken(study, capsys):

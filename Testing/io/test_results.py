@@ -121,9 +121,9 @@ def test_the_papillary_convention_is_stated_with_every_number_and_mask(tmp_path)
     assert labels.GetMetaData("descrip").endswith("papillary muscles count as mass")
     assert not (sitk.GetArrayFromImage(labels)[result.papillary] == 1).any()
     assert "Papillary muscles count as mass" in (tmp_path / "report.html").read_text("utf-8")
-    assert {row["papillary"] for name in ("frames", "segments") for row in read_table(tmp_path / f"{name}.csv")} == {
-        "mass"
-    }
+    assert {
+        row["papillary"] for name in ("frames", "segments", "contours") for row in read_table(tmp_path / f"{name}.csv")
+    } == {"mass"}
 
 
 def test_a_plainer_run_clears_what_only_the_earlier_one_wrote(full, tmp_path):

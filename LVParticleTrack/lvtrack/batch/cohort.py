@@ -10,7 +10,7 @@ from lvtrack.body import Body
 from lvtrack.errors import LVTrackError
 from lvtrack.extras import installed
 from lvtrack.io import folder as folders
-from lvtrack.io.results import METRICS, REPORT, THUMBNAIL, read_run, write_result
+from lvtrack.io.results import METRICS, REPORT, THUMBNAIL, open_result, read_run, write_result
 from lvtrack.io.stored import check_version
 from lvtrack.io.tables import csv_file
 from lvtrack.report.index import Listed, index_page
@@ -66,6 +66,7 @@ def save_correction(result: Result, folder: Path, body: Body | None = None) -> N
     run = read_run(folder)
     if run is None:
         raise LVTrackError(f"{folder} holds no result to correct. Export to it instead.")
+    open_result(folder, result.cine)  # Raises if the folder is another study's.
     had_dicom = any(name.endswith(".dcm") for name in folders.written_names(folder))
     dicom = had_dicom and result.cine.sources is not None and installed("highdicom")
     origin = run.origin

@@ -36,13 +36,13 @@ def write_files(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path]
 
     The last file marks a whole set: it is the first to leave and the last to arrive. `inputs` are never touched.
     """
-    record = {"format_version": 1, "crc32": {name: zlib.crc32(content) for name, content in files.items()}}
-    staged = {RECORD: json.dumps(record, indent=1).encode(), **files}
     work = folder / _WORK
     try:
         _claim(folder)
         try:
-            leaving = _replaceable(folder, files, inputs)
+            leaving, staying = _replaceable(folder, files, inputs)
+            checksums = staying | {name: zlib.crc32(content) for name, content in files.items()}
+            staged = {RECORD: json.dumps({"format_version": 1, "crc32": checksums}, indent=1).encode(), **files}
             for name, content in staged.items():
                 (work / "new" / name).parent.mkdir(parents=True, exist_ok=True)
                 (work / "new" / name).write_bytes(content)
@@ -102,24 +102,25 @@ def _checksums(folder: Path) -> dict[str, int]:
     return {name: value for name, value in checksums.items() if not Path(name).anchor and ".." not in name}
 
 
-def _replaceable(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> list[str]:
-    """The files that are still as lvtrack wrote them. Raises if any other file is in the way of `names`."""
+def _replaceable(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> tuple[list[str], dict[str, int]]:
+    """The files that are still as lvtrack wrote them, and the checksums of its files that stay because they are inputs.
+
+    Raises if any other file is in the way of `names`.
+    """
     checksums = _checksums(folder)
-    kept = {path.resolve() for path in inputs}
-    ours = [
-        name
-        for name, checksum in checksums.items()
-        if (path := folder / name).is_file()
-        and path.resolve() not in kept
-        and zlib.crc32(path.read_bytes()) == checksum
-    ]
+    present = {name: path for name in checksums if (path := folder / name).is_file()}
+    root = folder.resolve()
+    inside = {path.relative_to(root) for path in map(Path.resolve, inputs) if path.is_relative_to(root)}
+    staying = {name: checksums[name] for name in present if Path(name) in inside}
+    unchanged = (name for name, path in present.items() if zlib.crc32(path.read_bytes()) == checksums[name])
+    ours = [name for name in unchanged if name not in staying]
     for name in names:
         path = folder / name
         if name not in ours and os.path.lexists(path):
             cause = "was changed after lvtrack wrote it" if name in checksums else "was not written by lvtrack"
-            cause = "is an input of this run" if path.resolve() in kept else cause
+            cause = "is an input of this run" if name in staying else cause
             raise LVTrackError(f"{path} {cause}, so it will not be overwritten. Move it, or choose another folder.")
-    return [RECORD, *ours] if (folder / RECORD).exists() else ours
+    return [RECORD, *ours] if (folder / RECORD).exists() else ours, staying
 
 
 def _move(names: Iterable[str], source: Path, target: Path) -> None:

@@ -123,12 +123,12 @@ def picture_files(result: Result, metrics: Metrics, reviewed: bool = False) -> F
 
 
 def mesh_files(result: Result) -> Files:
-    files = {}
+    files, papillary = {}, result.settings.papillary
     for border in ("endo", "epi"):
         for frame in range(result.cine.frames):
             mesh = surface(result.contours, border, frame)
             if mesh.triangles.size:
-                title = f"LVParticleTrack {border}cardium, frame {frame}; it encloses the papillary muscles."
+                title = f"{border}cardium, frame {frame}. The papillary muscles inside it count as {papillary}."
                 files[f"meshes/{border}-{frame:03d}.vtk"] = vtk_file(mesh, title)
     return files
 

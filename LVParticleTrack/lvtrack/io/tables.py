@@ -71,8 +71,9 @@ def _segment_strain(result: Result) -> bytes:
 def _contours(result: Result) -> bytes:
     """Formatted a contour at a time, which is several times faster than `csv` on these tens of thousands of rows."""
     contours = result.contours
-    lines = [b"frame,slice,border,point,x_mm,y_mm,z_mm\r\n"]
-    layout = b"".join(b"@,%d,%%.3f,%%.3f,%%.3f\r\n" % point for point in range(contours.endo_mm.shape[-1]))
+    lines = [b"frame,slice,border,point,x_mm,y_mm,z_mm,papillary\r\n"]
+    points = range(contours.endo_mm.shape[-1])
+    layout = "".join(f"@,{point},%.3f,%.3f,%.3f,{result.settings.papillary}\r\n" for point in points).encode()
     for border in ("endo", "epi"):
         points_mm = contours.points_lps(border)
         for frame, index in np.argwhere(contours.present(border)):

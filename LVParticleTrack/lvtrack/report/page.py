@@ -20,6 +20,7 @@ def report_page(window: Window, metrics: Metrics, overlay: Image.Image, reviewed
     title = "Left ventricle report"
     picture = tag("img", src=jpeg_address(encode(overlay, "JPEG")), alt="Contours at ED and ES", class_="overlay")
     legend = "From base to apex. Red is the endocardium and green the epicardium; a yellow frame marks a flagged image."
+    legend += "" if result.papillary is None else " The papillary muscles are tinted green."
     parts = [
         tag("h1", title),
         _note(". ".join(filter(None, (metrics["input"]["description"].rstrip("."), wording.stack_text(metrics))))),

@@ -1,0 +1,64 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lvtrack
+from lvtrack.cli.arguments import parser
+from lvtrack.io.points import from_landmarks, write_points
+from lvtrack.measures.volumes import measure_volumes
+from made_results import contents, small_phantom, strain_result, write_cine
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def test_the_manual_s_examples_run_and_agree(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = write_cine(Path("lvtrack-demo/phantom/cine.nii.gz"))
+    write_points(from_landmarks(small_phantom().landmarks), path.with_name("points.mrk.json"))
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.DOTALL):
+        exec(example, names)
+    ef_percent = names["result"].volumes.ef_percent
+    assert ef_percent == pytest.approx(measure_volumes(small_phantom().contours).ef_percent, abs=6)
+    assert names["from_array"].volumes.ef_percent == pytest.approx(ef_percent, abs=1)
+    assert lvtrack.metrics(names["loaded"]) == lvtrack.metrics(names["guided"])
+
+
+def test_the_manual_names_every_option_file_and_key(tmp_path, capsys):
+    for command in ("demo", "run", "inspect", "batch"):
+        with pytest.raises(SystemExit):
+            parser().parse_args([command, "--help"])
+    options = set(re.findall(r"(?<= )--[a-z-]+", capsys.readouterr().out)) - {"--help"}
+    assert {option for option in options if f"`{option}" not in (DOCS / "command-line.md").read_text("utf-8")} == set()
+    lvtrack.save(strain_result(), tmp_path)
+    files = {re.sub("/.*", "/", name) for name in contents(tmp_path)}
+    keys = {key.replace("grs_", "gcs_") for key in lvtrack.metrics(strain_result())}
+    assert {
+        name for name in files | keys if f"`{name}`" not in (DOCS / "output-formats.md").read_text("utf-8")
+    } == set()
+
+
+def test_an_array_s_spacing_is_in_the_order_of_its_axes():
+    cine = lvtrack.read(small_phantom().cine.images.astype(np.int16), spacing_mm=(10, 2, 1.5), times_ms=[0, 1, 2, 3])
+    assert cine.grid.steps_mm @ [1, 1, 1] == pytest.approx([1.5, 2, 10])
+    assert (cine.images.dtype, cine.orientation_known, cine.times_ms[-1]) == (np.float32, False, 3)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda images: lvtrack.track(images), "spacing_mm"),
+        (lambda images: lvtrack.read(images, spacing_mm=(2, 2)), "three positive"),
+        (lambda images: lvtrack.read(images[0], spacing_mm=(10, 2, 2)), "frames, slices, rows"),
+        (lambda images: lvtrack.read(images, spacing_mm=(2, 2, 10)), "implausible"),
+        (lambda images: lvtrack.read(images, spacing_mm=(10, 2, 2), times_ms=[0, 1]), "times"),
+        (lambda images: lvtrack.read("cine.nii", spacing_mm=(10, 2, 2)), "their own spacing"),
+        (lambda images: lvtrack.track(images, {"base": (1, 2)}, spacing_mm=(10, 2, 2)), "three finite"),
+        (lambda images: lvtrack.track(images, spacing_mm=(10, 2, 2), method="unet"), "Unknown method"),
+    ],
+)
+def test_a_wrong_call_is_refused_with_its_cause(call, cause):
+    with pytest.raises(lvtrack.LVTrackError, match=cause):
+        call(small_phantom().cine.images)
