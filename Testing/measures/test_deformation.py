@@ -73,6 +73,15 @@ def test_a_still_sector_shows_in_its_own_segments_however_the_stack_lies(sector_
     assert np.corrcoef(colours, (contours.epi_mm - contours.endo_mm)[1, middle])[0, 1] > 0.8
 
 
+def test_a_contour_that_balloons_is_left_out_of_strain_and_flagged(phantom):
+    cine, contours = with_frames(phantom, [0, phantom.es_frame])
+    index = int(np.flatnonzero(contours.present()[1])[-1])
+    contours.endo_mm[1, index], contours.epi_mm[1, index] = 27.0, 33.0
+    result = deformed(cine, contours)
+    assert result.strain.gcs_percent == pytest.approx(phantom.global_strain_percent()[:, 0].min(), abs=1.0)
+    assert [(flag.code, flag.frame, flag.slice) for flag in result.flags] == [("implausible-stretch", 1, index)]
+
+
 def test_one_frame_gives_reasons_and_leaves_followed_points_where_they_are(phantom):
     result = deformed(*with_frames(phantom, [0]), [("a", (1.0, 2.0, 3.0))])
     assert result.motion is None and result.strain.gcs_percent is None

@@ -63,7 +63,7 @@ def squeeze(cine: Cine, frame: int, labels: np.ndarray, emptying: float, frames:
     area = area[area > 0]
     ed = contours_from_labels(labels[None], grid, bool(area[: len(area) // 2].sum() > area[-len(area) // 2 :].sum()))
     losses = emptying * squeeze_curve(frames)
-    plane_mm = np.stack(np.indices(grid.shape[1:])[::-1], axis=-1).reshape(-1, 2) * grid.pixel_mm
+    plane_mm = np.moveaxis(np.indices(grid.shape[1:])[::-1], 0, -1).reshape(-1, 2) * grid.pixel_mm
     offsets_mm = plane_mm - ed.centre_mm[0][:, None]
     now_mm2 = np.square(offsets_mm).sum(axis=-1) + 1e-9
     endo_mm2 = polar.radius_at(ed.endo_mm[0], np.arctan2(offsets_mm[..., 1], offsets_mm[..., 0])) ** 2

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from lvtrack.contours import Contours
 from lvtrack.flags import Flag
 from lvtrack.landmarks import Point
 from lvtrack.measures.strain import measure_strain
 from lvtrack.motion.descent import LEAST_RINGS
 from lvtrack.motion.field import CARRIED_MM, Motion
-from lvtrack.motion.stack import why_no_motion
+from lvtrack.motion.stack import implausible, why_no_motion
 from lvtrack.motion.tracking import estimate_motion
 from lvtrack.progress import Progress, silent
 from lvtrack.result import Result
@@ -27,7 +28,7 @@ def add_deformation(result: Result, follow: Sequence[tuple[str, Point]] = (), pr
     elif cine.frames > 1:
         motion = estimate_motion(cine, contours, result.volumes.ed_frame, progress=progress)
         tracks_mm = motion.track(points_mm) if follow else tracks_mm
-        flags += _doubts(motion, follow)
+        flags += _doubts(contours, motion, follow)
     return replace(
         result,
         flags=flags,
@@ -37,11 +38,19 @@ def add_deformation(result: Result, follow: Sequence[tuple[str, Point]] = (), pr
     )
 
 
-def _doubts(motion: Motion, follow: Sequence[tuple[str, Point]]) -> tuple[Flag, ...]:
+def _doubts(contours: Contours, motion: Motion, follow: Sequence[tuple[str, Point]]) -> tuple[Flag, ...]:
     flags = []
     if motion.wall_mm.shape[2] < LEAST_RINGS:
         message = "Fewer than three slices hold a ring of wall, so motion and strain leave out motion through them."
         flags.append(Flag("in-plane-motion", message))
+    left_out = implausible(contours, motion.ed_frame)
+    for index in np.flatnonzero(left_out.any(axis=0)).tolist():
+        frame = int(left_out[:, index].argmax())
+        message = (
+            f"The wall on slice {index} is far wider on frame {frame} than at ED, so its motion there is taken from "
+            "its neighbours. Check the contours on both frames."
+        )
+        flags.append(Flag("implausible-stretch", message, frame, index))
     for label, point_mm in follow:
         gap_mm = np.linalg.norm(motion.wall_mm[0] - point_mm, axis=-1).min()
         if gap_mm > CARRIED_MM:

@@ -81,18 +81,19 @@ def _peak_rates_ml_s(cine: Cine, contours: Contours, volumes: Volumes) -> tuple[
     if reason:
         return reason, reason
     assert cine.times_ms is not None and volumes.sv_ml is not None and volumes.es_frame is not None
+    times_ms, stroke_ml = cine.times_ms, volumes.sv_ml
     closed = timing.cycle_closes(cine, contours)
     steps_ml = timing.cavity_steps_ml(contours)
     systole = np.arange(volumes.ed_frame, volumes.ed_frame + (volumes.es_frame - volumes.ed_frame) % cine.frames)
     ejected_ml = -steps_ml[systole % cine.frames].sum()
     if ejected_ml <= 0:
         return ("The cavity does not shrink from ED to ES.",) * 2
-    rates_ml_s = timing.rate_per_s(steps_ml * volumes.sv_ml / ejected_ml, cine.times_ms, closed)
+    rates_ml_s = timing.rate_per_s(steps_ml * stroke_ml / ejected_ml, times_ms, closed)
 
     def peak(phase: str, signed_ml_s: np.ndarray) -> float | str:
         frame = int(signed_ml_s.argmax())
-        seen_ml = np.maximum(signed_ml_s, 0) @ timing.steps_ms(cine.times_ms) / 1000
-        if not closed and (frame in (0, cine.frames - 1) or seen_ml < volumes.sv_ml / 3):
+        seen_ml = np.maximum(signed_ml_s, 0) @ timing.steps_ms(times_ms) / 1000
+        if not closed and (frame in (0, cine.frames - 1) or seen_ml < stroke_ml / 3):
             return f"The frames do not cover the peak of {phase}."
         return float(signed_ml_s[frame])
 

@@ -132,5 +132,5 @@ def _on_contours(percent: np.ndarray, motion: Motion, contours: Contours) -> np.
     for frame, heights in enumerate(at_slice.mean(axis=-1)):
         order = heights.argsort()
         rings = [np.interp(lines, angles[frame, ring], percent[frame, ring], period=2 * np.pi) for ring in order]
-        placed[frame] = linear_weights(np.arange(placed.shape[1]), heights[order]) @ rings
+        placed[frame] = linear_weights(np.arange(contours.grid.shape[0]), heights[order]) @ rings
     return placed

@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from lvtrack import polar
 from lvtrack.motion.stack import Stack
+from lvtrack.motion.twist import likeness
 
 LEAST_RINGS = 3
 _CANDIDATES = np.linspace(-0.05, 0.32, 75)
@@ -23,7 +24,8 @@ def heights_mm(stack: Stack) -> np.ndarray:
     if peak < 0.005:
         return still_mm
     phase, apex_mm = shortening / peak, _apex_mm(stack)
-    belief = _prior(peak) * _volume_likelihood(stack, phase, apex_mm) * _base_likelihood(stack, phase, apex_mm)
+    evidence = (_volume_likelihood, _base_likelihood, _texture_likelihood)
+    belief = _prior(peak) * np.prod([likelihood(stack, phase, apex_mm) for likelihood in evidence], axis=0)
     return still_mm + np.outer(phase * (belief @ _CANDIDATES) / belief.sum(), apex_mm - stack.z_mm)
 
 
@@ -95,6 +97,13 @@ def _base_likelihood(stack: Stack, phase: np.ndarray, apex_mm: float) -> np.ndar
     chance = ndtr((first_mm - base_mm) / 2.5) - ndtr((above_mm - base_mm) / 2.5)
     # Neighbouring frames share their errors, so a whole cycle counts as a few independent looks.
     return np.exp(np.log(0.03 + chance).mean(axis=-1) * min(len(phase), 4)).mean(axis=0)
+
+
+def _texture_likelihood(stack: Stack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
+    """Thick slices seldom show the same pattern at ED and ES, so only a close likeness has any say."""
+    frame, tried = int(np.abs(phase).argmax()), np.linspace(_CANDIDATES[0], _CANDIDATES[-1], 16)
+    alike = likeness(stack, frame, stack.z_mm + np.outer(tried * phase[frame], apex_mm - stack.z_mm))
+    return np.exp(30 * np.interp(_CANDIDATES, tried, alike) ** 4)
 
 
 def _heavy_tailed(score: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from lvtrack.errors import LVTrackError
 from lvtrack.measures.segments import centred, ringed
 
 _THINNEST_MM = 0.5
+_MOST_GROWTH = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,12 +82,20 @@ def why_no_motion(contours: Contours, ed_frame: int) -> str | None:
     return f"Frame {shared.argmin()} has no ring of wall on a slice that has one at ED. Correct it to follow the wall."
 
 
+def implausible(contours: Contours, ed_frame: int) -> np.ndarray:
+    """(frames, slices) bool: rings so much wider than at ED that they cannot be the same wall, even an aneurysm's."""
+    shared = ringed(contours) & ringed(contours)[ed_frame]
+    size_mm = np.sqrt(polar.area_mm2(contours.endo_mm) + polar.area_mm2(contours.epi_mm))
+    growth = np.ma.masked_array(size_mm / np.maximum(size_mm[ed_frame], 1e-9), ~shared)
+    return np.ma.filled(growth > _MOST_GROWTH * np.maximum(np.ma.median(growth, axis=1, keepdims=True), 1), False)
+
+
 def build_stack(cine: Cine, contours: Contours, ed_frame: int, align: bool = True) -> Stack:
     if reason := why_no_motion(contours, ed_frame):
         raise LVTrackError(reason)
     seen = ringed(contours)
     slices = np.flatnonzero(seen[ed_frame])[:: 1 if contours.base_first else -1]
-    seen = seen[:, slices]
+    seen = (seen & ~implausible(contours, ed_frame))[:, slices]
     centre_mm, endo_mm, epi_mm = (
         np.where(seen[..., None], part[:, slices], part[ed_frame, slices]) for part in centred(contours, slice(None))
     )

@@ -20,12 +20,12 @@ def twist_rad(stack: Stack, heights_mm: np.ndarray) -> np.ndarray:
     Frames near and far apart are compared, and one turn per frame is fitted to all the pairs, so nothing accumulates.
     """
     frames, slices = heights_mm.shape
-    spectra = texture_spectra(stack, heights_mm)
+    spectra = [_texture(stack, frame, heights_mm[frame]) for frame in range(frames)]
     gaps = np.unique(np.rint(np.geomspace(1, frames // 2, 8)).astype(int))
     pairs = np.unique(np.sort([(frame, (frame + gap) % frames) for gap in gaps for frame in range(frames)]), axis=0)
     cross = np.stack([np.sum(spectra[later] * spectra[earlier].conj(), axis=1) for earlier, later in pairs])
-    turns, likeness = _best_turns(cross)
-    weights = np.square(np.maximum(likeness - _CHANCE_LIKENESS, 0)) / (1.05 - np.square(likeness)) / len(gaps)
+    turns, alike = _best_turns(cross)
+    weights = np.square(np.maximum(alike - _CHANCE_LIKENESS, 0)) / (1.05 - np.square(alike)) / len(gaps)
 
     # The turn is a parabola along the axis. In units of one good pair, the priors lean to little turn and less bend.
     along = np.polynomial.legendre.legvander(np.linspace(-1, 1, slices), min(2, slices - 1))
@@ -44,18 +44,23 @@ def twist_rad(stack: Stack, heights_mm: np.ndarray) -> np.ndarray:
     return twist
 
 
-def texture_spectra(stack: Stack, heights_mm: np.ndarray) -> np.ndarray:
-    """(frames, slices, depths, harmonics) of the brightness round rings that follow the tissue; unit norm per slice."""
-    angles = polar.line_angles(_ANGLES)[None, None]
-    spectra = []
-    for frame, seen in enumerate(stack.seen):
-        endo_mm, epi_mm = (polar.radius_at(radii[frame][:, None], angles) for radii in (stack.endo_mm, stack.epi_mm))
-        radii_mm = np.hstack([endo_mm * _IN_CAVITY[:, None], endo_mm + (epi_mm - endo_mm) * _IN_WALL[:, None]])
-        rings = stack.sample(frame, polar.to_plane(stack.centre_mm[frame][:, None], radii_mm))
-        spectrum = np.fft.rfft(rings[seen])[..., _HARMONICS] * np.sqrt(_HARMONICS)
-        spectrum /= np.linalg.norm(spectrum, axis=-1, keepdims=True) + 1e-20
-        spectra.append(np.tensordot(linear_weights(heights_mm[frame], stack.z_mm[seen]), spectrum, 1))
-    return spectra / (np.linalg.norm(spectra, axis=(2, 3), keepdims=True) + 1e-20)
+def likeness(stack: Stack, frame: int, heights_mm: np.ndarray) -> np.ndarray:
+    """(guesses,) correlation of the frame's texture with ED's, for guesses (guesses, slices) of where the rings are."""
+    ed, now = _texture(stack, stack.ed_frame, stack.z_mm[None]), _texture(stack, frame, heights_mm)
+    return _best_turns(np.sum(now * ed.conj(), axis=-2))[1].mean(axis=-1)
+
+
+def _texture(stack: Stack, frame: int, heights_mm: np.ndarray) -> np.ndarray:
+    """(..., rings, depths, harmonics) spectra of the brightness round rings at heights (..., rings), of unit norm."""
+    angles, seen = polar.line_angles(_ANGLES)[None, None], stack.seen[frame]
+    endo_mm, epi_mm = (polar.radius_at(radii[frame][:, None], angles) for radii in (stack.endo_mm, stack.epi_mm))
+    radii_mm = np.hstack([endo_mm * _IN_CAVITY[:, None], endo_mm + (epi_mm - endo_mm) * _IN_WALL[:, None]])
+    rings = stack.sample(frame, polar.to_plane(stack.centre_mm[frame][:, None], radii_mm))
+    spectra = np.fft.rfft(rings[seen])[..., _HARMONICS] * np.sqrt(_HARMONICS)
+    spectra /= np.linalg.norm(spectra, axis=-1, keepdims=True) + 1e-20
+    weights = linear_weights(heights_mm.ravel(), stack.z_mm[seen]).reshape(*heights_mm.shape, -1)
+    spectra = np.tensordot(weights, spectra, 1)
+    return spectra / (np.linalg.norm(spectra, axis=(-2, -1), keepdims=True) + 1e-20)
 
 
 def _best_turns(cross: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
