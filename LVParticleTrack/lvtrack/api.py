@@ -118,7 +118,7 @@ def _points(points: Points) -> list[tuple[str, Point]]:
     for label, position in points.items() if isinstance(points, Mapping) else points:
         position_mm = np.asarray(position, float)
         if position_mm.shape != (3,) or not np.isfinite(position_mm).all():
-            raise LVTrackError(f"The point {label!r} is {position}. Give three finite LPS coordinates in mm.")
+            raise LVTrackError(f"The point {label!r} is {position!r}. Give three finite LPS coordinates in mm.")
         labelled.append((label, tuple(position_mm.tolist())))
     return labelled
 

@@ -188,6 +188,14 @@ def test_a_worker_that_dies_costs_only_its_study(lab):
     assert "worker died" in first["message"]
 
 
+def test_a_malformed_scheduler_address_is_refused_and_the_table_kept(lab, capsys):
+    pytest.importorskip("distributed")
+    before = contents(lab / "out")
+    assert main(["batch", "list.csv", "-o", "out", "--scheduler", "127.0.0.1:port"]) == 1
+    assert "No Dask scheduler" in capsys.readouterr().err
+    assert contents(lab / "out") == before
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(lab):
     distributed = pytest.importorskip("distributed")
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

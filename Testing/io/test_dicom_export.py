@@ -108,3 +108,22 @@ def test_only_the_dicom_objects_name_the_patient(exported):
         assert name.endswith(".dcm") or b"19700101" not in content
         if name.endswith(".dcm"):
             assert dcmread(exported[1] / name).PatientName == "Müller^Jörg"
+
+
+@pytest.mark.parametrize(("frames", "slices", "names"), [(1, 10, {"seg-ed"}), (2, 1, {"seg-ed", "seg-es"})])
+def test_one_frame_or_one_slice_gives_what_objects_it_can(tmp_path, frames, slices, names):
+    phantom = small_phantom(frames=frames, slices=slices)
+    cine = read_study(save_dicom(one_series(dicom_images(phantom.cine)), tmp_path / "in"))
+    write_result(exact_result(phantom, cine), tmp_path / "out", dicom=True)
+    assert {path.stem for path in (tmp_path / "out" / "dicom").iterdir()} == {*names, "measurements"}
+
+
+def test_a_slice_that_was_resampled_is_marked_as_not_pixel_for_pixel(tmp_path):
+    phantom = small_phantom(frames=1)
+    images = one_series(dicom_images(phantom.cine))
+    images[3].ImagePositionPatient = phantom.cine.grid.to_lps([6, 0], 3).round(4).tolist()
+    write_result(exact_result(phantom, read_study(save_dicom(images, tmp_path / "in"))), tmp_path / "out", dicom=True)
+    frames = dcmread(tmp_path / "out" / "dicom" / "seg-ed.dcm").PerFrameFunctionalGroupsSequence
+    sources = (groups.DerivationImageSequence[0].SourceImageSequence[0] for groups in frames)
+    moved = {source.ReferencedSOPInstanceUID for source in sources if source.SpatialLocationsPreserved == "NO"}
+    assert moved == {images[3].SOPInstanceUID}

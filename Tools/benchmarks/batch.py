@@ -58,7 +58,7 @@ def main() -> None:
         print(
             "| Studies | Cores | Time, s | Per study, s | Main process, MB | Largest worker, MB |\n|---|" + "--:|" * 5
         )
-        seconds = {}
+        seconds: dict[str, float] = {}
         for name, count, cores, label in (
             ("few", max(2, number // 10), 2, ""),
             ("two", number, 2, ""),

@@ -3,13 +3,14 @@
 Each executor yields `(job, error)` as jobs end, where `error` is a message or None.
 """
 
+import logging
 import multiprocessing
 import os
 import signal
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 
 from lvtrack import __version__
@@ -71,8 +72,11 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
     """The workers must see the same files at the same paths. Dask itself retries a job whose worker died."""
     require("distributed", "--scheduler")
     from distributed import Client, KilledWorker, as_completed
+    from distributed.comm import get_address_host_port
 
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs a lost scheduler as pages of traceback.
     try:
+        get_address_host_port(address)  # A client that is given a malformed address hangs as it closes.
         client = Client(address, timeout=_CONNECT_WITHIN_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise LVTrackError(f"No Dask scheduler answers at {address}. Check the address, and that it runs.") from error
@@ -83,8 +87,10 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
                 message = future.result()
             except KilledWorker:
                 message = _DIED
+            except CancelledError:
+                message = "The scheduler was lost, or cancelled this study. Run again to retry it."
             except Exception as error:
-                message = f"The cluster could not run this study ({error!r}). Check it, then run again."
+                message = f"The cluster could not start this study ({error!r}). Is lvtrack installed throughout?"
             yield futures.pop(future), message
             future.release()  # Or else Dask would redo the study if the worker that ran it died later.
 

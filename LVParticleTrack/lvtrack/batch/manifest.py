@@ -104,7 +104,8 @@ def _study(cells: list[str], columns: list[tuple[str, str]], manifest: Path, lin
             raise LVTrackError("There are more cells than headings. Put quotes round a value that holds a comma.")
         if not inputs:
             raise LVTrackError("The input is empty. Give the study's folder or file.")
-        body = Body(*(_number(given[column], column, units[column]) if column in given else None for column in _UNITS))
+        height_cm, weight_kg = (_number(given[key], key, units[key]) if key in given else None for key in _UNITS)
+        body = Body(height_cm, weight_kg)
     except LVTrackError as error:
         fallback = "" if inputs else f"line {line}"
         return Study(Origin(inputs), name or fallback, f"Line {line} of {manifest.name}: {error}")

@@ -61,10 +61,10 @@ def run_batch(paths: Sequence[Path], settings: Settings, arguments: Namespace) -
     names = {folder: study.name for study, folder in zip(studies, places, strict=True)}
     messages |= _run(jobs, names, arguments) if jobs else {}
     listed = write_cohort([Member(names[folder], folder.name, messages.get(folder)) for folder in places], output)
-    for study in listed:
-        if study.message:
-            print(f"{study.name}{'' if study.metrics else ' failed'}: {study.message}", file=sys.stderr)
-    failed = sum(study.metrics is None for study in listed)
+    for row in listed:
+        if row.message:
+            print(f"{row.name}{'' if row.metrics else ' failed'}: {row.message}", file=sys.stderr)
+    failed = sum(row.metrics is None for row in listed)
     print(f"{len(listed) - failed} ok, {failed} failed.\nTable: {output / TABLE}\nIndex: {output / INDEX}")
     return 1 if failed else 0
 

@@ -6,18 +6,16 @@ import sys
 from collections.abc import Sequence
 
 from lvtrack.cli.arguments import parser
+from lvtrack.cli.tuning import tune_process
 from lvtrack.explain import explain
 
-_BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
     arguments = parser().parse_args(argv)
-    # The engine spreads its own work over the cores. BLAS reads these once, when NumPy is first imported.
-    for name in _BLAS_THREADS:
-        os.environ.setdefault(name, "1")
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A redirected Windows console cannot spell every file name.
     try:

@@ -128,7 +128,7 @@ def _flags(items: list[dict[str, Any]]) -> tuple[Flag, ...]:
 
 
 def _landmarks(fields: dict[str, Any]) -> Landmarks:
-    values = {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+    values: Any = {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
     corrections = (Correction(item["kind"], item["frame"], tuple(item["point_mm"])) for item in fields["corrections"])
     return Landmarks(**values | {"corrections": tuple(corrections)})
 

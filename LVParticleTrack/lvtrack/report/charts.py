@@ -17,7 +17,7 @@ def curve_svg(
     segments: np.ndarray | None = None,
 ) -> Markup:
     """`values` (frames,) on an axis that includes 0, with the frames in `marks` named and `segments` faint."""
-    along = np.arange(len(values)) if times_ms is None else times_ms
+    along = np.arange(len(values), dtype=float) if times_ms is None else times_ms
     everything = np.concatenate([[0.0], values, [] if segments is None else segments.ravel()])
     y_ticks = _ticks(np.nanmin(everything), np.nanmax(everything))
     x_ticks = [tick for tick in _ticks(along[0], along[-1]) if along[0] <= tick <= along[-1] and tick == round(tick)]

@@ -1,0 +1,31 @@
+"""Process-wide settings that make a run faster. A library must leave them alone; the command line owns its process."""
+
+import atexit
+import ctypes
+import gc
+import os
+import sys
+
+_BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_GLIBC_BYTES = {
+    "MALLOC_TRIM_THRESHOLD_": (-1, 128 << 20),
+    "MALLOC_TOP_PAD_": (-2, 16 << 20),
+    "MALLOC_MMAP_THRESHOLD_": (-3, 32 << 20),
+}
+"""Each allocator setting by its environment variable, with its `mallopt` number and its value."""
+
+
+def tune_process() -> None:
+    """Call before NumPy is imported. Batch workers inherit what is set in the environment."""
+    # The engine spreads its own work over the cores.
+    for name in _BLAS_THREADS:
+        os.environ.setdefault(name, "1")
+    # By default glibc hands each large temporary array back to the kernel, and then faults its pages in again.
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        for name, (number, size) in _GLIBC_BYTES.items():
+            if name not in os.environ:
+                os.environ[name] = str(size)
+                libc.mallopt(number, size)
+    # Imports make many long-lived objects, which the collector would search again and again, and once more at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
