@@ -68,7 +68,7 @@ def dicom_images(cine: Cine, **tags: Any) -> list[list[Dataset]]:
             TriggerTime=round(float(times_ms[frame]), 3),
             ImagePositionPatient=_decimals(grid.to_lps([0, 0], index)),
         )
-        dataset.update(shared | tags)
+        dataset.update(_dataset(**shared | tags))
         dataset.add_new("PixelData", "OW", np.rint(cine.images[frame, index]).astype("<u2").tobytes())
         return dataset
 
@@ -77,8 +77,8 @@ def dicom_images(cine: Cine, **tags: Any) -> list[list[Dataset]]:
 
 def enhanced(images: Sequence[Dataset]) -> Dataset:
     """Classic images as the frames of one enhanced multi-frame file."""
-    moved = ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness", "TriggerTime")
-    moved += ("NominalInterval", "RescaleSlope", "RescaleIntercept", "AcquisitionTime", "PixelData")  # type: ignore[assignment]
+    moved = ["ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness", "TriggerTime"]
+    moved += ["NominalInterval", "RescaleSlope", "RescaleIntercept", "AcquisitionTime", "PixelData"]
     first = images[0]
     dataset = _dataset(**{element.keyword: element.value for element in first if element.keyword not in moved})
     dataset.SOPClassUID, dataset.NumberOfFrames = uid.EnhancedMRImageStorage, len(images)
@@ -179,7 +179,8 @@ REWRITES: dict[str, Callable[[Cine], Cine]] = {
 
 def _dataset(**tags: Any) -> Dataset:
     dataset = Dataset()
-    dataset.update(tags)
+    for keyword, value in tags.items():
+        setattr(dataset, keyword, value)
     return dataset
 
 

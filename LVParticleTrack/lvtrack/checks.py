@@ -97,6 +97,12 @@ def doubts(cine: Cine) -> tuple[Flag, ...]:
     if cine.frames == 1 and (length_mm := cine.slices * cine.grid.slice_spacing_mm) > _LONGEST_STACK_MM:
         message = f"The one frame is {length_mm:.0f} mm long, far more than a heart: its slices may really be phases."
         flags.append(Flag("long-stack", message))
+    steps_ms = np.diff(cine.times_ms if cine.times_ms is not None else [])
+    if len(steps_ms) >= 4 and steps_ms.max() > 1.7 * np.median(steps_ms):
+        message = (
+            f"A phase seems to be missing after frame {steps_ms.argmax()}: the next is {steps_ms.max():.0f} ms later."
+        )
+        flags.append(Flag("missing-phase", message, int(steps_ms.argmax())))
     if cine.frames > 1 and all(np.array_equal(cine.images[0], frame) for frame in cine.images[1:]):
         flags.append(Flag("identical-frames", "All frames are the same image, so the heart cannot be seen to move."))
     if min(cine.images.shape[2:]) < _MIN_SIDE:

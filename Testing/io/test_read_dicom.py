@@ -362,7 +362,7 @@ def test_faulty_headers_are_refused_with_the_cause(read, tags, message):
 
 @pytest.mark.parametrize("clock", [True, False])
 def test_trigger_times_that_start_again_on_every_slice_are_several_beats(read, clock):
-    loops = dicom_images(replace(clean(), images=np.tile(clean().images, (2, 1, 1, 1)), times_ms=None))
+    loops = dicom_images(replace(clean(), images=clean().images[np.arange(28) % 12], times_ms=None))
     for loop in loops:
         for frame, image in enumerate(loop):
             image.TriggerTime = frame % 12 * 75 + frame // 12 * 7
@@ -426,3 +426,15 @@ def test_an_oversize_multi_frame_file_is_refused_before_its_frames_are_parsed(re
     file.NumberOfFrames, file.Rows, file.Columns = 8000, 1024, 1024
     with pytest.raises(LVTrackError, match=r"8,000 images.*limits"):
         read([[file]])
+
+
+@pytest.mark.parametrize("slices", [1, 6])
+def test_a_phase_missing_from_every_slice_is_flagged(read, loops, slices):
+    (flag,) = read([loop[:4] + loop[5:] for loop in loops[:slices]]).flags
+    assert (flag.code, flag.frame) == ("missing-phase", 3)
+
+
+def test_a_trigger_time_of_the_whole_file_does_not_hide_the_frames_times(read, loops):
+    file = enhanced(flat(loops))
+    file.TriggerTime = 12
+    np.testing.assert_allclose(read([[file]]).times_ms, clean().times_ms)

@@ -151,7 +151,9 @@ def test_slices_along_any_axis_are_found_and_can_be_put_back(tmp_path, axes):
 
 
 @pytest.mark.parametrize("list_axis", [0, 3])
-@pytest.mark.parametrize(("unit", "scale", "known"), [("ms", 1, True), ("s", 1e-3, True), ("", 1, False)])
+@pytest.mark.parametrize(
+    ("unit", "scale", "known"), [("ms", 1, True), ("s", 1e-3, True), ("s", 1, True), ("", 1, False)]
+)
 def test_slicer_sequences(tmp_path, list_axis, unit, scale, known):
     def per_axis(own, others):
         return " ".join([own, *others] if list_axis == 0 else [*others, own])

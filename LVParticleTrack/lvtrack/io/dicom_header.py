@@ -90,11 +90,11 @@ class Header(dict[str, Any]):
 
     def _take_items(self, name: str) -> list["Header"]:
         element = self.pop(name, None)
-        if isinstance(element, RawDataElement) and element.value:
-            items = convert_SQ(element.value, element.is_implicit_VR or element.VR == "UN", element.is_little_endian)
-        else:
-            items = element.value if element else ()
-        return [Header.of(item.values()) for item in items]
+        if not isinstance(element, RawDataElement):
+            return [Header.of(item.values()) for item in element.value] if element else []
+        # Most functional groups are byte for byte the same on many frames.
+        parse = _items if name in (_SHARED, _PER_FRAME) else _cached_items
+        return parse(element.value, element.is_implicit_VR or element.VR == "UN", element.is_little_endian)
 
     def _overlaid(self, groups: "Header") -> "Header":
         merged = Header(self)
@@ -178,6 +178,13 @@ def _parse(path: Path, stream: BinaryIO) -> ImageFile | None:
     if cut_short or kind == uid.EnhancedMRImageStorage or (kind == uid.MRImageStorage and "Rows" not in header):
         raise EOFError
     return None
+
+
+def _items(raw: Any, implicit: bool, little_endian: bool) -> list[Header]:
+    return [Header.of(item.values()) for item in convert_SQ(raw, implicit, little_endian)]
+
+
+_cached_items = lru_cache(maxsize=1024)(_items)
 
 
 @lru_cache(maxsize=4096)

@@ -63,6 +63,8 @@ def _plane(header: Header, pixels: PixelData, frame: int) -> Plane | None:
     intervals = ("NominalInterval", "RRIntervalTimeNominal", "CardiacRRIntervalSpecified")
     interval_ms = next(filter(None, map(header.number, intervals)), 60_000 / rate if rate else None)
     trigger_ms, delay_ms = header.number("TriggerTime"), header.number("NominalCardiacTriggerDelayTime")
+    if pixels.frames > 1 and delay_ms is not None:
+        trigger_ms = None  # It is the file's, and not this frame's.
     percent_ms = (header.number("NominalPercentageOfCardiacPhase") or 0) * (interval_ms or 0) / 100
     timed = trigger_ms is not None or delay_ms is not None or "NominalPercentageOfCardiacPhase" in header
     others = ("NominalPercentageOfCardiacPhase", "PhilipsPhase", "TemporalPositionIndex", "TemporalPositionIdentifier")

@@ -79,19 +79,22 @@ def _parse(raw: bytes, path: Path) -> tuple[dict[str, Any], str]:
 
 
 def _pixels(path: Path, header: dict[str, Any], dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
-    pixels = np.empty(shape, dtype)
+    pixels, stored = np.empty(shape, np.float32), np.empty(shape[1:], dtype)
     try:
         with _open(path) as stream:
             stream.seek(int(header["offset"][0]))
-            if any(stream.readinto(frame.view(np.uint8).data) != frame.nbytes for frame in pixels):
-                raise _damaged(path)
+            for frame in pixels:
+                if stream.readinto(stored.view(np.uint8).data) != stored.nbytes:
+                    raise _damaged(path)
+                frame[:] = np.abs(stored) if dtype.kind == "c" else stored
             stream.read(1)  # Reaching the end is what makes gzip verify its checksum.
     except _DAMAGE as error:
         raise _damaged(path) from error
-    if dtype.kind == "c":
-        pixels = np.abs(pixels)
-    slope, intercept = np.nan_to_num(header["scale"]).astype(np.float32)
-    return pixels if slope == 0 or (slope, intercept) == (1, 0) else pixels * slope + intercept
+    slope, intercept = np.nan_to_num(header["scale"])
+    if slope != 0 and (slope, intercept) != (1, 0):
+        pixels *= slope
+        pixels += intercept
+    return pixels
 
 
 def _ijk_to_ras(header: dict[str, Any], slices: int, path: Path) -> tuple[np.ndarray, tuple[Flag, ...]]:

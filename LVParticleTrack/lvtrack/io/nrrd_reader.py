@@ -44,8 +44,10 @@ def read_nrrd(path: Path) -> Volume:
 
     def pixels() -> np.ndarray:
         with _reader(path, lines, fields) as reader:
-            values = sitk.GetArrayFromImage(reader.Execute())
-        return (np.moveaxis(values, -1, 0) if components > 1 else values).reshape(frames, *grid.shape)
+            image = reader.Execute()
+        values = sitk.GetArrayViewFromImage(image)
+        values = np.moveaxis(values, -1, 0) if components > 1 else values
+        return np.array(values, np.float32, order="C").reshape(frames, *grid.shape)
 
     return Volume(grid, frames, pixels, times_ms, path.name)
 
@@ -97,4 +99,5 @@ def _listed_times_ms(fields: dict[str, str], frames: int) -> np.ndarray | None:
     steps = np.diff(times)
     if unit not in _MS_PER_UNIT or len(times) != frames or (steps <= 0).any() or (steps == 1).all():
         return None
-    return times * _MS_PER_UNIT[unit]
+    # Slicer's default unit is the second, and often stays when milliseconds are typed in.
+    return times if (steps >= 5).all() else times * _MS_PER_UNIT[unit]

@@ -140,9 +140,10 @@ def _split_repeats(planes: list[Plane], usual: int) -> list[Take]:
             if phase[plane] < phase[before]:
                 runs.append([])
             runs[-1].append(plane)
-        whole = [run for run in runs if phase[run[-1]] - phase[run[0]] >= 0.6 * (max(phases) - min(phases))]
-        # Shuffled numbering also makes runs, but short ones.
-        if len(runs) > 1 and len(whole) == len(runs) and min(map(len, runs)) >= min(usual, 6):
+        span = max(phases) - min(phases)
+        whole = [len(run) >= min(usual, 6) and phase[run[-1]] - phase[run[0]] >= 0.6 * span for run in runs]
+        # Shuffled numbering also makes runs, but short ones. Real-time cine starts and stops within a beat.
+        if sum(whole) > 1 and all(whole[1:-1]):
             return runs
     copies = list(group_by(orders[-1], phase.__getitem__).values())
     if crowded and len(copies) == usual and len({len(group) for group in copies}) == 1:

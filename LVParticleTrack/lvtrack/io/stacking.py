@@ -39,8 +39,9 @@ def cine_from_planes(
         raise LVTrackError("There are no images to stack.")
     layouts = group_layouts(planes)
     if len(layouts) > 1:
+        fewest = min(layouts, key=len)
         raise LVTrackError(
-            f"The images of {name_series(min(layouts, key=len))} differ from the rest in matrix, pixel size or "
+            f"The images of {name_series(fewest)} differ from the rest in matrix, pixel size or "
             "orientation. Give the short-axis stack alone."
         )
     return cine_from_takes(find_takes(planes), description, orientation_known, progress)

@@ -62,13 +62,7 @@ def read_study(paths: StrPath | Sequence[StrPath], series: str | None = None, pr
     found = _survey(paths, portion(progress, 0, 0.6))
     if not isinstance(found, dict):
         return found.read(series, portion(progress, 0.6, 1))
-    files = found[_choose_files(found, series)]
-    # File names are left out of the description, since they often hold the patient's name.
-    description = f"{len(files)} {_format(files[0])} file{'s' * (len(files) > 1)}"
-    try:
-        return cine_from_volumes([read_volume(path) for path in files], description, progress=progress)
-    except OSError as error:
-        raise LVTrackError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return _read_files(found[_choose_files(found, series)], progress)
 
 
 def inspect_study(paths: StrPath | Sequence[StrPath], series: str | None = None) -> list[StackSummary]:
@@ -112,6 +106,12 @@ def read_volume(path: Path) -> Volume:
     from lvtrack.io.nrrd_reader import read_nrrd
 
     return read_nrrd(path)
+
+
+def _read_files(files: list[Path], progress: Progress = silent) -> Cine:
+    # File names are left out of the description, since they often hold the patient's name.
+    description = f"{len(files)} {_format(files[0])} file{'s' * (len(files) > 1)}"
+    return cine_from_volumes([read_volume(path) for path in files], description, progress=progress)
 
 
 def _format(path: Path) -> str:
@@ -221,22 +221,12 @@ def _choose_files(sets: dict[str, list[Path]], series: str | None) -> str:
 
 
 def _summarise_files(name: str, files: list[Path], chosen: bool, note: str) -> StackSummary:
+    paths = tuple(map(str, files))
     try:
-        cine = cine_from_volumes([read_volume(path) for path in files])
+        cine = _read_files(files)
     except LVTrackError as error:
-        return StackSummary(name, _format(files[0]), 0, 0, 0, 0, None, False, str(error), tuple(map(str, files)))
+        return StackSummary(name, _format(files[0]), 0, 0, 0, 0, None, False, str(error), paths)
     spacing_mm = cine.grid.slice_spacing_mm if cine.slices > 1 else None
-    description = f"{len(files)} {_format(files[0])} file{'s' * (len(files) > 1)}"
-    rows, columns = cine.grid.shape[1:]
-    return StackSummary(
-        name,
-        description,
-        cine.slices,
-        cine.frames,
-        rows,
-        columns,
-        spacing_mm,
-        chosen,
-        note * (not chosen),
-        tuple(map(str, files)),
-    )
+    slices, rows, columns = cine.grid.shape
+    note = "" if chosen else note
+    return StackSummary(name, cine.description, slices, cine.frames, rows, columns, spacing_mm, chosen, note, paths)

@@ -35,12 +35,12 @@ class Volume:
 
     @classmethod
     def of(cls, pixels: np.ndarray, grid: Grid, times_ms: ArrayLike | None = None, name: str = "an image") -> "Volume":
-        """Wrap an array of shape `grid.shape` or (frames, *grid.shape)."""
+        """Wrap an array of shape `grid.shape` or (frames, *grid.shape). The cine gets a copy."""
         if pixels.shape[-3:] != tuple(grid.shape) or pixels.ndim > 4:
             raise LVTrackError(f"The pixels of {name} have shape {pixels.shape}, but its grid has {grid.shape}.")
         frames = pixels if pixels.ndim == 4 else pixels[None]
         times = None if times_ms is None else np.atleast_1d(np.asarray(times_ms, float))
-        return cls(grid, len(frames), lambda: frames, times, name)
+        return cls(grid, len(frames), lambda: frames.astype(np.float32), times, name)
 
 
 def regular_times_ms(step: float, frames: int, ms_per_unit: float = 1.0) -> np.ndarray | None:
@@ -130,10 +130,14 @@ def _join_phases(volumes: Sequence[Volume], description: str, known: bool | None
     frames = sum(volume.frames for volume in volumes)
     check_size(frames, *grid.shape)
     check_grid(grid)
-    images = np.empty((frames, *grid.shape), np.float32)
-    for index, volume in enumerate(volumes):
-        progress(index / len(volumes), "Reading images")
-        images[index : index + volume.frames] = volume.load()
+    progress(0, "Reading images")
+    if len(volumes) == 1:
+        images = np.ascontiguousarray(volumes[0].load(), np.float32)
+    else:
+        images = np.empty((frames, *grid.shape), np.float32)
+        for index, volume in enumerate(volumes):
+            images[index] = volume.load()[0]
+            progress((index + 1) / frames, "Reading images")
     _refuse_labels(images, volumes)
     times = [volume.times_ms for volume in volumes if volume.times_ms is not None]
     times_ms = np.concatenate(times) if len(times) == len(volumes) else None
