@@ -74,6 +74,7 @@ def test_any_names_nesting_and_stray_files_are_harmless(tmp_path, loops):
         save_dataset(image, tmp_path / f"Série {number % 5}" / f"心{number}" / name)
     del image.PixelData
     save_dataset(image, tmp_path / "no-pixels.dcm")
+    save_dataset(image[:0x00200000], tmp_path / "no-image.dcm")
     for name, content in {
         "a.txt": b"notes",
         "empty": b"",
@@ -393,6 +394,12 @@ def test_a_file_cut_short_anywhere_is_refused_or_flagged(tmp_path, loops):
             assert codes(read_study(tmp_path)) == ["unreadable-file"], size
         except LVTrackError as error:
             assert "0.dcm" in str(error) and "truncated" in str(error)
+
+
+def test_a_classic_file_cut_within_its_header_is_flagged(tmp_path):
+    path = write_dicom(clean(1, 6), tmp_path) / "0.dcm"
+    path.write_bytes(path.read_bytes()[:501])
+    assert codes(read_study(tmp_path)) == ["unreadable-file"]
 
 
 def test_a_truncated_compressed_file_is_refused(tmp_path):

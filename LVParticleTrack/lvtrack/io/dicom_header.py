@@ -172,10 +172,10 @@ def _parse(path: Path, stream: BinaryIO) -> ImageFile | None:
     header.update(Header.of(elements))
     if found:
         return ImageFile(path, header, *found[0])
-    # Exports do hold whole objects with no pixels, but an image that stops before its size is cut short.
+    # Exports do hold objects with no pixels, but a whole one ends where its last element does.
     last = elements[-1]
-    cut_short = isinstance(last, RawDataElement) and len(last.value or b"") < last.length < 0xFFFFFFFF
-    if cut_short or kind == uid.EnhancedMRImageStorage or (kind == uid.MRImageStorage and "Rows" not in header):
+    ends_at = last.value_tell + last.length if isinstance(last, RawDataElement) and last.length < 0xFFFFFFFF else None
+    if ends_at not in (None, stream.seek(0, io.SEEK_END)) or kind == uid.EnhancedMRImageStorage:
         raise EOFError
     return None
 
