@@ -141,3 +141,9 @@ def test_one_image_is_a_valid_phantom():
     phantom = make_phantom(**SMALL | {"frames": 1, "slices": 1})
     assert phantom.cine.images.shape == (1, 1, 72, 72)
     assert (phantom.contours.labels(0) == CAVITY).any()
+
+
+@pytest.mark.parametrize("impossible", [{"contraction": 60}, {"wall_mm": 0}, {"descent_mm": 70}])
+def test_an_impossible_heart_is_refused(impossible):
+    with pytest.raises(ValueError, match="must be"):
+        Heart(**impossible)

@@ -54,6 +54,12 @@ class Heart:
 
     INSERTION_ANGLE = np.radians(-120.0)
 
+    def __post_init__(self) -> None:
+        if min(self.radius_mm, self.length_mm, self.wall_mm) <= 0:
+            raise ValueError("The radius, length and wall must be positive.")
+        if not (0 <= self.contraction < 1 and 0 <= self.descent_mm <= self.length_mm / 2):
+            raise ValueError("The contraction must be from 0 to under 1, and the descent at most half the length.")
+
     @property
     def apex_mm(self) -> float:
         """Depth of the epicardial apex."""

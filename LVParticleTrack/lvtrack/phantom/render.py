@@ -20,7 +20,7 @@ def render(heart: Heart, scan: Scan, shifts_mm: np.ndarray, generator: np.random
     """(frames, slices, rows, columns) float32 whole numbers. `shifts_mm` (slices, 2) is along the heart's x and y."""
     grid, texture = scan.grid(heart.length_mm), Texture(generator)
     edge_mm = 1.25 * float(grid.pixel_mm.mean())
-    plane_mm = np.stack(np.indices(grid.shape[1:])[::-1], axis=-1) * grid.pixel_mm
+    plane_mm = np.moveaxis(np.indices(grid.shape[1:])[::-1], 0, -1) * grid.pixel_mm
     field_mm = scan.to_heart(grid.to_lps(plane_mm, 0))[..., :2]
     gain = np.exp(-scan.shading * np.tanh(field_mm @ [0.6, 0.8] / 150) * 1.5).astype(np.float32)
     images = np.empty((scan.frames, *grid.shape), np.float32)
@@ -58,8 +58,7 @@ class _Section:
 
     def drag_mm(self) -> np.ndarray:
         """(n, 2) from each pixel to the place where its surrounding tissue lay at end-diastole."""
-        rest_mm, now_mm = (self._outline_mm("epi", self.depth_mm, squeeze) for squeeze in (0, self.squeeze))
-        rest_mm, now_mm = float(rest_mm.mean()), float(now_mm.mean())
+        rest_mm, now_mm = (float(self._outline_mm("epi", self.depth_mm, at).mean()) for at in (0, self.squeeze))
         fade = cover(now_mm + _DRAG_MM / 2 - self.radius_mm, _DRAG_MM)
         outwards = float(np.clip(rest_mm - now_mm, -5, 5)) * fade / np.maximum(self.radius_mm, 10)
         return np.stack([self.x * outwards, self.y * outwards], axis=-1)

@@ -53,6 +53,6 @@ def trim_ends(cine: Cine, contours: Contours, landmarks: Landmarks) -> Segmentat
 
 def _count_atrial(at_es: Rings, shrink: float) -> int:
     """How many basal slices lie within the base's likely descent and have lost their ring of muscle."""
-    within_reach = int(shrink * SHORTENING_PER_SHRINK * len(at_es.blood) + 0.3)
+    within_reach = max(round(shrink * SHORTENING_PER_SHRINK * len(at_es.blood)), 0)
     share = at_es.walled_share(float(np.median(at_es.muscle)), float(np.median(at_es.contrast)))
     return int(np.logical_and.accumulate(share[:within_reach] < 0.75).sum())

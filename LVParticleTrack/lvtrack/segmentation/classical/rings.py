@@ -42,7 +42,8 @@ class Rings:
     def walled_share(self, muscle: float, contrast: float) -> np.ndarray:
         """(n,) the share of lines that cross such muscle for longer than an atrium's wall is thick."""
         like = (self.beyond < muscle + 0.3 * contrast) & (self.beyond > 0.4 * muscle)
-        return sliding_window_view(like, _VENTRICULAR_WALL_MM, axis=1).all(axis=-1).any(axis=1).mean(axis=1)
+        runs = np.all(sliding_window_view(like, _VENTRICULAR_WALL_MM, axis=1), axis=-1)
+        return np.mean(np.any(runs, axis=1), axis=1)
 
 
 def measure_rings(

@@ -52,6 +52,16 @@ def radial_profiles(
     return polar.sample_images(smooth, pixel_mm, centre_mm.astype(np.float32)[..., None, None, :] + rays_mm)
 
 
+def estimate_levels(profiles: np.ndarray, reach_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The grey level of muscle, and blood's contrast with it (n,), from profiles (n, lines, samples)."""
+    radius_mm = np.arange(profiles.shape[-1]) * STEP_MM
+    reach_mm = reach_mm[:, None, None]
+    blood = np.median(np.where(radius_mm < reach_mm / 4 + 2, profiles, -np.inf).max(axis=2), axis=1)
+    # Every line crosses the wall, but many end in darker lung.
+    muscle = np.percentile(np.where(radius_mm < reach_mm, profiles, np.inf).min(axis=2), 75, axis=1)
+    return muscle, np.maximum(blood - muscle, 1e-6)
+
+
 class DerivativePeaks:
     """The thesis's model: the endocardium is a trough, and the epicardium any peak or trough far enough beyond it."""
 
@@ -73,6 +83,8 @@ class DerivativePeaks:
         share /= np.maximum(share.sum(axis=-1, keepdims=True), 1e-30)  # 3.9
         self._peaks_mm = np.where(used, radii_mm[:, :, None], 1e3).astype(np.float32)
         self._pair_weights = pairs * share[:, :, 0, :, None] * share[:, :, 1, None, :]
+        if constants.muscle_spread is not None:
+            self._pair_weights *= _muscle_between(profiles, radii_mm, view.reach_mm, constants.muscle_spread)
 
     def log_likelihood(self, line: np.ndarray, borders_mm: np.ndarray) -> np.ndarray:
         """3.6 with gamma = 0. A line with no observation weighs every particle alike."""
@@ -103,3 +115,14 @@ def _strongest_peaks(slopes: np.ndarray, reach_mm: np.ndarray) -> tuple[np.ndarr
     heights = here * is_peak
     strongest = np.argsort(-abs(heights), axis=-1)[..., :_MOST_PEAKS]
     return np.take_along_axis(radii_mm + vertex * STEP_MM, strongest, -1), np.take_along_axis(heights, strongest, -1)
+
+
+def _muscle_between(profiles: np.ndarray, radii_mm: np.ndarray, reach_mm: np.ndarray, spread: float) -> np.ndarray:
+    """Not in the thesis: (n, lines, peaks, peaks) from 0 to 1, how like muscle the line is between two peaks."""
+    muscle, contrast = (level[:, None, None] for level in estimate_levels(profiles, reach_mm))
+    unlike = np.cumsum(np.minimum(((profiles - muscle) / contrast) ** 2, 1), axis=-1)
+    at = np.rint(radii_mm / STEP_MM).astype(np.intp)
+    # The sample next to each peak lies on the edge itself, and is left out.
+    start, end = (np.take_along_axis(unlike, np.clip(at + by, 0, unlike.shape[-1] - 1), -1) for by in (1, -1))
+    mean = (end[..., None, :] - start[..., None]) / np.maximum(at[..., None, :] - at[..., None] - 2, 1)
+    return np.exp(-np.clip(mean / (2 * spread**2), 0, 20))

@@ -10,7 +10,7 @@ from lvtrack.errors import LVTrackError
 from lvtrack.flags import Flag
 from lvtrack.landmarks import Landmarks
 from lvtrack.segmentation.classical.rings import Rings, measure_rings
-from lvtrack.segmentation.imanirad.observation import STEP_MM, radial_profiles
+from lvtrack.segmentation.imanirad.observation import STEP_MM, estimate_levels, radial_profiles
 
 _LINES = 24
 _LARGEST_RADIUS_MM = 48.0
@@ -46,25 +46,28 @@ def prime(cine: Cine, landmarks: Landmarks) -> Priming:
     if not located:
         raise LVTrackError("The points `outer`, `endo` and `epi` need `centre`. Place it in the cavity.")
     clicks = {index: plane_mm for plane_mm, index in located.values()}
-    ends = {name: located[name][1] for name in ("base", "apex") if name in located}
+    ends = {name: index for name, (_, index) in located.items() if name != "centre"}
     clicked = sorted(clicks)
 
     def guess_mm(index: int) -> np.ndarray:
         return np.array([np.interp(index, clicked, axis) for axis in np.transpose([clicks[at] for at in clicked])])
 
     first = located["centre"][1] if "centre" in located else _seed_slice(ends)
-    seed = _with_clicks(_fit_ring(cine, first, guess_mm(first), 12, (4, _LARGEST_RADIUS_MM)), cine, landmarks)
+    any_size_mm = 4, _LARGEST_RADIUS_MM
+    # One click may lie near the wall; a line between two strays less.
+    rough = _fit_ring(cine, first, guess_mm(first), 12 if first not in clicks else 18, any_size_mm)
+    seed = _with_clicks(_fit_ring(cine, first, rough.centre_mm, 6, any_size_mm), cine, landmarks)
     starts = {first: seed}
     growth_mm = 0.5 * cine.grid.slice_spacing_mm + 1
     for direction, last in ((-1, clicked[0]), (1, clicked[-1])):
         # A lone end point closes neither side, for it does not say which way the ventricle lies.
         closed = last in ends.values() and (last != first or len(ends) == 2 or len(clicked) > 1)
         looks = [_look(cine, first, seed)]
-        for index in range(
-            first + direction, last + direction if closed else (cine.slices if direction > 0 else -1), direction
-        ):
+        final = last if closed else (cine.slices - 1 if direction > 0 else 0)
+        for index in range(first + direction, final + direction, direction):
             near = starts[index - direction]
-            centre_mm = clicks.get(index, near.centre_mm + guess_mm(index) - guess_mm(index - direction))
+            centre_mm = near.centre_mm + guess_mm(index) - guess_mm(index - direction)
+            centre_mm = (centre_mm + clicks.get(index, centre_mm)) / 2
             radii_mm = max(near.radius_mm - 3 * growth_mm, 2), near.radius_mm + growth_mm
             start = _fit_ring(cine, index, centre_mm, 6, radii_mm)
             looks.append(_look(cine, index, start))
@@ -78,6 +81,7 @@ def _orient(starts: dict[int, Start], ends: dict[str, int], slices: int) -> Prim
     indices = np.array(list(starts))
     if len(ends) == 2:
         base_first = ends["base"] <= ends["apex"]
+        starts = {at: start for at, start in starts.items() if min(ends.values()) <= at <= max(ends.values())}
     elif ends:
         ((name, index),) = ends.items()
         ventricle_follows = bool(indices.mean() >= index)
@@ -99,16 +103,15 @@ def _seed_slice(ends: dict[str, int]) -> int:
 
 def _fit_ring(cine: Cine, index: int, guess_mm: np.ndarray, search_mm: int, radii_mm: tuple[float, float]) -> Start:
     """The circle near `guess_mm` that holds the most blood and ends on a fall, and the wall beyond it."""
-    offsets_mm = np.mgrid[-search_mm : search_mm + 1 : 2, -search_mm : search_mm + 1 : 2].reshape(2, -1).T
+    along_mm = np.linspace(-search_mm, search_mm, min(search_mm + 1, 11))
+    offsets_mm = np.reshape(np.meshgrid(along_mm, along_mm), (2, -1)).T
     image, centres_mm = cine.images[0, index][None], (guess_mm + offsets_mm)[None]
     profiles = radial_profiles(image, cine.grid.pixel_mm, centres_mm, radii_mm[1] + _THICKEST_WALL_MM, 1.3, _LINES)[0]
     slopes = np.diff(profiles)
     radius_mm = np.arange(slopes.shape[-1]) * STEP_MM
 
-    at_guess = profiles[len(profiles) // 2, :, 1:]
-    blood = np.percentile(at_guess[:, radius_mm < np.clip(radii_mm[1] / 2, 4, 14)], 85)
-    muscle = np.percentile(at_guess[:, radius_mm < radii_mm[1] + 6].min(axis=1), 75)
-    level = np.clip((profiles[..., 1:] - muscle) / max(blood - muscle, 1e-6), 0, 1)
+    muscle, contrast = estimate_levels(profiles[len(profiles) // 2][None], np.array([radii_mm[1] + 6]))
+    level = np.clip((profiles[..., 1:] - muscle) / contrast, 0, 1)
     # Brightness after a dip may be blood behind a papillary muscle, or the right ventricle: it earns nothing.
     past_dip = np.logical_or.accumulate(level > np.minimum.accumulate(level, axis=-1) + 0.25, axis=-1)
     gain = np.where(past_dip, np.minimum(level - _BLOOD_LEVEL, 0), level - _BLOOD_LEVEL)
@@ -164,6 +167,6 @@ def _look(cine: Cine, index: int, start: Start) -> Rings:
 
 
 def _is_ventricle(rings: Rings, neighbour: Rings, first: Rings) -> bool:
-    """Whether muscle, as it looks on either slice, rings at least half of a cavity that still holds blood."""
+    """Whether muscle, as it looks on either slice, rings most of a cavity that still holds blood."""
     share = max(rings.walled_share(other.muscle[0], other.contrast[0])[0] for other in (neighbour, first))
-    return bool(rings.contrast[0] > 0.3 * first.contrast[0] and share >= 0.5)
+    return bool(rings.contrast[0] > 0.3 * first.contrast[0] and share >= 0.6)
