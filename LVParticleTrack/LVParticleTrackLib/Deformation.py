@@ -1,0 +1,111 @@
+"""Motion and strain in the scene: the transform sequence, the followed points and the wall's colours."""
+
+import numpy as np
+import slicer
+import slicer.util
+import vtk
+from vtk.util.numpy_support import numpy_to_vtk
+
+from LVParticleTrackLib import Models, Nodes, Playback
+from LVParticleTrackLib.Study import Study, stylePoints
+from lvtrack import workers
+from lvtrack.grid import Grid, swap_lps_ras
+from lvtrack.motion.field import Motion
+from lvtrack.progress import Progress
+from lvtrack.report.bullseye import SCALES, ramp_rgb
+from lvtrack.result import Result
+
+MOTION_ROLE, TRACKS_ROLE = "Motion", "Tracks"
+_FIELD_SPACING_MM = 5.0
+_RAMP_STEPS = 128
+Fields = tuple[Grid, list[np.ndarray]]
+
+
+def displacementFields(motion: Motion, progress: Progress) -> Fields:
+    """A grid, and for each frame the RAS vectors (slices, rows, columns, 3) that lead back to frame 0."""
+    grid, fields = motion.field_grid(_FIELD_SPACING_MM), []
+    for field in workers.spread(lambda frame: motion.resampling_field_mm(grid, frame), range(motion.frames)):
+        progress(len(fields) / motion.frames, "Building the transforms")
+        fields.append(swap_lps_ras(field))
+    return grid, fields
+
+
+def showTransforms(study: Study, fields: Fields | None) -> None:
+    """Whatever lies on frame 0 and is put under the proxy moves with the wall."""
+    if fields is None:
+        Playback.remove(study, MOTION_ROLE)
+        return
+    grid, vectors = fields
+    ijkToRas, direction = grid.ijk_to_ras(), np.eye(4)
+    spacingMm = np.linalg.norm(ijkToRas[:3, :3], axis=0)
+    direction[:3, :3] = ijkToRas[:3, :3] / spacingMm
+    # A grid transform node would come back from a file as a plain one, and the browser would then replace the proxy.
+    with Playback.frameNodes(study, MOTION_ROLE, "vtkMRMLTransformNode", "motion") as nodes:
+        for node, field in zip(nodes, vectors, strict=True):
+            image = vtk.vtkImageData()
+            image.SetDimensions(*grid.shape[::-1])
+            image.SetOrigin(ijkToRas[:3, 3])
+            image.SetSpacing(spacingMm)
+            image.GetPointData().SetScalars(numpy_to_vtk(field.reshape(-1, 3), deep=True))
+            transform = slicer.vtkOrientedGridTransform()
+            transform.SetDisplacementGridData(image)
+            transform.SetGridDirectionMatrix(slicer.util.vtkMatrixFromArray(direction))
+            transform.SetInterpolationModeToCubic()
+            node.SetAndObserveTransformFromParent(transform)
+
+
+def showTracks(study: Study, result: Result) -> None:
+    if not result.tracks_mm:
+        Playback.remove(study, TRACKS_ROLE)
+        return
+    with Playback.frameNodes(study, TRACKS_ROLE, "vtkMRMLMarkupsFiducialNode", "tracks", _styleTracks) as nodes:
+        for frame, node in enumerate(nodes):
+            node.RemoveAllControlPoints()
+            node.SetLocked(True)
+            for label, trackMm in result.tracks_mm:
+                node.AddControlPoint(swap_lps_ras(trackMm[frame]).tolist(), label)
+
+
+def colourWall(study: Study, direction: str | None) -> None:
+    """Colour the epicardial surface by "circumferential" or "radial" strain, on the bullseye's scale, or by neither."""
+    wall = study.reference(Models.SURFACE_ROLES["epi"])
+    if not wall:
+        return
+    display, name = wall.GetDisplayNode(), Models.STRAIN_ARRAYS.get(direction or "", "")
+    coloured = bool(name and wall.GetPolyData().GetPointData().HasArray(name))
+    legend = slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(wall)
+    if coloured:
+        *_, pale, dark = SCALES[f"{direction}_peak_percent"]
+        display.SetActiveScalar(name, vtk.vtkAssignAttribute.POINT_DATA)
+        display.SetAndObserveColorNodeID(_ramp(study, rising=dark > pale).GetID())
+        display.SetScalarRangeFlag(display.UseManualScalarRange)
+        display.SetScalarRange(min(pale, dark), max(pale, dark))
+        legend = legend or slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(wall)
+        legend.SetTitleText(f"{name}, %")
+        legend.SetLabelFormat("%.0f")
+        legend.SetVisibility2D(False)
+    if coloured != bool(display.GetScalarVisibility()):
+        display.SetScalarVisibility(coloured)
+        display.SetOpacity(1 if coloured else Models.CLEAR_WALL_OPACITY)
+    if legend:
+        legend.SetVisibility(coloured)
+    if not coloured:
+        Nodes.removeNode(study.reference("StrainColours"))
+
+
+def _ramp(study: Study, rising: bool) -> slicer.vtkMRMLColorTableNode:
+    node = study.output("StrainColours", "vtkMRMLColorTableNode", "strain colours")
+    modifying = node.StartModify()
+    node.SetTypeToUser()
+    node.SetHideFromEditors(False)  # The Save dialog passes over hidden nodes.
+    node.SetNumberOfColors(_RAMP_STEPS)
+    for step, share in enumerate(np.linspace(0, 1, _RAMP_STEPS)[:: 1 if rising else -1]):
+        node.SetColor(step, str(step), *(np.array(ramp_rgb(share)) / 255), 1)
+    node.EndModify(modifying)
+    return node
+
+
+def _styleTracks(display: slicer.vtkMRMLMarkupsDisplayNode) -> None:
+    stylePoints(display)
+    display.SetSelectedColor(1.0, 0.5, 0.9)
+    display.SetSliceProjection(True)  # Tissue moves through the slices.

@@ -1,0 +1,179 @@
+"""The module's Python API. docs/slicer-scripting.md has examples."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import slicer
+import slicer.util
+
+from LVParticleTrackLib import Cines, Corrections, Deformation, Folders, Nodes, Palette, Tracking
+from LVParticleTrackLib.Corrections import Change
+from LVParticleTrackLib.Loading import Loader
+from LVParticleTrackLib.Study import Study
+from LVParticleTrackLib.Tasks import run
+from lvtrack.contours import Border
+from lvtrack.errors import LVTrackError
+from lvtrack.grid import swap_lps_ras
+from lvtrack.progress import Progress, silent
+from lvtrack.report.summary import Metrics, summarise
+from lvtrack.result import Result
+from lvtrack.settings import Settings
+
+StrPath = str | PathLike[str]
+CineNodes = Study | slicer.vtkMRMLNode | Sequence[slicer.vtkMRMLNode]
+_INPUT_ROLES = ("Points", "Follow", "FirstFrame")
+
+
+class LVParticleTrackLogic:
+    """Tracks the cines of one scene. It needs no main window, and every call returns when its work is done.
+
+    Bad input raises `lvtrack.LVTrackError`. `progress(fraction, stage)` may raise `lvtrack.errors.Cancelled`.
+    Either way the scene stays as it was. Frames and slices count from 0.
+    """
+
+    def __init__(
+        self, scene: slicer.vtkMRMLScene | None = None, fileOfInstance: Cines.FileOfInstance | None = None
+    ) -> None:
+        """`fileOfInstance` gives the file of a DICOM instance UID. Both default to the application's."""
+        self.scene = scene or slicer.mrmlScene
+        self.loader = Loader(self.scene, fileOfInstance or _fileInDatabase)
+
+    def studies(self) -> list[Study]:
+        return self.loader.studies()
+
+    def study(self, cine: CineNodes, progress: Progress = silent) -> Study:
+        """The study of a cine in the scene, made on first use.
+
+        `cine` is a volume sequence, its proxy or browser, a MultiVolume, a volume, or a list of slices or of phases.
+        One slice brings the parallel slices that were loaded beside it.
+        """
+        if isinstance(cine, Study):
+            return cine
+        return run(self.loader.fromNodes(cine if isinstance(cine, Sequence) else [cine]), progress)
+
+    def load(self, paths: StrPath | Sequence[StrPath], series: str | None = None, progress: Progress = silent) -> Study:
+        """Read a folder or files as `lvtrack run` does, into a new volume sequence."""
+        given = [paths] if isinstance(paths, str | PathLike) else paths
+        return run(self.loader.fromFiles([Path(path) for path in given], series), progress)
+
+    def loadExample(self) -> Study:
+        """The generated phantom."""
+        return run(self.loader.example())
+
+    def openResult(self, folder: StrPath, cine: CineNodes | None = None, progress: Progress = silent) -> Study:
+        """Open a result folder for review. Give `cine` if its images have moved, or came from no file."""
+        with self._undoneOnFailure():
+            return run(Folders.openResult(self.loader, Path(folder), self.study(cine) if cine else None), progress)
+
+    def track(
+        self,
+        cine: CineNodes,
+        points: slicer.vtkMRMLMarkupsFiducialNode | None = None,
+        settings: Settings | None = None,
+        *,
+        follow: slicer.vtkMRMLMarkupsFiducialNode | None = None,
+        firstFrame: slicer.vtkMRMLSegmentationNode | None = None,
+        progress: Progress = silent,
+    ) -> Result:
+        """Track a cine, and replace its earlier outputs. Corrections and edits are kept.
+
+        Each argument that is given stays with the study. `points` is read by label, and corrections are added to it.
+        `follow` holds points on frame 0 to carry through the cycle. `firstFrame` starts the method zhu2008.
+        """
+        with self._undoneOnFailure():
+            study = self.study(cine, progress)
+            study.settings = settings or study.settings
+            for role, node in zip(_INPUT_ROLES, (points, follow, firstFrame), strict=True):
+                if node:
+                    study.setReference(role, node)
+            return run(Tracking.track(study), progress)
+
+    def result(self, study: Study) -> Result | None:
+        """The last result, also after the scene is reopened. Its coordinates are LPS, in `study.space`."""
+        return run(Tracking.resultOf(study))
+
+    def metrics(self, study: Study) -> Metrics:
+        """What metrics.json would hold, with any new points or edits counted."""
+        return summarise(self.correct(study), study.body)
+
+    def correct(self, study: Study, *changes: Change, progress: Progress = silent) -> Result:
+        """Apply changes from `LVParticleTrackLib.Corrections`, and count any new points or Segment Editor edits.
+
+        Strain and motion are removed until the next `track`.
+        """
+        return run(Tracking.correct(study, [Tracking.applying(change) for change in changes]), progress)
+
+    def pin(self, study: Study, border: Border, frame: int, pointRas: Sequence[float]) -> Result:
+        """Make "endo" or "epi" pass through a point, in world RAS millimetres, on a frame."""
+        return self.correct(study, Corrections.pin(border, frame, study.fromWorld(pointRas)))
+
+    def undo(self, study: Study) -> Result:
+        return run(Tracking.correct(study, [Tracking.undoing]))
+
+    def redo(self, study: Study) -> Result:
+        return run(Tracking.correct(study, [Tracking.redoing]))
+
+    def colourWall(self, study: Study, direction: str | None) -> None:
+        """Colour the epicardial surface by "circumferential" or "radial" strain, or with None make it clear."""
+        study.set("WallColour", direction)
+        Deformation.colourWall(study, direction)
+
+    def contoursToCurves(self, study: Study, frame: int) -> list[slicer.vtkMRMLMarkupsClosedCurveNode]:
+        """A new closed curve for each contour of a frame, in a folder of their own. They are copies."""
+        result = self.result(study)
+        if result is None or not 0 <= frame < result.cine.frames:
+            raise LVTrackError(f"{study.name} has no contours on frame {frame}. Track it, and count frames from 0.")
+        hierarchy, curves = self.scene.GetSubjectHierarchyNode(), []
+        folder = hierarchy.CreateFolderItem(study.folder, f"Curves of frame {frame}")
+        for border in Corrections.BORDERS:
+            pointsRas = swap_lps_ras(result.contours.points_lps(border)[frame, :, ::2])
+            for index in result.contours.present(border)[frame].nonzero()[0]:
+                curve = slicer.vtkMRMLMarkupsClosedCurveNode()
+                curve.SetName(f"{border} frame {frame} slice {index}")
+                slicer.util.updateMarkupsControlPointsFromArray(curve, pointsRas[index])
+                self.scene.AddNode(curve).CreateDefaultDisplayNodes()
+                curve.GetDisplayNode().SetSelectedColor(Palette.BORDERS[border])
+                curve.GetDisplayNode().SetPropertiesLabelVisibility(False)
+                curve.GetDisplayNode().SetGlyphScale(1.2)
+                study.adopt(curve, folder)
+                curves.append(curve)
+        return curves
+
+    def export(self, study: Study, folder: StrPath, progress: Progress = silent) -> None:
+        """Write the folder that `lvtrack run` would, tracking first if the result is out of date."""
+        run(Folders.export(study, Path(folder)), progress)
+
+    def saveBack(self, study: Study, progress: Progress = silent) -> None:
+        """Save over the folder that `openResult` opened, as reviewed, and update its row in the cohort."""
+        run(Folders.saveBack(study), progress)
+
+    def exportPoints(self, study: Study, path: StrPath) -> None:
+        """Write the fiducials, corrections and edits as a .mrk.json list for `lvtrack run --points`."""
+        run(Folders.exportPoints(study, Path(path)))
+
+    @contextmanager
+    def _undoneOnFailure(self) -> Iterator[None]:
+        """Take back the study that a call made, or the choices that it stored in one."""
+        known = self.studies()
+        before = set(self.scene.GetNodes())
+        choices = [(study.settings, {role: study.reference(role) for role in _INPUT_ROLES}) for study in known]
+        try:
+            yield
+        except BaseException:
+            for study in self.studies():
+                if study in known:
+                    study.settings, nodes = choices[known.index(study)]
+                    for role, node in nodes.items():
+                        study.setReference(role, node)
+                else:
+                    for node in (Nodes.browserOf(study.sequence), study.volume, study.sequence, study.node):
+                        if node not in before:
+                            Nodes.removeNode(node)
+            raise
+
+
+def _fileInDatabase(instanceUid: str) -> str | None:
+    database = getattr(slicer, "dicomDatabase", None)
+    return database.fileForInstance(instanceUid) if database and database.isOpen else None

@@ -1,0 +1,144 @@
+"""The contours and surfaces as model sequences."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import slicer
+import vtk
+from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
+
+from LVParticleTrackLib import Palette, Playback
+from LVParticleTrackLib.Corrections import BORDERS
+from LVParticleTrackLib.Study import Study
+from lvtrack import polar
+from lvtrack.contours import Border, Contours
+from lvtrack.grid import swap_lps_ras
+from lvtrack.io.meshes import surface
+from lvtrack.result import Result
+
+CONTOUR_ROLES: dict[Border, str] = {"endo": "EndoContours", "epi": "EpiContours"}
+SURFACE_ROLES: dict[Border, str] = {"endo": "EndoSurface", "epi": "EpiSurface"}
+RINGS_ROLE = "Rings"
+DOUBTFUL_SPREAD_MM = 1.5
+STRAIN_ARRAYS = {"circumferential": "Circumferential strain", "radial": "Radial strain"}
+CLEAR_WALL_OPACITY = 0.25
+_COLOURS = "Colour"
+_RIBBON_SLICES = 0.499  # Just short of half, so that a view midway between two slices does not cut both.
+Display = slicer.vtkMRMLModelDisplayNode
+
+
+def showContours(study: Study, contours: Contours) -> None:
+    """A line that lies in a slice view's plane is not drawn, so each contour is a ribbon as tall as its slice."""
+    for border in BORDERS:
+        title = f"{border}cardial contours"
+        _show(study, CONTOUR_ROLES[border], title, partial(_ribbons, contours, border), partial(_styleRibbons, border))
+
+
+def showSurfaces(study: Study, result: Result) -> Iterator[None]:
+    """Everything in the 3-D view. It pauses after each output."""
+    _show(study, RINGS_ROLE, "contours in 3-D", partial(_rings, result.contours), _styleRings)
+    for border in BORDERS:
+        yield
+        title = f"{border}cardial surface"
+        _show(study, SURFACE_ROLES[border], title, partial(_surface, result, border), partial(_styleSurface, border))
+
+
+def _show(
+    study: Study, role: str, title: str, shape: Callable[[int], vtk.vtkPolyData], style: Callable[[Display], None]
+) -> None:
+    with Playback.frameNodes(study, role, "vtkMRMLModelNode", title, style) as nodes:
+        for frame, node in enumerate(nodes):
+            node.SetAndObservePolyData(shape(frame))
+
+
+def _loops(contours: Contours, border: Border, frame: int) -> tuple[np.ndarray, np.ndarray]:
+    """LPS points and their colours, both (slices that count, lines, 3). Doubtful stretches take the warning colour."""
+    radiiMm = contours.radii_mm(border)[frame]
+    slices = np.flatnonzero(radiiMm.max(axis=-1) > 0)
+    planeMm = polar.to_plane(contours.centre_mm[frame, slices], radiiMm[slices])
+    doubtful = np.zeros(planeMm.shape[:2], bool)
+    if contours.spread_mm is not None:
+        doubtful = contours.spread_mm[frame, slices, BORDERS.index(border)] > DOUBTFUL_SPREAD_MM
+    colours = np.where(doubtful[..., None], Palette.DOUBT, Palette.BORDERS[border]) * 255
+    return contours.grid.to_lps(planeMm, slices[:, None]), colours.round().astype(np.uint8)
+
+
+def _ribbons(contours: Contours, border: Border, frame: int) -> vtk.vtkPolyData:
+    pointsMm, colours = _loops(contours, border, frame)
+    halfMm = contours.grid.steps_mm[:, 2] * _RIBBON_SLICES
+    low = np.arange(pointsMm.size // 3).reshape(-1, polar.LINES)
+    ahead = np.roll(low, -1, axis=1)
+    shape = _polyData(np.stack([pointsMm - halfMm, pointsMm + halfMm]), {_COLOURS: np.stack([colours, colours])})
+    shape.SetPolys(_cells(np.stack([low, ahead, ahead + low.size, low + low.size], axis=-1).reshape(-1, 4)))
+    return shape
+
+
+def _rings(contours: Contours, frame: int) -> vtk.vtkPolyData:
+    pointsMm, colours = map(np.concatenate, zip(*(_loops(contours, border, frame) for border in BORDERS), strict=True))
+    loops = np.arange(pointsMm.size // 3).reshape(-1, polar.LINES)
+    shape = _polyData(pointsMm, {_COLOURS: colours})
+    shape.SetLines(_cells(np.column_stack([loops, loops[:, 0]])))
+    return shape
+
+
+def _surface(result: Result, border: Border, frame: int) -> vtk.vtkPolyData:
+    mesh, arrays = surface(result.contours, border, frame), {}
+    slices = np.flatnonzero(result.contours.radii_mm(border)[frame].max(axis=-1) > 0)
+    for direction, name in STRAIN_ARRAYS.items():
+        if slices.size and (strain := getattr(result.strain, direction, None)):
+            rings = strain.wall_percent[frame, np.pad(slices, 1, mode="edge")]
+            arrays[name] = np.append(rings, rings[[0, -1]].mean(axis=1)).astype(np.float32)[:, None]
+    shape = _polyData(mesh.points_mm, arrays)
+    shape.SetPolys(_cells(mesh.triangles))
+    normals = vtk.vtkTriangleMeshPointNormals()
+    normals.SetInputData(shape)
+    normals.Update()
+    return normals.GetOutput()
+
+
+def _polyData(pointsLps: np.ndarray, arrays: dict[str, np.ndarray]) -> vtk.vtkPolyData:
+    shape, points = vtk.vtkPolyData(), vtk.vtkPoints()
+    points.SetData(numpy_to_vtk(swap_lps_ras(pointsLps).reshape(-1, 3).astype(np.float32), deep=True))
+    shape.SetPoints(points)
+    for name, values in arrays.items():
+        array = numpy_to_vtk(values.reshape(-1, values.shape[-1]), deep=True)
+        array.SetName(name)
+        shape.GetPointData().AddArray(array)
+    if _COLOURS in arrays:
+        shape.GetPointData().SetActiveScalars(_COLOURS)
+    return shape
+
+
+def _cells(corners: np.ndarray) -> vtk.vtkCellArray:
+    cells, offsets = vtk.vtkCellArray(), np.arange(len(corners) + 1) * corners.shape[1]
+    cells.SetData(*(numpy_to_vtkIdTypeArray(part.astype(np.int64).ravel(), deep=True) for part in (offsets, corners)))
+    return cells
+
+
+def _useOwnColours(display: Display) -> None:
+    display.SetActiveScalar(_COLOURS, vtk.vtkAssignAttribute.POINT_DATA)
+    display.SetScalarRangeFlag(display.UseDirectMapping)
+    display.SetScalarVisibility(True)
+
+
+def _styleRibbons(border: Border, display: Display) -> None:
+    _useOwnColours(display)
+    display.SetColor(Palette.BORDERS[border])
+    display.SetVisibility3D(False)
+    display.SetVisibility2D(True)
+    display.SetSliceIntersectionThickness(2)
+
+
+def _styleRings(display: Display) -> None:
+    _useOwnColours(display)
+    display.SetLineWidth(2)
+    display.SetLighting(False)
+
+
+def _styleSurface(border: Border, display: Display) -> None:
+    display.SetColor(Palette.BORDERS[border])
+    display.SetOpacity(1 if border == "endo" else CLEAR_WALL_OPACITY)
+    display.SetAmbient(0.2)
+    display.SetDiffuse(0.8)
+    display.SetBackfaceCulling(True)

@@ -1,0 +1,80 @@
+"""Outputs that play with the cine: each is a sequence on the cine's own browser, shown by one proxy node."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import slicer
+
+from LVParticleTrackLib import Nodes
+from LVParticleTrackLib.Study import Study
+
+Node = slicer.vtkMRMLNode
+
+
+def sequenceOf(study: Study, role: str) -> slicer.vtkMRMLSequenceNode | None:
+    return study.reference(f"{role}Sequence")
+
+
+@contextmanager
+def frameNodes(
+    study: Study, role: str, className: str, title: str, style: Callable[[Node], None] | None = None
+) -> Iterator[list[Node]]:
+    """An output's node for each frame, to fill in. Whatever is missing of the output is made, and `style` styles it.
+
+    The proxy is the study's reference `role`, and stays the same node from run to run.
+    """
+    cine, browser = study.sequence, study.browser
+    modifying = browser.StartModify()
+    try:
+        sequence = study.output(f"{role}Sequence", "vtkMRMLSequenceNode", f"{title} frames")
+        changing = sequence.StartModify()
+        if Nodes.indexValues(sequence) != Nodes.indexValues(cine):
+            _fillWithEmptyNodes(sequence, cine, className)
+        yield Nodes.items(sequence)
+        sequence.StorableModified()  # Or the Save dialog would take it for unchanged.
+        sequence.EndModify(changing)
+
+        # The browser replaces a proxy that was deleted with one of its own, which has none of our styling.
+        proxy = study.reference(role)
+        if not (proxy and browser.GetProxyNode(sequence) is proxy):
+            _link(study, role, className, title, style)
+        browser.Modified()
+    finally:
+        browser.EndModify(modifying)
+
+
+def remove(study: Study, role: str) -> None:
+    sequence = sequenceOf(study, role)
+    if sequence and (browser := Nodes.browserOf(sequence)):
+        browser.RemoveSynchronizedSequenceNode(sequence.GetID())
+    Nodes.removeNode(sequence)
+    Nodes.removeNode(study.reference(role))
+
+
+def _fillWithEmptyNodes(sequence: slicer.vtkMRMLSequenceNode, cine: slicer.vtkMRMLSequenceNode, className: str) -> None:
+    sequence.RemoveAllDataNodes()
+    sequence.SetIndexName(cine.GetIndexName())
+    sequence.SetIndexUnit(cine.GetIndexUnit())
+    sequence.SetIndexType(cine.GetIndexType())
+    sequence.SetNumericIndexValueTolerance(cine.GetNumericIndexValueTolerance())
+    empty = getattr(slicer, className)()
+    for frame, value in enumerate(Nodes.indexValues(cine)):
+        empty.SetName(f"frame-{frame}")
+        sequence.SetDataNodeAtValue(empty, value)
+
+
+def _link(study: Study, role: str, className: str, title: str, style: Callable[[Node], None] | None) -> None:
+    browser, sequence = study.browser, sequenceOf(study, role)
+    if not browser.IsSynchronizedSequenceNode(sequence, True):
+        browser.AddSynchronizedSequenceNode(sequence)
+    stray, editable = browser.GetProxyNode(sequence), className == "vtkMRMLSegmentationNode"
+    proxy = study.output(role, className, title)
+    proxy.CopyContent(sequence.GetNthDataNode(study.frame), not editable)
+    browser.AddProxyNode(proxy, sequence, False)
+    browser.SetOverwriteProxyName(sequence, False)
+    # Only so does a stroke of Segment Editor outlive the next frame.
+    browser.SetSaveChanges(sequence, editable)
+    Nodes.removeNode(stray)
+    if style:
+        proxy.CreateDefaultDisplayNodes()
+        style(proxy.GetDisplayNode())

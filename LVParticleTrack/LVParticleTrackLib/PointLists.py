@@ -1,0 +1,70 @@
+"""Markups point lists as labelled LPS points in a study's space, and back."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import slicer
+
+from LVParticleTrackLib.Corrections import BORDERS, OUTLINE_PINS, kindAndFrame
+from LVParticleTrackLib.Marks import Labelled, samePoints
+from LVParticleTrackLib.Nodes import lpsToRas, matrixBetween, rasToLps
+from lvtrack.grid import Grid
+
+PointList = slicer.vtkMRMLMarkupsFiducialNode
+Space = slicer.vtkMRMLTransformNode | None
+
+
+def placed(node: PointList) -> list[int]:
+    """The numbers of the points that have a position."""
+    numbers = range(node.GetNumberOfControlPoints())
+    return [number for number in numbers if node.GetNthControlPointPositionStatus(number) == node.PositionDefined]
+
+
+def readPoints(node: PointList | None, space: Space) -> tuple[Labelled, ...]:
+    if node is None:
+        return ()
+    numbers = placed(node)
+    positions = np.reshape([node.GetNthControlPointPosition(number) for number in numbers], (-1, 3))
+    pointsLps = rasToLps(positions, matrixBetween(node.GetParentTransformNode(), space)).tolist()
+    return tuple((node.GetNthControlPointLabel(n), (x, y, z)) for n, (x, y, z) in zip(numbers, pointsLps, strict=True))
+
+
+def writePoints(node: PointList, points: Sequence[Labelled], space: Space) -> None:
+    """Make the placed points equal `points`. Those that stay, and those not yet placed, are left as they are."""
+    kept, dropped = 0, []
+    for number, point in zip(placed(node), readPoints(node, space), strict=True):
+        if samePoints([point], points[kept : kept + 1]):
+            kept += 1
+        else:
+            dropped.append(number)
+    matrix = matrixBetween(space, node.GetParentTransformNode())
+    modifying = node.StartModify()
+    for number in reversed(dropped):
+        node.RemoveNthControlPoint(number)
+    for label, pointLps in points[kept:]:
+        node.AddControlPoint(lpsToRas(np.array(pointLps), matrix).tolist(), label)
+    node.EndModify(modifying)
+
+
+def visibleFrames(node: PointList, space: Space, grid: Grid) -> dict[int, int | None]:
+    """For each correction's number, the one frame on which to show it. None: it is no handle, so never."""
+    kinds = {
+        number: (*kindAndFrame(label), grid.locate(point)[1])
+        for number, (label, point) in zip(placed(node), readPoints(node, space), strict=True)
+    }
+    crowd = Counter(kinds.values())
+    return {
+        number: frame if kind in BORDERS and crowd[kind, frame, index] < OUTLINE_PINS else None
+        for number, (kind, frame, index) in kinds.items()
+        if frame is not None
+    }
+
+
+def showOnFrame(node: PointList, frames: dict[int, int | None], frame: int) -> None:
+    changed = [number for number, own in frames.items() if node.GetNthControlPointVisibility(number) != (own == frame)]
+    if changed:
+        modifying = node.StartModify()
+        for number in changed:
+            node.SetNthControlPointVisibility(number, frames[number] == frame)
+        node.EndModify(modifying)

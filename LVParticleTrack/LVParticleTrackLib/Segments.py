@@ -1,0 +1,194 @@
+"""The segmentation sequence: writing labels into it, and noticing what Segment Editor has changed since."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import slicer
+import slicer.util
+import vtk
+from vtk.util.numpy_support import numpy_to_vtk
+
+from LVParticleTrackLib import Nodes, Palette, Playback
+from LVParticleTrackLib.Marks import Image, Marks, pack, unpack
+from LVParticleTrackLib.Study import Study
+from lvtrack.contours import CAVITY, MYOCARDIUM
+from lvtrack.errors import LVTrackError
+from lvtrack.grid import Grid
+from lvtrack.io.labels import resample_labels
+from lvtrack.result import Result
+
+ROLE = "Segmentation"
+SEGMENT_IDS = {MYOCARDIUM: "myocardium", CAVITY: "cavity"}
+"""Where the two overlap, the later wins."""
+_LABELMAP, _SURFACE = "Binary labelmap", "Closed surface"
+_LOOKS = {
+    CAVITY: ("LV cavity", Palette.BORDERS["endo"], "SCT^87878005^Left Ventricle"),
+    MYOCARDIUM: ("LV myocardium", Palette.BORDERS["epi"], "SCT^49848007^Left ventricle myocardium"),
+}
+_TERMINOLOGY = (
+    "Segmentation category and type - 3D Slicer General Anatomy list~SCT^123037004^Anatomical Structure~{}~^^"
+    "~Anatomic codes - DICOM master list~^^~^^"
+)
+Mask = tuple[np.ndarray, Grid]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One frame's labels, cropped to `box` (slices, rows, columns), and a checksum of each whole slice."""
+
+    labels: np.ndarray
+    box: tuple[slice, ...]
+    checksums: list[int]
+
+
+def drawFrames(result: Result, marks: Marks) -> list[Frame]:
+    """The result's labels, but on painted images the user's own pixels."""
+    frames = []
+    for frame in range(result.cine.frames):
+        labels = result.labels(frame)
+        for index in (index for painted, index in marks.painted if painted == frame):
+            labels[index] = unpack(marks.painted[frame, index], labels.shape[1:])
+        flat = labels.max(axis=0)
+        used = [np.flatnonzero(part) for part in (labels.max(axis=(1, 2)), flat.max(axis=1), flat.max(axis=0))]
+        box = tuple(slice(along[0], along[-1] + 1) if along.size else slice(0, 1) for along in used)
+        frames.append(Frame(labels[box].copy(), box, _checksums(labels)))
+    return frames
+
+
+def show(study: Study, frames: Sequence[Frame], grid: Grid) -> None:
+    """Rewrite the two segments wherever they may differ from `frames`. Segments that the user added are kept."""
+    shown, known = study.get("Checksums", []), study.memory.labelStamps
+    with Playback.frameNodes(study, ROLE, "vtkMRMLSegmentationNode", "segmentation", _style) as nodes:
+        for number, (node, frame) in enumerate(zip(nodes, frames, strict=True)):
+            if shown[number : number + 1] != [frame.checksums] or known.get(number) != _stamp(node):
+                _write(node, frame, grid)
+    study.set("Checksums", [frame.checksums for frame in frames])
+    study.memory.labelStamps = stamps(study)
+
+
+def stamps(study: Study) -> dict[int, Any]:
+    """For each frame, something that changes when its segments do."""
+    sequence = Playback.sequenceOf(study, ROLE)
+    return dict(enumerate(map(_stamp, Nodes.items(sequence)))) if sequence else {}
+
+
+def touchedFrames(study: Study) -> dict[int, dict[int, Mask]]:
+    """Copies of the segments on the frames that may have been edited. A frame that lost a segment is drawn again."""
+    sequence, known = Playback.sequenceOf(study, ROLE), study.memory.labelStamps
+    if not sequence or sequence.GetNumberOfDataNodes() != len(study.get("Checksums", [])):
+        return {}
+    return {
+        frame: {label: _mask(sequence.GetNthDataNode(frame), segmentId) for label, segmentId in SEGMENT_IDS.items()}
+        for frame, stamp in stamps(study).items()
+        if stamp is not None and known.get(frame) != stamp
+    }
+
+
+def findEdits(touched: dict[int, dict[int, Mask]], checksums: list[list[int]], grid: Grid) -> dict[Image, bytes]:
+    """The packed labels of each image that is no longer as it was written."""
+    edits = {}
+    for frame, masks in touched.items():
+        labels = _merged(masks, grid)
+        for index, (now, written) in enumerate(zip(_checksums(labels), checksums[frame], strict=True)):
+            if now != written:
+                edits[frame, index] = pack(labels[index])
+    return edits
+
+
+def firstFrameMasks(study: Study) -> list[Mask]:
+    """The two segments from which zhu2008 is to start, in the study's space; none if no segmentation is chosen."""
+    shown = study.reference("FirstFrame")
+    if not shown or study.settings.method != "zhu2008":
+        return []
+    if shown is study.reference(ROLE):
+        raise LVTrackError(
+            "Tracking would overwrite the first-frame segmentation. Clone it in Data, and choose the copy."
+        )
+    sequence = Nodes.sequenceOf(shown)
+    node, display = sequence.GetNthDataNode(0) if sequence else shown, shown.GetDisplayNode()
+    chosen = [
+        name for name in node.GetSegmentation().GetSegmentIDs() if not display or display.GetSegmentVisibility(name)
+    ]
+    if len(chosen) != 2:
+        raise LVTrackError(f"Show just two segments of {shown.GetName()}: the cavity and the myocardium.")
+    matrix = Nodes.matrixBetween(shown.GetParentTransformNode(), study.space)
+    return [(mask, Nodes.movedGrid(grid, matrix)) for mask, grid in (_mask(node, name) for name in chosen)]
+
+
+def firstLabels(masks: Sequence[Mask], grid: Grid) -> np.ndarray:
+    """(slices, rows, columns) labels. The cavity is the segment that lies nearer its own middle, whatever its name."""
+    onGrid = [_merged({1: mask}, grid) > 0 for mask in masks]
+    shared = onGrid[0].any(axis=(1, 2)) & onGrid[1].any(axis=(1, 2))
+    if not shared.any():
+        raise LVTrackError("No slice of the cine holds both first-frame segments. Draw them on this study's frame 0.")
+    cavity, wall = sorted(onGrid, key=lambda mask: sum(np.argwhere(image).var(axis=0).sum() for image in mask[shared]))
+    return np.where(cavity, CAVITY, wall * MYOCARDIUM).astype(np.uint8)
+
+
+def _checksums(labels: np.ndarray) -> list[int]:
+    return [zlib.crc32(image) for image in labels]
+
+
+def _merged(masks: dict[int, Mask], grid: Grid) -> np.ndarray:
+    labels = np.zeros(grid.shape, np.uint8)
+    for label, (mask, own) in masks.items():
+        if mask.any():
+            labels[resample_labels(mask, own, grid) > 0] = label
+    return labels
+
+
+def _stamp(node: slicer.vtkMRMLSegmentationNode) -> object:
+    segmentation = node.GetSegmentation()
+    segments = [segmentation.GetSegment(segmentId) for segmentId in SEGMENT_IDS.values()]
+    sources = [
+        segment and segment.GetRepresentation(segmentation.GetSourceRepresentationName()) for segment in segments
+    ]
+    return [source.GetMTime() for source in sources] if all(sources) else None
+
+
+def _mask(node: slicer.vtkMRMLSegmentationNode, segmentId: str) -> Mask:
+    node.CreateBinaryLabelmapRepresentation()
+    segment = node.GetSegmentation().GetSegment(segmentId)
+    image, ijkToRas = segment.GetRepresentation(_LABELMAP), vtk.vtkMatrix4x4()
+    image.GetImageToWorldMatrix(ijkToRas)
+    values = np.zeros((0, 0, 0)) if image.IsEmpty() else Nodes.voxels(image)[..., 0]
+    return (values == segment.GetLabelValue()).view(np.uint8), Nodes.imageGrid(image, ijkToRas)
+
+
+def _write(node: slicer.vtkMRMLSegmentationNode, frame: Frame, grid: Grid) -> None:
+    image, ijkToRas = slicer.vtkOrientedImageData(), slicer.util.vtkMatrixFromArray(grid.ijk_to_ras())
+    image.SetImageToWorldMatrix(ijkToRas)
+    image.SetExtent([int(end) for along in frame.box[::-1] for end in (along.start, along.stop - 1)])
+    image.GetPointData().SetScalars(numpy_to_vtk(frame.labels.ravel(), deep=True))
+    segmentation, converter = node.GetSegmentation(), slicer.vtkSegmentationConverter
+    segmentation.SetSourceRepresentationName(_LABELMAP)
+    segmentation.SetConversionParameter(
+        converter.GetReferenceImageGeometryParameterName(),
+        converter.SerializeImageGeometry(ijkToRas, [end for size in grid.shape[::-1] for end in (0, size - 1)]),
+    )
+    hadSurface = segmentation.ContainsRepresentation(_SURFACE)
+    segmentation.RemoveRepresentation(_SURFACE)
+    for label, (name, colour, code) in _LOOKS.items():
+        segment = segmentation.GetSegment(SEGMENT_IDS[label])
+        isNew = segment is None
+        if isNew:
+            segment = slicer.vtkSegment()
+            segment.SetName(name)
+            segment.SetColor(colour)
+            segment.SetTerminology(_TERMINOLOGY.format(code))
+        segment.SetLabelValue(label)
+        segment.AddRepresentation(_LABELMAP, image)
+        if isNew:
+            segmentation.AddSegment(segment, SEGMENT_IDS[label])
+    image.Modified()
+    if hadSurface:
+        node.CreateClosedSurfaceRepresentation()
+
+
+def _style(display: slicer.vtkMRMLSegmentationDisplayNode) -> None:
+    """A faint fill: the contours draw the borders, and the surfaces the 3-D view."""
+    display.SetOpacity2DFill(0.15)
+    display.SetVisibility2DOutline(False)

@@ -1,0 +1,30 @@
+"""Long operations, written once for scripts and for the interface.
+
+A task is a generator. It touches the scene only between its yields, so on the main thread. It yields either work that
+needs no scene, and is sent that work's answer or error, or None where the interface may catch up. Cancelling raises
+inside work alone, so a task that changes the scene after its last work changes all or nothing.
+"""
+
+from collections.abc import Callable, Generator
+from typing import Any, TypeVar
+
+from lvtrack.progress import Progress, silent
+
+Answer = TypeVar("Answer")
+Work = Callable[[Progress], Any]
+Task = Generator[Work | None, Any, Answer]
+
+
+def run(task: Task[Answer], progress: Progress = silent) -> Answer:
+    """Do a whole task on this thread."""
+    try:
+        work = next(task)
+        while True:
+            try:
+                answer = work(progress) if work else None
+            except Exception as error:
+                work = task.throw(error)
+            else:
+                work = task.send(answer)
+    except StopIteration as finished:
+        return finished.value

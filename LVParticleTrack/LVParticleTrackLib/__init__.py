@@ -1,0 +1,1 @@
+"""The Slicer side of LVParticleTrack. Only the subpackage `ui` may import Qt."""

@@ -1,0 +1,65 @@
+"""Offers a short-axis cine in the DICOM browser as one stack, assembled by the engine's reader."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import slicer
+from DICOMLib import DICOMLoadable, DICOMPlugin
+from slicer.i18n import tr as _
+
+from LVParticleTrackLib.Logic import LVParticleTrackLogic
+from LVParticleTrackLib.Tasks import run
+from lvtrack.errors import LVTrackError
+from lvtrack.io.study import inspect_study
+
+_AHEAD_OF_SLICERS_OWN = 1.06
+_ONLY_OFFERED = 0.3
+_FEWEST_SLICES = 3
+_ENHANCED_MR = "1.2.840.10008.5.1.4.1.1.4.1"
+
+
+class CineDicomPlugin(DICOMPlugin):
+    def __init__(self) -> None:
+        super().__init__()
+        self.loadType = _("Short-axis cine")
+        self.tags["studyInstanceUID"] = "0020,000D"
+        self.tags["triggerTime"] = "0018,1060"
+
+    def examineForImport(self, fileLists: Sequence[Sequence[str]]) -> list[DICOMLoadable]:
+        """Only the database is asked about a series that is not triggered MR, so other data loads as fast as ever."""
+        studies: dict[str, list[str]] = {}
+        for files in (files for files in fileLists if files and self._mayBeCine(files[0])):
+            studies.setdefault(self._value(files[0], "studyInstanceUID"), []).extend(files)
+        return [loadable for files in studies.values() for loadable in self._loadables(files)]
+
+    def load(self, loadable: DICOMLoadable) -> slicer.vtkMRMLNode:
+        loader = LVParticleTrackLogic().loader
+        study = run(loader.fromFiles([Path(file) for file in loadable.files], None, loadable.name))
+        self.addSeriesInSubjectHierarchy(loadable, study.volume)
+        slicer.util.setSliceViewerLayers(background=study.volume, fit=True, rotateToVolumePlane=True)
+        slicer.modules.sequences.showSequenceBrowser(study.browser)
+        return study.sequence
+
+    def _value(self, file: str, tag: str) -> str:
+        return slicer.dicomDatabase.fileValue(file, self.tags[tag])
+
+    def _mayBeCine(self, file: str) -> bool:
+        timed = self._value(file, "triggerTime") or self._value(file, "sopClassUID") == _ENHANCED_MR
+        return self._value(file, "modality") == "MR" and bool(timed)
+
+    def _loadables(self, files: list[str]) -> list[DICOMLoadable]:
+        try:
+            stacks = inspect_study(files)
+        except LVTrackError:
+            return []
+        loadables = []
+        for stack in (stack for stack in stacks if stack.slices >= _FEWEST_SLICES and stack.frames > 1):
+            loadable = DICOMLoadable()
+            loadable.files, loadable.name = list(stack.files), stack.description
+            loadable.tooltip = _("{slices} slices and {frames} frames, as one volume sequence").format(
+                slices=stack.slices, frames=stack.frames
+            )
+            loadable.warning, loadable.selected = stack.note, stack.chosen
+            loadable.confidence = _AHEAD_OF_SLICERS_OWN if stack.chosen and not stack.note else _ONLY_OFFERED
+            loadables.append(loadable)
+        return loadables

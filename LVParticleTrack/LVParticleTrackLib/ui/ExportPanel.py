@@ -1,0 +1,72 @@
+"""Writing results, points and curves."""
+
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from LVParticleTrackLib import Folders
+from LVParticleTrackLib.Study import Study
+from LVParticleTrackLib.Tasks import Task
+from LVParticleTrackLib.ui.CinePanel import lastFolder, rememberFolder
+from LVParticleTrackLib.ui.Desk import Desk
+from lvtrack.io.results import REPORT, read_run
+
+
+class ExportPanel:
+    def __init__(self, ui: Any, desk: Desk) -> None:
+        self.ui, self.desk = ui, desk
+        self._exported: dict[Study, Path] = {}
+        ui.exportButton.clicked.connect(lambda: self._askFolder())
+        ui.exportPointsButton.clicked.connect(lambda: self._askPointsFile())
+        ui.curvesButton.clicked.connect(lambda: self._makeCurves())
+        ui.saveBackButton.clicked.connect(lambda: self.export(desk.current().resultFolder))
+        ui.reportButton.clicked.connect(lambda: qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(self._report))))
+        desk.onChange.append(self._refresh)
+
+    def export(self, folder: Path | None) -> None:
+        assert folder is not None
+        self.desk.start(self._writing(Folders.export(self.desk.current(), folder), folder))
+
+    def exportPoints(self, path: Path) -> None:
+        self.desk.start(self._writing(Folders.exportPoints(self.desk.current(), path), path))
+
+    def _writing(self, task: Task[None], path: Path) -> Task[None]:
+        study = self.desk.current()
+        yield from task
+        if path.is_dir():
+            self._exported = {study: path}
+        self.desk.layouts.showCharts(study)
+        self.desk.say(_("Saved to {path}").format(path=path))
+
+    @property
+    def _report(self) -> Path | None:
+        study = self.desk.study
+        folder = study and (self._exported.get(study) or study.resultFolder)
+        return folder / REPORT if folder else None
+
+    def _refresh(self) -> None:
+        self.ui.keepSection.enabled = bool(self.desk.result) and not self.desk.runner.busy
+        self.ui.saveBackButton.visible = bool(self.desk.study and self.desk.study.resultFolder)
+        self.ui.reportButton.visible = bool(self._report)
+
+    def _askFolder(self) -> None:
+        chosen = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), _("Export results to"), lastFolder())
+        question = _("{folder} holds a result already. Replace it?").format(folder=chosen)
+        if chosen and (not read_run(Path(chosen)) or slicer.util.confirmYesNoDisplay(question)):
+            rememberFolder(Path(chosen).parent)
+            self.export(Path(chosen))
+
+    def _askPointsFile(self) -> None:
+        start, kinds = str(Path(lastFolder()) / "points.mrk.json"), _("Point list") + " (*.mrk.json)"
+        if chosen := qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), _("Export points to"), start, kinds):
+            self.exportPoints(Path(chosen))
+
+    def _makeCurves(self) -> None:
+        study = self.desk.current()
+        curves = self.desk.logic.contoursToCurves(study, study.frame)
+        self.desk.say(
+            _("Made {count} curves. They are copies: moving them changes no measure.").format(count=len(curves))
+        )

@@ -1,0 +1,57 @@
+"""The module's panel: it loads the form, and hands each section to its own class."""
+
+import qt
+import slicer
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
+
+from LVParticleTrackLib.Logic import LVParticleTrackLogic
+from LVParticleTrackLib.ui.CinePanel import CinePanel
+from LVParticleTrackLib.ui.CorrectPanel import CorrectPanel
+from LVParticleTrackLib.ui.Desk import Desk
+from LVParticleTrackLib.ui.ExportPanel import ExportPanel
+from LVParticleTrackLib.ui.PointsPanel import PointsPanel
+from LVParticleTrackLib.ui.ReviewPanel import ReviewPanel
+from LVParticleTrackLib.ui.SettingsPanel import SettingsPanel
+
+_SHORTCUTS = {
+    "D": "edButton",
+    "S": "esButton",
+    "N": "doubtfulButton",
+    "A": "gridButton",
+    "C": "drawButton",
+    "Space": "playButton",
+    "Ctrl+Z": "undoButton",
+    "Ctrl+Y": "redoButton",
+    "Ctrl+Shift+Z": "redoButton",
+}
+
+
+class LVParticleTrackWidget(ScriptedLoadableModuleWidget):
+    def setup(self) -> None:
+        super().setup()
+        form = slicer.util.loadUI(self.resourcePath("UI/LVParticleTrack.ui"))
+        self.layout.addWidget(form)
+        form.setMRMLScene(slicer.mrmlScene)
+        self.ui = ui = slicer.util.childWidgetVariables(form)
+        self.logic = LVParticleTrackLogic()
+        self.desk = desk = Desk(ui, self.logic)
+        self.cines, self.points = CinePanel(ui, desk), PointsPanel(ui, desk)
+        self.review, self.corrections = ReviewPanel(ui, desk), CorrectPanel(ui, desk)
+        self.exports, self.settings = ExportPanel(ui, desk), SettingsPanel(ui, desk)
+        # A shortcut is live only while its parent is visible, so only while this module is open.
+        for keys, button in _SHORTCUTS.items():
+            qt.QShortcut(qt.QKeySequence(keys), form).connect("activated()", getattr(ui, button), "click()")
+        desk.refresh()
+
+    def enter(self) -> None:
+        self.cines.isActive = True
+        self.desk.refresh()
+        self.desk.countEdits()
+
+    def exit(self) -> None:
+        self.cines.isActive = False
+        self.ui.placeButton.checked = self.ui.drawButton.checked = False
+
+    def cleanup(self) -> None:
+        self.exit()
+        self.desk.close()

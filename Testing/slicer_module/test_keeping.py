@@ -1,0 +1,138 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+import slicer
+
+from LVParticleTrackLib import Corrections, Nodes
+from LVParticleTrackLib.Logic import LVParticleTrackLogic
+from lvtrack.body import Body
+from lvtrack.cli.main import main
+from lvtrack.errors import LVTrackError
+from lvtrack.phantom import make_phantom
+from lvtrack.settings import Settings
+from scenes import Application, add_sequence, paint, shown_labels
+from study_files import write_volume
+
+
+def save(scene, path):
+    """As the Save dialog does, which for a .mrml file writes only the nodes that are visible and changed."""
+    if path.suffix == ".mrb":
+        assert scene.WriteToMRB(str(path))
+        return
+    scene.SetRootDirectory(str(path.parent))
+    for node in Nodes.nodesOfClass(scene, "vtkMRMLStorableNode"):
+        if node.GetSaveWithScene() and not node.GetHideFromEditors() and node.AddDefaultStorageNode():
+            storage = node.GetStorageNode()
+            if storage and (node.GetModifiedSinceRead() or not storage.GetFileName()):
+                storage.SetFileName(str(path.parent / f"{node.GetID()}.{storage.GetDefaultWriteFileExtension()}"))
+                assert storage.WriteData(node)
+    assert scene.Commit(str(path))
+
+
+def reopen(path, folder):
+    application, messages = Application(folder), slicer.vtkMRMLMessageCollection()
+    if path.suffix == ".mrb":
+        assert application.scene.ReadFromMRB(str(path), True, messages)
+    else:
+        application.scene.SetURL(str(path))
+        assert application.scene.Connect(messages)
+    assert messages.GetAllMessagesAsString() == ""
+    return application, LVParticleTrackLogic(application.scene)
+
+
+def pin_inside(result, frame, line):
+    contours = result.contours
+    centre = contours.grid.to_lps(contours.centre_mm[frame, 5], 5)
+    return Corrections.pin("endo", frame, tuple(0.8 * contours.points_lps("endo")[frame, 5, line] + 0.2 * centre))
+
+
+@pytest.mark.parametrize(("name", "flipped"), [("scene.mrb", False), ("scene.mrml", True)])
+def test_a_saved_scene_reopens_whole_and_takes_more_corrections(logic, scene, tmp_path, name, flipped):
+    sequence = add_sequence(scene, make_phantom(frames=4, matrix=80, pixel_mm=2.0, flipped=flipped).cine)
+    result, study = logic.track(sequence, settings=Settings(seed=3)), logic.study(sequence)
+    if name.endswith(".mrml"):
+        save(scene, tmp_path / name)  # What changes after this must be written again.
+    study.body = Body(170, 70)
+    stroke = np.zeros(result.cine.grid.shape, bool)
+    stroke[6, 2:5, 2:5] = True
+    paint(study, "myocardium", stroke)
+    result = logic.correct(study, pin_inside(result, 2, 0))
+    surface = study.reference("EndoSurfaceSequence").GetNthDataNode(2).GetPolyData().GetBounds()
+    save(scene, tmp_path / name)
+
+    _application, other = reopen(tmp_path / name, tmp_path / "cache")
+    (again,) = other.studies()
+    again.frame = 2
+    assert again.reference("EndoSurface").GetPolyData().GetBounds() == pytest.approx(surface, abs=1e-3)
+    assert (again.settings, again.body, again.marks.painted) == (study.settings, study.body, study.marks.painted)
+    restored = other.result(again)
+    assert np.array_equal(restored.contours.endo_mm, result.contours.endo_mm)
+    assert other.correct(again) is restored
+    change = pin_inside(result, 1, 20)
+    assert other.correct(again, change).volumes.cavity_ml == pytest.approx(
+        logic.correct(study, change).volumes.cavity_ml
+    )
+    assert [label for label, _ in again.marks.points] == ["endo@2", "endo@1"]
+    assert again.scene.GetNumberOfNodesByClass("vtkMRMLModelNode") == scene.GetNumberOfNodesByClass("vtkMRMLModelNode")
+
+
+def test_paint_that_was_saved_before_it_was_counted_counts_after_reopening(logic, scene, study, tmp_path):
+    stroke = np.zeros(shown_labels(study).shape, bool)
+    stroke[5, 2:8, 2:8] = True
+    study.frame = 3
+    paint(study, "myocardium", stroke)
+    study.frame = 0
+    save(scene, tmp_path / "scene.mrb")
+    _application, other = reopen(tmp_path / "scene.mrb", tmp_path / "cache")
+    other.correct(other.studies()[0])
+    assert list(other.studies()[0].marks.painted) == [(3, 5)]
+
+
+def test_a_scene_from_a_later_release_is_refused_by_name(logic, study):
+    study.node.SetParameter("FormatVersion", "2")
+    with pytest.raises(LVTrackError, match="newer LVParticleTrack"):
+        logic.track(study)
+
+
+def test_export_writes_the_command_lines_folder(logic, phantom, tmp_path):
+    path = write_volume(phantom.cine, tmp_path / "cine.nii.gz")
+    assert main(["run", str(path), "-o", str(tmp_path / "command")]) == 0
+    logic.export(logic.load(path), tmp_path / "slicer")
+    names = [
+        sorted(file.relative_to(tmp_path / side) for file in (tmp_path / side).rglob("*"))
+        for side in ("command", "slicer")
+    ]
+    assert names[0] == names[1]
+    for name in ("metrics.json", "report.html", "labels.nii.gz"):
+        assert (tmp_path / "slicer" / name).read_bytes() == (tmp_path / "command" / name).read_bytes()
+
+
+def test_a_cohorts_result_is_corrected_and_its_row_follows(logic, phantom, tmp_path):
+    path = write_volume(phantom.cine, tmp_path / "first.nii.gz")
+    assert main(["batch", str(path), "-o", str(tmp_path / "cohort"), "--workers", "1"]) == 0
+    (folder,) = (file.parent for file in (tmp_path / "cohort").glob("*/metrics.json"))
+    study = logic.openResult(folder)
+    opened = logic.result(study)
+    assert opened.volumes.ef_percent == json.loads((folder / "metrics.json").read_text())["ef_percent"]
+    assert np.array_equal(shown_labels(study), opened.labels(0))
+    corrected = logic.correct(study, pin_inside(opened, opened.volumes.es_frame, 0))
+    study.body = Body(170, 70)
+    logic.saveBack(study)
+    with (tmp_path / "cohort" / "cohort.csv").open(encoding="utf-8-sig") as table:
+        (row,) = csv.DictReader(table)
+    assert float(row["ef_percent"]) == pytest.approx(corrected.volumes.ef_percent, abs=0.01)
+    assert float(row["ef_percent"]) > opened.volumes.ef_percent + 0.05
+    assert (row["reviewed"], float(row["height_cm"])) == ("TRUE", 170)
+    assert [label for label, _ in logic.openResult(folder).marks.points] == [f"endo@{opened.volumes.es_frame}"]
+
+
+def test_a_result_whose_images_came_from_no_file_opens_on_the_same_cine(logic, scene, study, phantom, tmp_path):
+    logic.export(study, tmp_path)
+    with pytest.raises(LVTrackError, match="came from no file"):
+        logic.openResult(tmp_path)
+    with pytest.raises(LVTrackError, match="has a result already"):
+        logic.openResult(tmp_path, study)
+    opened = logic.openResult(tmp_path, add_sequence(scene, phantom.cine))
+    assert logic.result(opened).volumes.ef_percent == logic.result(study).volumes.ef_percent

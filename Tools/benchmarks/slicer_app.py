@@ -1,0 +1,123 @@
+"""Times the module in the desktop application, through its widget, on phantoms of three sizes. Linux only.
+
+Slicer --additional-module-path LVParticleTrack --python-script Tools/benchmarks/slicer_app.py [one usual tenfold]
+"""
+
+import gc
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import slicer
+
+from LVParticleTrackLib import Corrections
+from LVParticleTrackLib.Tasks import run
+from LVParticleTrackLib.ui.Driver import Driver
+from lvtrack.io.origin import Origin
+from lvtrack.phantom import make_phantom
+
+SIZES = {"one": (1, 25, 10.0), "usual": (12, 25, 10.0), "tenfold": (30, 100, 4.0)}
+"""Slices, frames and slice spacing in millimetres. Images are 256 x 256."""
+
+
+def timed(user: Driver, action: Callable[[], object], until: Callable[[], bool] | None = None) -> tuple[float, float]:
+    """Seconds until the module is idle or `until` holds, and the longest that the event loop was away meanwhile."""
+    times = [time.perf_counter()]
+    action()
+    while not (until() if until else user.desk.settled):
+        times.append(time.perf_counter())
+        slicer.app.processEvents()
+    times.append(time.perf_counter())
+    slicer.util.forceRenderAllViews()
+    times.append(time.perf_counter())
+    user.settle()
+    return times[-1] - times[0], float(np.diff(times).max())
+
+
+def step_ms(user: Driver) -> tuple[float, float]:
+    """Median milliseconds to update the scene for the next frame, and then to draw every view."""
+    samples = []
+    for frame in range(25):
+        start = time.perf_counter()
+        user.study.frame = (frame + 1) % user.study.sequence.GetNumberOfDataNodes()
+        updated = time.perf_counter()
+        slicer.util.forceRenderAllViews()
+        samples.append((updated - start, time.perf_counter() - updated))
+    update_ms, draw_ms = 1000 * np.median(samples, axis=0)
+    return update_ms, draw_ms
+
+
+def resident_mb() -> float:
+    gc.collect()
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def correction_s(user: Driver, line: int, whole: bool) -> tuple[float, float]:
+    x, y, z = user.offBorder("endo", line, -3).tolist()
+    change, contour = Corrections.pin("endo", user.study.frame, (x, y, z)), user.study.reference("EndoContours")
+    drawn = contour.GetPolyData().GetMTime()
+    return timed(
+        user, lambda: user.desk.change(change), None if whole else lambda: contour.GetPolyData().GetMTime() > drawn
+    )
+
+
+def measure(user: Driver, slices: int, frames: int, spacing_mm: float, folder: Path) -> dict[str, str]:
+    slicer.mrmlScene.Clear()
+    cine = make_phantom(slices=slices, frames=frames, matrix=256, spacing_mm=spacing_mm).cine
+    run(user.logic.loader.fromCine(cine, "Phantom", Origin()))
+    user.settle()
+    bare_ms, bare_mb = step_ms(user), resident_mb()
+    track_s, track_stall_s = timed(user, user.ui.trackButton.click)
+    full_ms, full_mb = step_ms(user), resident_mb()
+    follows = np.median([correction_s(user, line, whole=False) for line in (0, 10, 20)], axis=0)
+    counted = np.median([correction_s(user, line, whole=True) for line in (5, 15, 25)], axis=0)
+    user.ui.strainBox.checked = True
+    strain_s, strain_stall_s = timed(user, user.ui.trackButton.click)
+    strain_ms, strain_mb = step_ms(user), resident_mb()
+    export_s, export_stall_s = timed(user, lambda: user.widget.exports.export(folder / "result"))
+    save_s, _ = timed(user, lambda: slicer.util.saveScene(str(folder / "scene.mrb")))
+    slicer.mrmlScene.Clear()
+    user.settle()
+    load_s, _ = timed(user, lambda: slicer.util.loadScene(str(folder / "scene.mrb")))
+    assert user.result.strain is not None
+    return {
+        "Track to a playable result, s": f"{track_s:.2f}",
+        "Longest stall while tracking, s": f"{track_stall_s:.2f}",
+        "A step of the cine alone: update + draw, ms": "{:.1f} + {:.1f}".format(*bare_ms),
+        "Added to a step by the results: update + draw, ms": "{:.1f} + {:.1f}".format(*np.subtract(full_ms, bare_ms)),
+        "The same with strain, ms": "{:.1f} + {:.1f}".format(*np.subtract(strain_ms, bare_ms)),
+        "Memory added by the results, MB": f"{full_mb - bare_mb:.0f}",
+        "The same with strain, MB": f"{strain_mb - bare_mb:.0f}",
+        "Correction: the contour follows, s": f"{follows[0]:.2f}",
+        "Correction: everything is updated, s": f"{counted[0]:.2f}",
+        "Add strain, s": f"{strain_s:.2f}",
+        "Export, s": f"{export_s:.2f}",
+        "Longest stall in a correction, strain or export, s": f"{max(counted[1], strain_stall_s, export_stall_s):.2f}",
+        "Save the scene with strain, s": f"{save_s:.2f}",
+        "Reopen it, s": f"{load_s:.2f}",
+    }
+
+
+def main() -> None:
+    user, columns = Driver(), {}
+    for slices, frames, spacing_mm in (SIZES[name] for name in sys.argv[1:] or SIZES):
+        with TemporaryDirectory() as folder:
+            columns[f"{slices} x {frames}"] = measure(user, slices, frames, spacing_mm, Path(folder))
+    print("| Slices x frames |", " | ".join(columns), "|\n|---|" + "---:|" * len(columns))
+    for row in next(iter(columns.values())):
+        print(f"| {row} |", " | ".join(column[row] for column in columns.values()), "|")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Exception:
+        traceback.print_exc()
+        slicer.util.exit(1)
+    else:
+        slicer.util.exit(0)
