@@ -13,6 +13,7 @@ import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
 from LVParticleTrackLib import Nodes
+from LVParticleTrackLib.Nodes import Node
 from lvtrack.cine import Cine
 from lvtrack.errors import LVTrackError
 from lvtrack.grid import Grid
@@ -23,7 +24,6 @@ from lvtrack.io.study import read_volume
 from lvtrack.io.volume import Volume, cine_from_volumes, regular_times_ms
 from lvtrack.progress import Progress
 
-Node = slicer.vtkMRMLNode
 FileOfInstance = Callable[[str], str | None]
 _MS_PER_UNIT = {"s": 1000.0, "sec": 1000.0, "ms": 1.0, "msec": 1.0}
 _DESCRIPTION = "a cine loaded in 3D Slicer"  # Node names often hold the patient's name.

@@ -23,7 +23,8 @@ Fields = tuple[Grid, list[np.ndarray]]
 
 def displacementFields(motion: Motion, progress: Progress) -> Fields:
     """A grid, and for each frame the RAS vectors (slices, rows, columns, 3) that lead back to frame 0."""
-    grid, fields = motion.field_grid(_FIELD_SPACING_MM), []
+    grid = motion.field_grid(_FIELD_SPACING_MM)
+    fields: list[np.ndarray] = []
     for field in workers.spread(lambda frame: motion.resampling_field_mm(grid, frame), range(motion.frames)):
         progress(len(fields) / motion.frames, "Building the transforms")
         fields.append(swap_lps_ras(field))

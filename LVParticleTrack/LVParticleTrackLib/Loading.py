@@ -8,6 +8,7 @@ import numpy as np
 import slicer
 
 from LVParticleTrackLib import Cines, Nodes
+from LVParticleTrackLib.Nodes import Node
 from LVParticleTrackLib.Study import MODULE, Study
 from LVParticleTrackLib.Tasks import Task
 from lvtrack.cine import Cine
@@ -16,8 +17,6 @@ from lvtrack.io.origin import Origin
 from lvtrack.io.stored import cine_facts
 from lvtrack.io.study import read_study
 from lvtrack.progress import Progress
-
-Node = slicer.vtkMRMLNode
 
 
 class Loader:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import slicer
 import slicer.util
@@ -22,7 +23,7 @@ from lvtrack.result import Result
 from lvtrack.settings import Settings
 
 StrPath = str | PathLike[str]
-CineNodes = Study | slicer.vtkMRMLNode | Sequence[slicer.vtkMRMLNode]
+CineNodes: TypeAlias = Study | slicer.vtkMRMLNode | Sequence[slicer.vtkMRMLNode]
 _INPUT_ROLES = ("Points", "Follow", "FirstFrame")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import slicer
@@ -12,7 +13,7 @@ from LVParticleTrackLib import Palette, Playback
 from LVParticleTrackLib.Corrections import BORDERS
 from LVParticleTrackLib.Study import Study
 from lvtrack import polar
-from lvtrack.contours import Border, Contours
+from lvtrack.contours import DOUBTFUL_SPREAD_MM, Border, Contours
 from lvtrack.grid import swap_lps_ras
 from lvtrack.io.meshes import surface
 from lvtrack.result import Result
@@ -20,12 +21,11 @@ from lvtrack.result import Result
 CONTOUR_ROLES: dict[Border, str] = {"endo": "EndoContours", "epi": "EpiContours"}
 SURFACE_ROLES: dict[Border, str] = {"endo": "EndoSurface", "epi": "EpiSurface"}
 RINGS_ROLE = "Rings"
-DOUBTFUL_SPREAD_MM = 1.5
 STRAIN_ARRAYS = {"circumferential": "Circumferential strain", "radial": "Radial strain"}
 CLEAR_WALL_OPACITY = 0.25
 _COLOURS = "Colour"
 _RIBBON_SLICES = 0.499  # Just short of half, so that a view midway between two slices does not cut both.
-Display = slicer.vtkMRMLModelDisplayNode
+Display: TypeAlias = slicer.vtkMRMLModelDisplayNode
 
 
 def showContours(study: Study, contours: Contours) -> None:

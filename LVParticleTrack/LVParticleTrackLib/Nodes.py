@@ -1,5 +1,7 @@
 """Small facts about MRML nodes: their arrays, their places in space and their sequences."""
 
+from typing import TypeAlias
+
 import numpy as np
 import slicer
 import slicer.util
@@ -9,12 +11,14 @@ from vtk.util.numpy_support import vtk_to_numpy
 from lvtrack.errors import LVTrackError
 from lvtrack.grid import Grid, swap_lps_ras
 
+Node: TypeAlias = slicer.vtkMRMLNode
 
-def nodesOfClass(scene: slicer.vtkMRMLScene, className: str) -> list[slicer.vtkMRMLNode]:
+
+def nodesOfClass(scene: slicer.vtkMRMLScene, className: str) -> list[Node]:
     return [scene.GetNthNodeByClass(number, className) for number in range(scene.GetNumberOfNodesByClass(className))]
 
 
-def removeNode(node: slicer.vtkMRMLNode | None) -> None:
+def removeNode(node: Node | None) -> None:
     """Remove a node with its display and storage nodes, which the scene alone would leave behind."""
     if not (node and node.GetScene()):
         return
@@ -25,7 +29,7 @@ def removeNode(node: slicer.vtkMRMLNode | None) -> None:
             scene.RemoveNode(part)
 
 
-def items(sequence: slicer.vtkMRMLSequenceNode) -> list[slicer.vtkMRMLNode]:
+def items(sequence: slicer.vtkMRMLSequenceNode) -> list[Node]:
     return [sequence.GetNthDataNode(number) for number in range(sequence.GetNumberOfDataNodes())]
 
 
@@ -38,7 +42,7 @@ def browserOf(sequence: slicer.vtkMRMLSequenceNode) -> slicer.vtkMRMLSequenceBro
     return next((browser for browser in browsers if browser.IsSynchronizedSequenceNode(sequence, True)), None)
 
 
-def sequenceOf(node: slicer.vtkMRMLNode) -> slicer.vtkMRMLSequenceNode | None:
+def sequenceOf(node: Node) -> slicer.vtkMRMLSequenceNode | None:
     """The sequence that a node is, shows as a proxy, or browses."""
     if node.IsA("vtkMRMLSequenceNode"):
         return node
@@ -48,7 +52,7 @@ def sequenceOf(node: slicer.vtkMRMLNode) -> slicer.vtkMRMLSequenceNode | None:
     return next(filter(None, (browser.GetSequenceNode(node) for browser in browsers)), None)
 
 
-def shownNode(node: slicer.vtkMRMLNode) -> slicer.vtkMRMLNode | None:
+def shownNode(node: Node) -> Node | None:
     """A sequence's proxy, if it has one. Any other node shows itself."""
     if not node.IsA("vtkMRMLSequenceNode"):
         return node

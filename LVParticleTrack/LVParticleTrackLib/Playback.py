@@ -6,9 +6,8 @@ from contextlib import contextmanager
 import slicer
 
 from LVParticleTrackLib import Nodes
+from LVParticleTrackLib.Nodes import Node
 from LVParticleTrackLib.Study import Study
-
-Node = slicer.vtkMRMLNode
 
 
 def sequenceOf(study: Study, role: str) -> slicer.vtkMRMLSequenceNode | None:
@@ -64,7 +63,7 @@ def _fillWithEmptyNodes(sequence: slicer.vtkMRMLSequenceNode, cine: slicer.vtkMR
 
 
 def _link(study: Study, role: str, className: str, title: str, style: Callable[[Node], None] | None) -> None:
-    browser, sequence = study.browser, sequenceOf(study, role)
+    browser, sequence = study.browser, study.reference(f"{role}Sequence")
     if not browser.IsSynchronizedSequenceNode(sequence, True):
         browser.AddSynchronizedSequenceNode(sequence)
     stray, editable = browser.GetProxyNode(sequence), className == "vtkMRMLSegmentationNode"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import slicer
@@ -11,8 +12,8 @@ from LVParticleTrackLib.Marks import Labelled, samePoints
 from LVParticleTrackLib.Nodes import lpsToRas, matrixBetween, rasToLps
 from lvtrack.grid import Grid
 
-PointList = slicer.vtkMRMLMarkupsFiducialNode
-Space = slicer.vtkMRMLTransformNode | None
+PointList: TypeAlias = slicer.vtkMRMLMarkupsFiducialNode
+Space: TypeAlias = slicer.vtkMRMLTransformNode | None
 
 
 def placed(node: PointList) -> list[int]:

@@ -104,8 +104,8 @@ class Study:
         return browser
 
     @property
-    def volume(self) -> slicer.vtkMRMLScalarVolumeNode | None:
-        """The proxy that shows the cine."""
+    def volume(self) -> Any:
+        """The proxy volume that shows the cine, or None for the moment after it has been deleted."""
         return Nodes.shownNode(self.sequence)
 
     @property

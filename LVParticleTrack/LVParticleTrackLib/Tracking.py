@@ -167,7 +167,7 @@ def _compute(request: _Request, steps: list[Step], whole: bool, force: bool, pro
         history = step(history, previous)
     landmarks = Corrections.landmarksOf(history.present, previous, grid)
     firstLabels = Segments.firstLabels(request.firstMasks, grid) if request.firstMasks else None
-    startedFrom = None if firstLabels is None else zlib.crc32(firstLabels)
+    startedFrom = None if firstLabels is None else zlib.crc32(firstLabels.tobytes())
     settings, follow = (request.settings, request.follow) if whole else (replace(request.settings, strain=False), ())
     untouched = not (force or edits or steps) and startedFrom == request.startedFrom
     if untouched and previous and _answers(previous, landmarks, settings, follow if whole else None):

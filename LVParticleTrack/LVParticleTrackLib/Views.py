@@ -7,12 +7,13 @@ import slicer
 import slicer.util
 
 from LVParticleTrackLib import Nodes
-from LVParticleTrackLib.Models import DOUBTFUL_SPREAD_MM
 from lvtrack.cine import Cine
+from lvtrack.contours import DOUBTFUL_SPREAD_MM
 from lvtrack.grid import Grid
 from lvtrack.report.window import heart_window
 from lvtrack.result import Result
 from lvtrack.segmentation.particle.locator import locate
+from lvtrack.segmentation.particle.pose import find_pose
 
 _ROUGH_SIDE_MM = 190.0
 _CONTEXT = 1.25
@@ -41,7 +42,7 @@ def focusOn(cine: Cine, result: Result | None) -> Focus:
             cine.grid, centreMm, window.side_mm * _CONTEXT, int(np.median(used)), slices[::order], window.levels
         )
     middle = cine.slices // 2
-    centreMm = locate(cine, [])[middle]
+    centreMm = locate(cine, find_pose(cine), [])[middle]
     (left, top), (right, bottom) = (np.add(centreMm, [[-60], [60]]) / cine.grid.pixel_mm).clip(0).astype(int)
     black, white = np.percentile(cine.images[0, :, top : bottom + 1, left : right + 1], [0.5, 99.5]).tolist()
     return Focus(cine.grid, centreMm, _ROUGH_SIDE_MM, middle, slices, (black, white))

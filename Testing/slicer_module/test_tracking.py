@@ -9,6 +9,7 @@ from vtk.util.numpy_support import vtk_to_numpy
 
 from LVParticleTrackLib import Models, Nodes, Palette, Views
 from lvtrack import pipeline
+from lvtrack.contours import DOUBTFUL_SPREAD_MM
 from lvtrack.errors import Cancelled, LVTrackError
 from lvtrack.grid import swap_lps_ras
 from lvtrack.io.points import from_landmarks
@@ -72,7 +73,7 @@ def test_each_slice_cuts_its_own_contour_and_no_other(logic, study):
 def test_doubtful_stretches_take_the_warning_colour(logic, study):
     contours = logic.result(study).contours
     spread_mm = np.zeros_like(contours.spread_mm)
-    spread_mm[0, 5, 0, :7] = 2.0
+    spread_mm[0, 5, 0, :7] = DOUBTFUL_SPREAD_MM + 0.1
     Models.showContours(study, replace(contours, spread_mm=spread_mm))
     for role, expected in (("EndoContours", 14), ("EpiContours", 0)):
         colours = vtk_to_numpy(study.reference(role).GetPolyData().GetPointData().GetScalars()) / 255

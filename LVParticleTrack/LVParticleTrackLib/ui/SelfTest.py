@@ -11,6 +11,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 from LVParticleTrackLib import Nodes
 from LVParticleTrackLib.ui.Driver import Driver
 from lvtrack.errors import Cancelled
+from lvtrack.io.points import from_landmarks
 from lvtrack.measures.volumes import measure_volumes
 
 
@@ -38,12 +39,13 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
         user, self.phantom = self.user, make_phantom()
         user.press("example")
         user.press("place")
-        landmarks = self.phantom.landmarks
-        for label, point in (("base", landmarks.base), ("apex", landmarks.apex), ("base-es", landmarks.base_es)):
+        known = dict(from_landmarks(self.phantom.landmarks))
+        for label in ("base", "apex", "base-es"):
+            point = np.array(known[label])
             self.assertEqual(user.ui.labelBox.currentText, label)
             user.desk.goTo(None, self.phantom.cine.grid.locate(point)[1])
-            user.drag([np.array(point)])
-            np.testing.assert_allclose(dict(user.study.marks.points)[label], point, atol=1)
+            user.drag([point])
+            self.assertLess(np.linalg.norm(point - dict(user.study.marks.points)[label]), 1)
         self.assertFalse(user.ui.placeButton.checked)
 
     def _track(self) -> None:
@@ -108,9 +110,8 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
         user = self.user
         user.ui.strainBox.checked = True
         user.press("track")
-        self.assertAlmostEqual(
-            user.result.strain.gcs_percent, self.phantom.global_strain_percent()[:, 0].min(), delta=5
-        )
+        self.gcsPercent = user.logic.metrics(user.study)["gcs_percent"]
+        self.assertAlmostEqual(self.gcsPercent, self.phantom.global_strain_percent()[:, 0].min(), delta=5)
         self.assertEqual(len(user.study.marks.painted), 1)
         self.assertIsNotNone(user.study.reference("Motion").GetTransformFromParent())
 
@@ -129,7 +130,7 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
         slicer.util.loadScene(str(folder / "scene.mrb"))
         user.settle()
         self.assertEqual(user.result.volumes.ef_percent, saved.volumes.ef_percent)
-        self.assertEqual(user.result.strain.gcs_percent, saved.strain.gcs_percent)
+        self.assertEqual(user.logic.metrics(user.study)["gcs_percent"], self.gcsPercent)
         self.assertEqual((user.study.marks.painted, len(user.study.marks.points)), (marks.painted, len(marks.points)))
         user.press("ed")
         user.press("draw")
