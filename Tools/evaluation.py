@@ -2,7 +2,9 @@
 
 import json
 import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -48,3 +50,10 @@ def dice(first: np.ndarray, second: np.ndarray) -> float:
     """Overlap of two masks; 1 if both are empty."""
     total = np.count_nonzero(first) + np.count_nonzero(second)
     return float(2 * np.count_nonzero(first & second) / total) if total else 1.0
+
+
+def print_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A Markdown table, each row printed as soon as it is measured."""
+    for row in chain([head, ["---"] * len(head)], rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print()

@@ -10,6 +10,8 @@ from lvtrack.grid import Grid
 
 Border = Literal["endo", "epi"]
 CAVITY, MYOCARDIUM = 1, 2
+DOUBTFUL_SPREAD_MM = 2.2
+"""A border whose spread passes this is worth a look."""
 
 
 @dataclass(frozen=True, eq=False)

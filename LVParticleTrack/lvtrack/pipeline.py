@@ -89,4 +89,6 @@ def _segment(
     if first_labels is not None:
         return zhu.segment(cine, zhu.start_from_labels(first_labels, cine, landmarks), progress, landmarks)
     start = particle.segment(cine, landmarks, settings, portion(progress, 0, 0.3), cache)
-    return replace(zhu.segment(cine, start.contours, portion(progress, 0.3, 1), landmarks), cache=start.cache)
+    found = zhu.segment(cine, start.contours, portion(progress, 0.3, 1), landmarks)
+    doubts_of_start = tuple(flag for flag in start.flags if not flag.frame)
+    return replace(found, flags=doubts_of_start + found.flags, cache=start.cache)

@@ -8,7 +8,7 @@ from scipy import ndimage
 from lvtrack import polar
 from lvtrack.segmentation.particle import inputs
 from training import canvas
-from training.drawing import draw
+from training.drawing import draw, draw_long_axis
 from training.sunnybrook import PIXEL_MM, UNKNOWN, Example
 from training.warping import warp
 
@@ -37,8 +37,9 @@ def make_pool(labelled: list[Example], beyond: list[Example], size: int, rng: np
         (0.18, lambda: pick(labelled)),
         (0.33, lambda: warp(pick(walled), rng)),
         (0.24, lambda: draw(pick(labelled), rng)),
-        (0.04, lambda: pick(beyond)),
-        (0.04, lambda: _elsewhere(pick(labelled), rng)),
+        (0.035, lambda: pick(beyond)),
+        (0.03, lambda: _elsewhere(pick(labelled), rng)),
+        (0.015, lambda: draw_long_axis(pick(labelled), rng)),
         (0.01, lambda: _noise(pick(labelled), rng)),
     )
     chosen = rng.choice(len(makers), size, p=[share for share, _ in makers])
@@ -116,7 +117,7 @@ def _rescan(example: Example, rng: np.random.Generator) -> Example:
 def _views(size: int, rng: np.random.Generator) -> np.ndarray:
     """(size, 2, 2) random turns, mirrorings, scales and stretches."""
     first, second = (np.linalg.qr(rng.normal(size=(size, 2, 2)))[0] * rng.choice([-1, 1], (size, 1, 2)) for _ in "12")
-    scale = np.exp(rng.uniform(-0.17, 0.25, (size, 1, 1)) + rng.normal(0, 0.05, (size, 1, 2)))
+    scale = np.exp(rng.uniform(-0.17, 0.25, (size, 1, 1)) + rng.normal(0, 0.07, (size, 1, 2)))
     return (first * scale @ second).astype(np.float32)
 
 
@@ -126,7 +127,7 @@ def _recontrast(values: np.ndarray, points_mm: np.ndarray, rng: np.random.Genera
     slope = (rng.normal(size=(size, 2, 1)) * rng.uniform(0, 0.012, (size, 1, 1))).astype(np.float32)
     values = values / 110 * np.exp((points_mm @ slope)[..., 0])
     ceiling = np.where(rng.random(size) < 0.25, rng.uniform(0.5, 1.1, size), 9).astype(np.float32)
-    return np.minimum(values, ceiling[:, None]) ** np.exp(rng.normal(-0.05, 0.25, (size, 1))).astype(np.float32)
+    return np.minimum(values, ceiling[:, None]) ** np.exp(rng.normal(-0.1, 0.33, (size, 1))).astype(np.float32)
 
 
 def _crossing(beyond_mm: np.ndarray) -> np.ndarray:

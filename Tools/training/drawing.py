@@ -15,7 +15,7 @@ class _Painter:
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
         self.edge_mm = rng.uniform(1.2, 3)
-        self.muscle = rng.uniform(0.12, 0.45) * (1 + rng.uniform(0.02, 0.12) * field(rng, 2))
+        self.muscle = (0.1 + 0.65 * rng.beta(1.2, 2)) * (1 + rng.uniform(0.02, 0.12) * field(rng, 2))
         self.blood = 1 + rng.uniform(0, 0.12) * field(rng, 5) + rng.uniform(0, 0.06) * field(rng, 2)
         self.image = np.zeros_like(X_MM) + rng.uniform(0.02, 0.5)
 
@@ -23,6 +23,11 @@ class _Painter:
         """Fill where `depth_mm` is positive."""
         cover = 0.5 + 0.5 * np.tanh(2 * depth_mm / (self.edge_mm + edge_mm))
         self.image += cover * (value - self.image)
+
+    def over(self, background: Example) -> tuple[np.ndarray, np.ndarray]:
+        """The background with this painting in place of its heart, and the painting's centre."""
+        window = np.maximum(self.image, 0) * np.percentile(background.image, 98) * self.rng.uniform(0.7, 1.2)
+        return canvas.paste(background.image, background.centre_mm, window)
 
     def blob(self, angle: float, distance_mm: float, radial_mm: float, across_mm: float) -> np.ndarray:
         """Depth inside an uneven ellipse."""
@@ -39,7 +44,10 @@ def draw(background: Example, rng: np.random.Generator) -> Example:
     painter = _Painter(rng)
     endo_mm, wall_mm = _borders(level, rng)
     septum = rng.uniform(0, 7)
-    missing = {"basal": rng.uniform(0.05, 0.42), "atrium": rng.uniform(0.55, 1.3)}.get(level, 0)
+    if rng.random() < 0.2:  # An overloaded right ventricle flattens the septum.
+        facing = np.maximum(np.cos(polar.line_angles() - septum), 0.01)
+        endo_mm = np.minimum(endo_mm, endo_mm.mean() * rng.uniform(0.6, 0.9) / facing)
+    missing = {"basal": rng.uniform(0.05, 0.4), "atrium": rng.uniform(0.5, 1.3)}.get(level, 0)
     gap = sector(septum + rng.uniform(-1, 1), missing) * (missing > 0)
     endo_mm = endo_mm * (1 + gap * (rng.uniform(0, 0.3) + 0.08 * wobble(rng, range(2, 6))))
     epi_mm = endo_mm + wall_mm + gap * (rng.uniform(0.3, 2.2) - wall_mm)
@@ -61,11 +69,23 @@ def draw(background: Example, rng: np.random.Generator) -> Example:
         painter.paint(np.minimum(outlet + 1.5, RADIUS_MM - around(endo_mm) - 2), painter.muscle)
         painter.paint(outlet, painter.blood)
 
-    window = np.maximum(painter.image, 0) * np.percentile(background.image, 98) * rng.uniform(0.7, 1.2)
-    image, centre_mm = canvas.paste(background.image, background.centre_mm, window)
+    image, centre_mm = painter.over(background)
     if level == "beyond":
         return Example(image, centre_mm, UNKNOWN, UNKNOWN, NOTHING)
     return Example(image, centre_mm, endo_mm, epi_mm, {"atrium": ATRIUM, "cap": CAP}.get(level, RING))
+
+
+def draw_long_axis(background: Example, rng: np.random.Generator) -> Example:
+    """A ventricle cut along its length and open to the atrium, which the method must not take for a ring."""
+    painter, axis = _Painter(rng), rng.uniform(0, 7)
+    half_width_mm = rng.uniform(12, 28)
+    _surroundings(painter, np.full(polar.LINES, half_width_mm + 12), axis + np.pi / 2, "mid")
+    half_length_mm = rng.uniform(30, 38) + 0.6 * half_width_mm
+    ventricle = painter.blob(axis, rng.uniform(-10, 15), half_length_mm, half_width_mm)
+    atrium = painter.blob(axis, half_length_mm + rng.uniform(0, 10), rng.uniform(22, 32), rng.uniform(16, 26))
+    painter.paint(np.maximum(ventricle + rng.uniform(5, 13), atrium + 2), painter.muscle)
+    painter.paint(np.maximum(ventricle, atrium), painter.blood)
+    return Example(*painter.over(background), UNKNOWN, UNKNOWN, NOTHING)
 
 
 def _borders(level: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -100,9 +120,11 @@ def _surroundings(painter: _Painter, epi_mm: np.ndarray, septum: float, level: s
     painter.paint(around(fat_mm) - outside_mm, fat)
     if rng.random() < 0.7:  # Fat and water cancel in a dark line where they meet.
         painter.paint(around(np.minimum(fat_mm, rng.uniform(0, 1))) - outside_mm, rng.uniform(0, 0.15))
-    if level in ("mid", "basal", "atrium") or (level == "apical" and rng.random() < 0.6):
-        depth = rng.uniform(0.4, 1.1)
-        right = painter.blob(septum, size_mm * rng.uniform(0.7, 1.1), size_mm * depth, size_mm * rng.uniform(0.7, 1.4))
+    if level in ("mid", "basal", "atrium") or rng.random() < 0.6:
+        width_mm = size_mm if rng.random() < 0.6 else max(size_mm, rng.uniform(15, 35))
+        depth_mm = width_mm * rng.uniform(0.4, 1.2)
+        distance_mm = size_mm + depth_mm * rng.uniform(-0.2, 0.6)
+        right = painter.blob(septum, distance_mm, depth_mm, width_mm * rng.uniform(0.7, 1.4))
         painter.paint(right + rng.uniform(0, 7), fat)
         painter.paint(right + rng.uniform(1.5, 4), painter.muscle)
         painter.paint(right, painter.blood * rng.uniform(0.75, 1.1))
@@ -124,11 +146,14 @@ def _cavity(painter: _Painter, endo_mm: np.ndarray, slope_mm: np.ndarray, level:
             leaflet = rng.uniform(0, 1) - 5 * np.abs(field(rng, 5) + 0.8)
             painter.paint(np.minimum(leaflet, depth_mm), rng.uniform(0.4, 0.8))
         return
-    muscle = painter.muscle + rng.uniform(0, 0.3)
+    muscle = painter.muscle + rng.uniform(0, 0.4) * (1 - painter.muscle)
     if rng.random() < 0.7:
         band_mm = around(size_mm * rng.uniform(0.05, 0.25) * (1 + 0.5 * wobble(rng, range(1, 4))))
         strands = 2 * (field(rng, 1) - rng.uniform(0.2, 1.3))
-        painter.paint(np.minimum(np.minimum(strands, band_mm - depth_mm), depth_mm + 1), muscle + rng.uniform(0, 0.2))
+        painter.paint(
+            np.minimum(np.minimum(strands, band_mm - depth_mm), depth_mm + 1),
+            muscle + rng.uniform(0, 0.3) * (1 - muscle),
+        )
     for _ in range(rng.integers(0, 4) if size_mm > 9 else 0):
         line, radius_mm = rng.integers(polar.LINES), min(rng.uniform(2, 6.5), size_mm * 0.25)
         distance_mm = endo_mm[line] - radius_mm * rng.uniform(0.6, 2)

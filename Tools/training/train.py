@@ -16,6 +16,7 @@ from torch.nn import functional
 from lvtrack import polar
 from lvtrack.segmentation.particle import inputs
 from training import batches, sunnybrook
+from training.compaction import compacted
 from training.sunnybrook import Example
 from training.unet import UNet
 
@@ -43,7 +44,7 @@ def line_loss(model: UNet, *batch: torch.Tensor) -> torch.Tensor:
 
 def locator_loss(model: UNet, *batch: torch.Tensor) -> torch.Tensor:
     channels, heat = batch
-    return 100 * functional.binary_cross_entropy_with_logits(model(channels)[0][:, 0] - 5, heat)
+    return 100 * functional.binary_cross_entropy_with_logits(model(channels)[0][:, 0] - inputs.HEAT_OFFSET, heat)
 
 
 def with_epicardium(example: Example, model: UNet) -> Example:
@@ -66,7 +67,7 @@ def main() -> None:
     parser.add_argument("--checkpoints", type=Path, default=Path(__file__).parents[2] / "checkpoints")
     arguments = parser.parse_args()
     lines = arguments.network == "lines"
-    pools = arguments.pools or (24 if lines else 3)
+    pools = arguments.pools or (30 if lines else 4)
     torch.manual_seed(arguments.seed)
     torch.set_flush_denormal(True)
     model = UNet(3, (16, 32, 64, 96), 3, 4, True) if lines else UNet(1, (8, 16, 32, 48), 1, 1, False)
@@ -84,10 +85,11 @@ def main() -> None:
     data = Path(os.environ["LVTRACK_DATA"])
     labelled = sunnybrook.load_labelled(data)
     beyond = sunnybrook.load_beyond(data, labelled)
+    real = [compacted(example) if example.systolic else example for example in labelled.values()]
 
     for index in range(schedule.last_epoch // STEPS_PER_POOL, pools):
         rng, started_s, total = np.random.default_rng([arguments.seed, index]), time.process_time(), 0.0
-        examples = list(labelled.values())
+        examples = real
         if lines and index >= pools / 2:
             examples = [with_epicardium(example, model.eval()) for example in examples]
         pool = batches.make_pool(examples, beyond, POOL_SIZE, rng)

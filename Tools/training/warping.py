@@ -6,6 +6,7 @@ from scipy import ndimage
 from lvtrack import polar
 from lvtrack.segmentation.particle.inputs import ATRIUM, CAP, RING
 from training import canvas
+from training.compaction import compacted
 from training.sunnybrook import PIXEL_MM, Example
 
 
@@ -18,17 +19,19 @@ def warp(example: Example, rng: np.random.Generator) -> Example:
         kind, skipped_mm = CAP, wall_mm * rng.uniform(0.2, 0.5)
         new_endo_mm, new_wall_mm = 0 * endo_mm, np.sqrt(wall_mm * (wall_mm + 2 * endo_mm)) * rng.uniform(0.7, 1.1)
     elif endo_mm.mean() > 19 and choice < 0.2:
-        missing = rng.uniform(0.1, 0.45) if rng.random() < 0.45 else rng.uniform(0.6, 1.2)
+        missing = rng.uniform(0.1, 0.4) if rng.random() < 0.4 else rng.uniform(0.5, 1.2)
         kind = RING if missing < 0.5 else ATRIUM
         gap = canvas.sector(rng.uniform(0, 7), missing)
         new_endo_mm = endo_mm * rng.uniform(0.7, 1) * np.exp((0.04 + 0.08 * gap) * canvas.wobble(rng, range(2, 6)))
         new_wall_mm = wall_mm * rng.uniform(0.8, 1.4) * (1 - gap) + gap * rng.uniform(0.1, 1.5)
     elif choice < 0.65 and not example.systolic:
         # Systole keeps the wall's area, and packs the trabeculae into the wall: the clear middle fills the cavity.
+        endo_mm = compacted(example).endo_mm
+        wall_mm = np.maximum(example.epi_mm - endo_mm, 1.0)
         new_endo_mm = endo_mm * rng.uniform(0.25, 0.9) * np.exp(0.07 * canvas.wobble(rng, range(1, 7)))
         wall_area = wall_mm * (wall_mm + 2 * endo_mm) * rng.uniform(0.9, 1.4)
         new_wall_mm = np.sqrt(new_endo_mm**2 + wall_area) - new_endo_mm
-        compaction = rng.uniform(1, 3)
+        compaction = rng.uniform(1, 2)
     else:
         new_endo_mm = endo_mm * rng.uniform(0.8, 1.15) * np.exp(0.04 * canvas.wobble(rng, range(2, 6)))
         new_wall_mm = wall_mm * np.exp(rng.uniform(-0.35, 0.5) + 0.15 * canvas.wobble(rng, range(1, 4)))
@@ -52,6 +55,12 @@ def warp(example: Example, rng: np.random.Generator) -> Example:
     )
     points_mm = example.centre_mm + np.stack([canvas.X_MM, canvas.Y_MM], -1) * (source / radius)[..., None]
     window = polar.sample_images(example.image[None], PIXEL_MM, points_mm[None])[0]
+    if rng.random() < 0.3:  # After contrast agent the wall is nearly as bright as blood.
+        blood = np.percentile(window[outside < 1.5], 90)
+        in_heart = np.clip(0.5 - outside / 3, 0, 1)
+        tissue = np.clip(window / np.median(window[(radius >= new_endo) & (outside < 1.5)]) - 0.5, 0, 0.5) * 2
+        tissue = np.maximum(in_heart, tissue * rng.random())
+        window += rng.uniform(0.15, 0.7) * tissue * np.maximum(blood - window, 0)
     window = ndimage.gaussian_filter(window, rng.uniform(0.2, 0.7))  # Squeezed edges are sharper than any scanner's.
     image, centre_mm = canvas.paste(example.image, example.centre_mm, window)
     return Example(image, centre_mm, new_endo_mm, new_endo_mm + new_wall_mm, kind)

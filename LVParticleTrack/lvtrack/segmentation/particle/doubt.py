@@ -3,6 +3,7 @@
 import numpy as np
 
 from lvtrack import polar
+from lvtrack.contours import DOUBTFUL_SPREAD_MM
 from lvtrack.flags import Flag
 from lvtrack.landmarks import Landmarks
 from lvtrack.segmentation.particle.extent import Extent
@@ -10,7 +11,6 @@ from lvtrack.segmentation.particle.extent import Extent
 _DRAWS = 2000
 # A border's mean error, in units of its spread: shared by the whole study, by one phase, and by one image.
 _STUDY_ERROR, _PHASE_ERROR, _IMAGE_ERROR = 0.35, 0.35, 0.5
-_DOUBTFUL_SPREAD_MM = 2.0
 _MOST_FLAGS = 6
 _OPEN_APEX_RATIO = 0.7
 
@@ -59,7 +59,7 @@ def find_flags(
 def _border_flags(radii_mm: np.ndarray, spread_mm: np.ndarray, extent: Extent) -> list[Flag]:
     doubt_mm = np.percentile(spread_mm, 75, axis=-1).max(axis=-1) * extent.cavity
     weight = doubt_mm * radii_mm[:, :, 0].mean(axis=-1)
-    return _worst(doubt_mm > _DOUBTFUL_SPREAD_MM, weight, "doubtful-border", "has an unclear border. Check it")
+    return _worst(doubt_mm > DOUBTFUL_SPREAD_MM, weight, "doubtful-border", "has an unclear border. Check it")
 
 
 def _worst(doubtful: np.ndarray, weight: np.ndarray, code: str, what: str) -> list[Flag]:

@@ -64,7 +64,7 @@ def find_extent(
     cavity, chance = np.ones(trust.shape, bool), np.ones(trust.shape)
     ends = (
         (np.arange(middle - 1, -1, -1), (RING, CAP), _BASE_BIAS, base, base_es),
-        (np.arange(middle + 1, len(ring)), (RING, ATRIUM), _APEX_BIAS, apex, None),
+        (np.arange(middle + 1, len(ring)), (RING,), _APEX_BIAS, apex, None),
     )
     for outwards, counting, bias, at_ed, at_es in ends:
         inside = kinds[:, outwards][..., counting].sum(axis=-1).clip(1e-6, 1 - 1e-6)

@@ -13,6 +13,8 @@ RING, CAP, ATRIUM, NOTHING = range(4)
 """What an image shows at the centre: a cavity in its wall, wall alone, a chamber beyond the base, or none of these."""
 SHIFT_UNIT_MM = 10.0
 COARSE_PIXEL_MM = 3.5
+HEAT_OFFSET = 5.0
+"""Taken from the locator's logits, since nearly every pixel is not the centre."""
 _NEIGHBOURHOOD_MM = 40.0
 
 

@@ -6,17 +6,17 @@ from lvtrack import workers
 from lvtrack.cine import Cine
 from lvtrack.landmarks import Point
 from lvtrack.segmentation.particle import network
-from lvtrack.segmentation.particle.inputs import COARSE_PIXEL_MM, coarse_channels, gaussian_rows
+from lvtrack.segmentation.particle.inputs import COARSE_PIXEL_MM, HEAT_OFFSET, coarse_channels, gaussian_rows
+from lvtrack.segmentation.particle.pose import Pose
 
 _FRAMES = 2
 _CLICK_SD_MM = 3.0
-_DRIFT_SD_MM = 5.0
-_BREATH_SD_MM, _BREATH_CHANCE = 13.0, 0.1
-_HEAT_OFFSET = 5.0
-_HEAT_FLOOR = 0.004
+_DRIFT_SD_MM = 4.0
+_BREATH_SD_MM, _BREATH_CHANCE = 9.0, 0.1
+_HEAT_FLOOR = 0.02
 
 
-def locate(cine: Cine, clicks: list[Point]) -> np.ndarray:
+def locate(cine: Cine, pose: Pose, clicks: list[Point]) -> np.ndarray:
     """(slices, 2) plane centres: the likeliest path through the heat maps, held near each click in the cavity."""
     model = network.load("locator")
     pixels_mm = [np.arange(size) * step for size, step in zip(cine.grid.shape[:0:-1], cine.grid.pixel_mm, strict=True)]
@@ -28,7 +28,8 @@ def locate(cine: Cine, clicks: list[Point]) -> np.ndarray:
     frames = np.unique(np.arange(_FRAMES) * cine.frames // _FRAMES)
 
     def heat_of(index: int) -> np.ndarray:
-        logits = model(coarse_channels(down @ cine.images[frames, index] @ across.T))[0][..., 0] - _HEAT_OFFSET
+        coarse = pose.apply(down @ cine.images[frames, index] @ across.T)
+        logits = pose.undo(model(coarse_channels(coarse))[0][..., 0]) - HEAT_OFFSET
         return np.mean(0.5 + 0.5 * np.tanh(logits / 2), axis=0, dtype=float) + _HEAT_FLOOR
 
     heat = np.stack(list(workers.spread(heat_of, range(cine.slices))))

@@ -19,7 +19,8 @@ MAX_PINS = 10_000
 _ARC_RAD = 0.55
 _TIME_SPAN = 0.16
 _SLICE_SPAN_MM, _SLICE_SHARE = 12.0, 0.4
-_NUGGET = 1e-4
+_NUGGET, _CROWD_NUGGET = 1e-4, 0.05
+_SAME_PLACE = 0.97
 _OUTLINE_PINS = 12
 
 
@@ -96,7 +97,9 @@ def condition(
         in_stack = np.where(apart_mm == 0, 1, _SLICE_SHARE * np.exp(-apart_mm / _SLICE_SPAN_MM))
         covariance = (in_angle @ reads.T) * in_time[frame] * in_stack[index]
         miss_mm = np.hypot(x_mm, y_mm) - np.sum(reads * radii_mm[frame, index, border], axis=1)
-        gains = np.linalg.solve(covariance + _NUGGET * np.eye(len(frame)), miss_mm)
+        # Pins that crowd one place share it: meeting each of them exactly would make the border swing wildly.
+        crowded = np.sum((in_angle @ reads.T > _SAME_PLACE) & (in_time[frame] * in_stack[index] == 1), axis=1) > 1
+        gains = np.linalg.solve(covariance + np.diag(np.where(crowded, _CROWD_NUGGET, _NUGGET)), miss_mm)
         nearness = in_time[:, None] * in_stack
         radii_mm[:, :, border] += (nearness * gains) @ in_angle
         for line in range(polar.LINES):

@@ -13,8 +13,8 @@ from lvtrack.segmentation import filtering
 from lvtrack.segmentation.particle.inputs import RADII_MM
 
 PARTICLES = 32
-_OFFSET_SD_MM = 1.0
-_MEMORY = 0.2  # Fraction of the cycle over which an offset persists.
+OFFSET_SD_MM = 1.0
+MEMORY = 0.2  # Fraction of the cycle over which an offset persists.
 _TABLE_STEP_MM = 0.05
 _TABLE_POSITION = np.interp(
     np.arange(0, RADII_MM[-1], _TABLE_STEP_MM) + _TABLE_STEP_MM / 2, RADII_MM, np.arange(len(RADII_MM) - 0.0)
@@ -52,8 +52,8 @@ def smooth(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Posterior mean and variance of the offsets, both of `shape` (frames, ...)."""
     frames = shape[0]
-    persistence, prior_mm2 = float(np.exp(-1 / (_MEMORY * frames))), _OFFSET_SD_MM**2
-    lead = int(_MEMORY * frames) if closed else 0  # Going on round the cycle informs the frames at its seam.
+    persistence, prior_mm2 = float(np.exp(-1 / (MEMORY * frames))), OFFSET_SD_MM**2
+    lead = int(MEMORY * frames) if closed else 0  # Going on round the cycle informs the frames at its seam.
     order = np.arange(-lead, frames) % frames
 
     # What the later frames say of each frame, as a Gaussian with the prior divided out.
@@ -78,7 +78,7 @@ def _sweep(
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     particles = np.zeros((*shape[1:], PARTICLES, 1), np.float32)
     weights = np.full(particles.shape[:-1], 1 / PARTICLES, np.float32)
-    diffusion_mm = _OFFSET_SD_MM
+    diffusion_mm = OFFSET_SD_MM
     for frame in order:
         # Shuffled quantiles have far less sampling noise than free draws. All filters share them, so that the
         # result does not depend on which way the stack is ordered or turned.
@@ -86,7 +86,7 @@ def _sweep(
         particles, weights = filtering.step(
             persistence * particles, weights, motion_mm, observation(frame), rng.random()
         )
-        diffusion_mm = _OFFSET_SD_MM * (1 - persistence**2) ** 0.5
+        diffusion_mm = OFFSET_SD_MM * (1 - persistence**2) ** 0.5
         yield frame, particles[..., 0], weights
 
 

@@ -14,8 +14,7 @@ from lvtrack.segmentation.particle.cycle import looks_closed
 from lvtrack.segmentation.particle.evidence import Evidence, gather
 from lvtrack.segmentation.particle.extent import find_extent
 from lvtrack.segmentation.particle.inputs import RING
-from lvtrack.segmentation.particle.locator import locate
-from lvtrack.segmentation.particle.presence import check_clicks, check_ventricle
+from lvtrack.segmentation.particle.presence import check_clicks, check_slices, check_ventricle
 from lvtrack.settings import Settings
 
 _MAX_SPREAD_MM = 5.0
@@ -42,22 +41,26 @@ def segment(
     cine: Cine, landmarks: Landmarks, settings: Settings, progress: Progress, cache: object = None
 ) -> Segmentation:
     """Track both borders. `cache` is an earlier `Segmentation.cache` of this cine."""
-    named = {"centre": landmarks.centre, "base": landmarks.base, "apex": landmarks.apex, "base-es": landmarks.base_es}
-    clicks = {name: point for name, point in named.items() if point}
+    clicks = clicks_of(landmarks)
     if isinstance(cache, Posterior) and cache.key == (clicks, settings.seed):
         posterior = cache
     else:
-        progress(0, "Finding the ventricle")
-        evidence = gather(cine, locate(cine, list(clicks.values())), portion(progress, 0.1, 0.9))
+        evidence = gather(cine, list(clicks.values()), portion(progress, 0, 0.9))
         check_ventricle(evidence)
+        check_clicks(clicks, evidence, cine.grid)
         progress(0.9, "Filtering")
         posterior = run_filter(evidence, cine, clicks, settings.seed)
-        check_clicks(clicks, posterior.centre_mm, posterior.radii_mm, cine.grid)
     return conclude(posterior, cine, landmarks)
 
 
+def clicks_of(landmarks: Landmarks) -> dict[str, Point]:
+    """The points that lie in the cavity, by label."""
+    named = {"centre": landmarks.centre, "base": landmarks.base, "apex": landmarks.apex, "base-es": landmarks.base_es}
+    return {name: point for name, point in named.items() if point}
+
+
 def run_filter(evidence: Evidence, cine: Cine, clicks: dict[str, Point], seed: int) -> Posterior:
-    mean_mm, variance_mm2 = evidence.moments()
+    mean_mm, variance_mm2 = evidence.moments
     trust, in_wall = evidence.trust(), evidence.kinds[..., RING] > 0.5
     in_wall |= (trust < 0.5) & (in_wall.mean(axis=0) > 0.5)
     closed = cine.closes_cycle
@@ -79,6 +82,7 @@ def conclude(posterior: Posterior, cine: Cine, landmarks: Landmarks) -> Segmenta
         posterior.kinds, posterior.radii_mm.mean(axis=-1), posterior.trust, grid, cine.orientation_known, landmarks
     )
     extent = pins.corrected_extent(extent, given, landmarks, grid)
+    check_slices(posterior.kinds, extent.cavity)
     centre_mm, radii_mm, spread_mm = pins.condition(
         posterior.centre_mm, posterior.radii_mm, posterior.spread_mm, given, posterior.closed, grid.slice_spacing_mm
     )
