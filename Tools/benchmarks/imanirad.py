@@ -20,7 +20,7 @@ from lvtrack.segmentation import imanirad
 from lvtrack.settings import Settings
 
 HEADER = (
-    "| Data | Variant | Refused | Cavity Dice ED/ES | Wall Dice ED | EF error "
+    "| Data | Variant | Refused | Cavity Dice ED/ES | Wall Dice ED | Mass error | EF error "
     "| RMSE of 5 px or less | Within 2.5 px | ms an image |"
 )
 
@@ -57,7 +57,7 @@ def row(name: str, variant: str, members: list[Case]) -> str:
     """A refused case scores a Dice of 0 and is left out of the other columns."""
     settings = Settings(method="imanirad2006", enhanced_resampling=variant == "Enhanced resampling")
     constants = imanirad.THESIS if variant == "Thesis's constants" else None
-    dices, ef_errors, errors_px, seconds, images = [], [], [], 0.0, 0
+    dices, mass_ratios, ef_errors, errors_px, seconds, images = [], [], [], [], 0.0, 0
     for case in members:
         landmarks = centre_only(case) if variant == "Centre only" else case.landmarks
         started = time.perf_counter()
@@ -71,19 +71,21 @@ def row(name: str, variant: str, members: list[Case]) -> str:
         found = [contours.labels(frame) for frame in case.frames]
         parts = (0, CAVITY), (1, CAVITY), (0, MYOCARDIUM)
         dices.append([dice(found[phase] == label, case.labels[phase] == label) for phase, label in parts])
+        mass_ratios.append(np.sum(found[0] == MYOCARDIUM) / np.sum(case.labels[0] == MYOCARDIUM))
         ef_errors.append(abs(replace(case, labels=tuple(found)).ef_percent - case.ef_percent))
         errors_px += radial_errors_px(case, contours)
     at_ed, at_es, wall = np.mean(dices, axis=0)
     close = np.sqrt(np.mean(np.square(errors_px), axis=1)) <= 5
     return (
         f"| {name} | {variant} | {len(members) - len(ef_errors)} of {len(members)} | {at_ed:.3f}/{at_es:.3f} "
-        f"| {wall:.3f} | {np.mean(ef_errors):.1f} | {close.mean():.0%} of {len(close)} "
+        f"| {wall:.3f} | {np.mean(mass_ratios) - 1:+.0%} "
+        f"| {np.mean(ef_errors):.1f} | {close.mean():.0%} of {len(close)} "
         f"| {np.mean(np.array(errors_px) <= 2.5):.0%} | {1000 * seconds / images:.1f} |"
     )
 
 
 def main() -> None:
-    print(HEADER + "\n" + "|---" * 9 + "|")
+    print(HEADER + "\n" + "|---" * 10 + "|")
     phantom = make_phantom(frames=25, matrix=256, pixel_mm=1.35)
     frames = (0, phantom.es_frame)
     case = Case("phantom", "", phantom.cine, phantom.landmarks, frames, tuple(map(phantom.contours.labels, frames)))
