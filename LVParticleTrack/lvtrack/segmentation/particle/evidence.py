@@ -53,11 +53,11 @@ class Evidence:
         return np.clip(2 * shown / shown.max(axis=0) - 0.2, 0.01, 1) ** 2
 
 
-def gather(cine: Cine, clicks: list[Point], progress: Progress) -> Evidence:
+def gather(cine: Cine, clicks: list[Point], progress: Progress, insist: bool = False) -> Evidence:
     """Find the centre and follow it through the cycle, and read every image from there."""
     progress(0, "Finding the ventricle")
-    pose = find_pose(cine)
-    rough_mm, views = locate(cine, pose, clicks), (pose.line_order(), pose.line_order()[::-1])
+    rough_mm, order = locate(cine, clicks, insist), find_pose(cine).line_order()
+    views = order, order[::-1]
     keys = np.unique(np.linspace(0, cine.frames - 1, _KEY_FRAMES).round().astype(int))
     centre_mm = np.broadcast_to(rough_mm, (len(keys), *rough_mm.shape))
     for index in range(_CENTRING_ROUNDS):

@@ -7,18 +7,22 @@ from lvtrack.cine import Cine
 from lvtrack.landmarks import Point
 from lvtrack.segmentation.particle import network
 from lvtrack.segmentation.particle.inputs import COARSE_PIXEL_MM, HEAT_OFFSET, coarse_channels, gaussian_rows
-from lvtrack.segmentation.particle.pose import Pose
+from lvtrack.segmentation.particle.pose import find_pose
 
 _FRAMES = 2
-_CLICK_SD_MM = 3.0
+_CLICK_SD_MM, _ROUGH_CLICK_CHANCE = 3.0, 0.03
+_CAVITY_MM, _TILT = 20.0, 0.3
 _DRIFT_SD_MM = 4.0
 _BREATH_SD_MM, _BREATH_CHANCE = 9.0, 0.1
 _HEAT_FLOOR = 0.02
 
 
-def locate(cine: Cine, pose: Pose, clicks: list[Point]) -> np.ndarray:
-    """(slices, 2) plane centres: the likeliest path through the heat maps, held near each click in the cavity."""
-    model = network.load("locator")
+def locate(cine: Cine, clicks: list[Point], insist: bool = False) -> np.ndarray:
+    """(slices, 2) plane centres: the likeliest path through the heat maps, drawn to each click in the cavity.
+
+    Clicks are rough, so clear heat outweighs one. With `insist`, heat far from the clicks is ignored instead.
+    """
+    model, pose = network.load("locator"), find_pose(cine)
     pixels_mm = [np.arange(size) * step for size, step in zip(cine.grid.shape[:0:-1], cine.grid.pixel_mm, strict=True)]
     x_mm, y_mm = (_coarse_axis(axis_mm[-1], model.stride) for axis_mm in pixels_mm)
     across, down = (
@@ -36,7 +40,10 @@ def locate(cine: Cine, pose: Pose, clicks: list[Point]) -> np.ndarray:
     for click in clicks:
         (click_x_mm, click_y_mm), index = cine.grid.locate(click)
         distance_mm = np.hypot(x_mm - click_x_mm, y_mm[:, None] - click_y_mm)
-        heat[index] *= np.exp(-0.5 * np.square(distance_mm / _CLICK_SD_MM)) + 1e-100
+        if insist:
+            reach_mm = _CAVITY_MM + _TILT * cine.grid.slice_spacing_mm * np.abs(np.arange(cine.slices) - index)
+            heat *= (distance_mm < reach_mm[:, None, None]) + 1e-9
+        heat[index] *= np.exp(-0.5 * np.square(distance_mm / _CLICK_SD_MM)) + _ROUGH_CLICK_CHANCE
 
     # Forward and backward passes along the stack. The wider step allows for a shifted breath-hold.
     steps = [

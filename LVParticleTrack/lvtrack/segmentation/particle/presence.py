@@ -1,27 +1,33 @@
-"""Refusing images that hold no short-axis ventricle, and clicks that miss it."""
+"""Making sure of the ventricle: images that hold none, and clicks that miss it, are refused."""
 
 import numpy as np
 
 from lvtrack import polar
+from lvtrack.cine import Cine
 from lvtrack.errors import LVTrackError
 from lvtrack.grid import Grid
 from lvtrack.landmarks import Point
-from lvtrack.segmentation.particle.evidence import Evidence
+from lvtrack.progress import Progress, portion
+from lvtrack.segmentation.particle.evidence import Evidence, gather
 from lvtrack.segmentation.particle.inputs import NOTHING, RING
 
 _CLEAR_SPREAD_MM = 2.0
 _LEAST_WALL_RADIUS_MM = 14.0
-_CLICK_MISS_MM, _CLICK_REACH_MM = 12.0, 25.0
+_CLICK_MISS_MM, _AXIS_TILT = 6.0, 0.4
 
 
-def check_ventricle(evidence: Evidence) -> None:
-    """At least two neighbouring slices, where there are several, must show a clear ring of wall round a cavity."""
-    clear = _clear_rings(evidence).mean(axis=0) >= 0.5
-    if not (clear[1:] & clear[:-1] if len(clear) > 2 else clear).any():
-        raise LVTrackError(
-            "No left ventricle was found. Check that this is a short-axis bright-blood cine with the right pixel "
-            "size; if it is, place `centre` in the cavity on a middle slice."
-        )
+def find_ventricle(cine: Cine, clicks: dict[str, Point], progress: Progress) -> Evidence:
+    """The readings of a ventricle that agrees with the clicks."""
+    evidence = gather(cine, list(clicks.values()), progress)
+    objection = _objection(evidence, clicks, cine.grid)
+    if objection and clicks:
+        # The locator may have preferred another structure. The clicked one wins if it looks more like a ventricle.
+        clicked = gather(cine, list(clicks.values()), portion(progress, 1, 1), insist=True)
+        if _clear_rings(clicked).sum() > _clear_rings(evidence).sum():
+            evidence, objection = clicked, _objection(clicked, clicks, cine.grid)
+    if objection:
+        raise LVTrackError(objection)
+    return evidence
 
 
 def check_slices(kinds: np.ndarray, cavity: np.ndarray) -> None:
@@ -35,17 +41,25 @@ def check_slices(kinds: np.ndarray, cavity: np.ndarray) -> None:
         )
 
 
-def check_clicks(clicks: dict[str, Point], evidence: Evidence, grid: Grid) -> None:
-    """A ring must show on or beside each click's slice, and the click must lie in or near it."""
-    epi_mm, ring = evidence.moments[0][:, :, 1], _clear_rings(evidence)
+def _objection(evidence: Evidence, clicks: dict[str, Point], grid: Grid) -> str | None:
+    """Two neighbouring slices, where there are several, must show a ring, and each click must lie in or near one."""
+    rings = _clear_rings(evidence)
+    clear = rings.mean(axis=0) >= 0.5
+    if not (clear[1:] & clear[:-1] if len(clear) > 2 else clear).any():
+        return (
+            "No left ventricle was found. Check that this is a short-axis bright-blood cine with the right pixel "
+            "size; if it is, place `centre` in the cavity on a middle slice."
+        )
+    ringed = np.flatnonzero(rings.any(axis=0))
     for name, point in clicks.items():
         plane_mm, index = grid.locate(point)
         x_mm, y_mm = np.moveaxis(plane_mm - evidence.centre_mm, -1, 0)
-        outside_mm = np.hypot(x_mm, y_mm) - polar.radius_at(epi_mm, np.arctan2(y_mm, x_mm)[..., None])[..., 0]
-        near = np.abs(np.arange(grid.shape[0]) - index) * grid.slice_spacing_mm <= _CLICK_REACH_MM
-        rings = ring.any(axis=0) & near
-        if not rings.any() or outside_mm.min(axis=0)[rings].max() > _CLICK_MISS_MM:
-            raise LVTrackError(f"`{name}` on slice {index} is not in the left ventricle. Move it into the cavity.")
+        epi_mm = polar.radius_at(evidence.moments[0][:, :, 1], np.arctan2(y_mm, x_mm)[..., None])[..., 0]
+        nearest = ringed[np.abs(ringed - index) == np.abs(ringed - index).min()]
+        allowed_mm = _CLICK_MISS_MM + _AXIS_TILT * abs(nearest[0] - index) * grid.slice_spacing_mm
+        if (np.hypot(x_mm, y_mm) - epi_mm)[:, nearest].min() > allowed_mm:
+            return f"`{name}` on slice {index} is not in the left ventricle. Move it into the cavity."
+    return None
 
 
 def _clear_rings(evidence: Evidence) -> np.ndarray:

@@ -11,10 +11,10 @@ from lvtrack.progress import Progress, portion
 from lvtrack.segmentation.outcome import Segmentation
 from lvtrack.segmentation.particle import doubt, guide, pins, smoother
 from lvtrack.segmentation.particle.cycle import looks_closed
-from lvtrack.segmentation.particle.evidence import Evidence, gather
+from lvtrack.segmentation.particle.evidence import Evidence
 from lvtrack.segmentation.particle.extent import find_extent
 from lvtrack.segmentation.particle.inputs import RING
-from lvtrack.segmentation.particle.presence import check_clicks, check_slices, check_ventricle
+from lvtrack.segmentation.particle.presence import check_slices, find_ventricle
 from lvtrack.settings import Settings
 
 _MAX_SPREAD_MM = 5.0
@@ -45,9 +45,7 @@ def segment(
     if isinstance(cache, Posterior) and cache.key == (clicks, settings.seed):
         posterior = cache
     else:
-        evidence = gather(cine, list(clicks.values()), portion(progress, 0, 0.9))
-        check_ventricle(evidence)
-        check_clicks(clicks, evidence, cine.grid)
+        evidence = find_ventricle(cine, clicks, portion(progress, 0, 0.9))
         progress(0.9, "Filtering")
         posterior = run_filter(evidence, cine, clicks, settings.seed)
     return conclude(posterior, cine, landmarks)
