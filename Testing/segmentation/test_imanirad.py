@@ -40,7 +40,7 @@ def test_base_and_apex_give_the_phantoms_volumes(phantom, guided):
     volumes = measure_volumes(guided.contours)
     assert volumes.edv_ml == pytest.approx(phantom.cavity_ml[0], rel=0.05)
     assert volumes.ef_percent == pytest.approx(60, abs=5)
-    assert guided.flags == ()
+    assert [flag.code for flag in guided.flags] == ["method-bias"]
 
 
 @pytest.mark.parametrize("given", ["four points", "centre", "rough centre", "base", "apex"])
@@ -56,7 +56,7 @@ def test_fewer_points_find_the_same_slices_and_say_so(phantom, given):
     found = imanirad.segment(phantom.cine, landmarks, SETTINGS)
     assert np.array_equal(found.contours.present()[[0, 2]], phantom.contours.present()[[0, 2]])
     assert_follows(found.contours, phantom)
-    assert {flag.code for flag in found.flags} == {"slices-estimated", "base-estimated"}
+    assert {flag.code for flag in found.flags} == {"slices-estimated", "base-estimated", "method-bias"}
 
 
 def test_no_points_at_all(phantom):
@@ -140,7 +140,7 @@ def test_a_frame_of_noise_is_flagged(phantom):
     images = phantom.cine.images.copy()
     images[3] = np.random.default_rng(0).rayleigh(100, images[3].shape)
     flags = imanirad.segment(replace(phantom.cine, images=images), phantom.landmarks, SETTINGS).flags
-    assert [(flag.code, flag.frame) for flag in flags] == [("wall-lost", 3)]
+    assert [(flag.code, flag.frame) for flag in flags] == [("wall-lost", 3), ("method-bias", None)]
 
 
 def test_misplaced_four_points_are_explained(phantom):

@@ -20,6 +20,11 @@ from lvtrack.segmentation.imanirad.sweeps import SampleSet, Sweeps, draw_prior
 from lvtrack.segmentation.outcome import Segmentation
 from lvtrack.settings import Settings
 
+_BIAS = Flag(
+    "method-bias",
+    "This method draws inside the trabeculae, so on real scans its mass is too high and its volumes too low.",
+)
+
 
 def segment(
     cine: Cine,
@@ -40,7 +45,7 @@ def segment(
     centre_mm, endo_mm, epi_mm = tracker.track(progress)
     tracked = Contours(cine.grid, centre_mm, endo_mm, epi_mm, priming.base_first)
     found = trim_ends(cine, tracked, landmarks)
-    return replace(found, flags=priming.flags + found.flags + flag_lost_frames(cine, tracked))
+    return replace(found, flags=(*priming.flags, *found.flags, *flag_lost_frames(cine, tracked), _BIAS))
 
 
 def closed_spline(radii_mm: np.ndarray, lines: int = polar.LINES) -> np.ndarray:
