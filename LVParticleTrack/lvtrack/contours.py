@@ -65,6 +65,19 @@ class Contours:
         return labels
 
 
+def ringed(contours: Contours) -> np.ndarray:
+    """(frames, slices) bool: the images with a cavity and a wall round it."""
+    return (contours.endo_mm.min(axis=-1) > 0) & ((contours.epi_mm - contours.endo_mm).mean(axis=-1) > 0)
+
+
+def centred(contours: Contours, frame: int | slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cavity's centroids (..., slices, 2), and endo and epi radii (..., slices, lines) measured from them."""
+    centre_mm, endo_mm = contours.centre_mm[frame], contours.endo_mm[frame]
+    centroid_mm = polar.centroid_mm(centre_mm, endo_mm)
+    endo_mm, epi_mm = polar.recentre(np.stack([endo_mm, contours.epi_mm[frame]]), centroid_mm - centre_mm)
+    return centroid_mm, endo_mm, np.maximum(epi_mm, endo_mm)
+
+
 def trace_labels(labels: np.ndarray, pixel_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One label image (rows, columns) to its centre (2,) and endo and epi radii (lines,); zeros if it is empty.
 

@@ -21,7 +21,7 @@ _FIELDS = {sigma: field / field.std() for sigma, field in _FIELDS.items()}
 def field(rng: np.random.Generator, sigma_px: float, size: int = SIZE) -> np.ndarray:
     """Unit-variance noise, smooth over 0.5, 1, 2, 5 or 12 pixels."""
     top, left = rng.integers(0, 512 - size, 2)
-    return _FIELDS[sigma_px][top : top + size, left : left + size] * rng.choice(np.float32([-1, 1]))
+    return _FIELDS[sigma_px][top : top + size, left : left + size] * rng.choice(np.array([-1, 1], np.float32))
 
 
 def around(profile: np.ndarray) -> np.ndarray:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lvtrack import timing
 from lvtrack.cine import Cine
 from lvtrack.contours import Contours
 from lvtrack.flags import Flag
 from lvtrack.landmarks import Landmarks
-from lvtrack.measures import timing
 from lvtrack.measures.segments import Compass, centred, find_compass, ringed, segment_shares
 from lvtrack.measures.volumes import Volumes
 

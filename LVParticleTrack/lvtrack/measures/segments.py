@@ -6,7 +6,7 @@ import numpy as np
 
 from lvtrack import polar
 from lvtrack.cine import Cine
-from lvtrack.contours import Contours
+from lvtrack.contours import Contours, centred, ringed
 from lvtrack.flags import Flag
 from lvtrack.landmarks import Point
 
@@ -44,19 +44,6 @@ class Compass:
     insertion_rad: float
     sense: int
     insertion_mm: Point
-
-
-def ringed(contours: Contours) -> np.ndarray:
-    """(frames, slices) bool: the images with a cavity and a wall round it."""
-    return (contours.endo_mm.min(axis=-1) > 0) & ((contours.epi_mm - contours.endo_mm).mean(axis=-1) > 0)
-
-
-def centred(contours: Contours, frame: int | slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The cavity's centroids (..., slices, 2), and endo and epi radii (..., slices, lines) measured from them."""
-    centre_mm, endo_mm = contours.centre_mm[frame], contours.endo_mm[frame]
-    centroid_mm = polar.centroid_mm(centre_mm, endo_mm)
-    endo_mm, epi_mm = polar.recentre(np.stack([endo_mm, contours.epi_mm[frame]]), centroid_mm - centre_mm)
-    return centroid_mm, endo_mm, np.maximum(epi_mm, endo_mm)
 
 
 def segment_shares(compass: Compass, rings: int, lines: int) -> np.ndarray:

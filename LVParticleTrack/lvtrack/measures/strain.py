@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lvtrack import polar
+from lvtrack import polar, timing
 from lvtrack.cine import Cine
 from lvtrack.contours import Contours
-from lvtrack.measures import timing
 from lvtrack.measures.regional import Regional
 from lvtrack.measures.segments import segment_shares
 from lvtrack.motion.field import Motion, linear_weights

@@ -50,7 +50,7 @@ def measure_volumes(
     if cavity_ml[es_frame] > cavity_ml[ed_frame]:
         raise LVTrackError(f"The cavity is larger on ES frame {es_frame} than on ED frame {ed_frame}. Swap them.")
 
-    unavailable = {}
+    unavailable: dict[str, str] = {}
     if len(cavity_ml) == 1:
         unavailable |= dict.fromkeys(("esv_ml", "sv_ml", "ef_percent", "es_frame"), "The cine has only one frame.")
     if contours.present()[ed_frame].sum() == 1:

@@ -11,9 +11,8 @@ from scipy.interpolate import PchipInterpolator
 
 from lvtrack import polar
 from lvtrack.cine import Cine
-from lvtrack.contours import Contours
+from lvtrack.contours import Contours, centred, ringed
 from lvtrack.errors import LVTrackError
-from lvtrack.measures.segments import centred, ringed
 
 _THINNEST_MM = 0.5
 _MOST_GROWTH = 1.25

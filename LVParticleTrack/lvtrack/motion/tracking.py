@@ -8,13 +8,13 @@ from scipy import ndimage
 
 from lvtrack.cine import Cine
 from lvtrack.contours import Contours
-from lvtrack.measures.timing import cycle_closes
 from lvtrack.motion import descent, prediction, twist, wall
 from lvtrack.motion.features import FeatureKind, Features, find_features
 from lvtrack.motion.field import Motion, linear_weights
 from lvtrack.motion.matching import match
 from lvtrack.motion.stack import Stack, build_stack
 from lvtrack.progress import Progress, silent
+from lvtrack.timing import cycle_closes
 
 _DEPTHS = np.array([0.0, 0.5, 1.0])
 _MOST_RINGS = 10

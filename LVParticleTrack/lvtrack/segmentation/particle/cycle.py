@@ -23,8 +23,3 @@ def frames_apart(frames: int, others: np.ndarray, closed: bool) -> np.ndarray:
     """(frames, others) distance in time as a fraction of the cycle."""
     apart = np.abs(np.arange(frames)[:, None] - others) / frames
     return np.minimum(apart, 1 - apart) if closed else apart
-
-
-def looks_closed(sizes: np.ndarray) -> bool:
-    """Whether the step from the last frame to the first is as small as steps near end-diastole are."""
-    return bool(abs(sizes[-1] - sizes[0]) <= 0.25 * np.ptp(sizes))

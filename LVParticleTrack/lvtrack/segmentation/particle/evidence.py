@@ -16,7 +16,7 @@ from lvtrack.segmentation.particle.cycle import smooth_in_time
 from lvtrack.segmentation.particle.locator import locate
 from lvtrack.segmentation.particle.pose import find_pose
 
-_BATCH = 4
+_BATCH = 3
 _KEY_FRAMES = 6
 _CENTRING_ROUNDS = 2
 _MAX_SHIFT_MM = 6.0

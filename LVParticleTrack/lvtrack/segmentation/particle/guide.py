@@ -49,7 +49,7 @@ def _time_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _from_slices(mean_mm: np.ndarray, own: np.ndarray, in_wall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A slice moves as its neighbours do. Motion about each slice's own centre is blind to breath-hold shifts."""
     usual_mm = _time_mean(mean_mm, own)
-    weight = in_wall.all(axis=0)[:, None, None] / (1 / own + 2 * _SLICE_SD_MM**2)
+    weight = in_wall.min(axis=0)[:, None, None] / (1 / own + 2 * _SLICE_SD_MM**2)
     slices = mean_mm.shape[1]
     beside = np.eye(slices, k=1) + np.eye(slices, k=-1)
     total, motion_mm = (np.einsum("sn,tnbl->tsbl", beside, part) for part in (weight, weight * (mean_mm - usual_mm)))

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lvtrack import polar
 from lvtrack.cine import Cine
 from lvtrack.contours import Contours
 from lvtrack.landmarks import Landmarks, Point
 from lvtrack.progress import Progress, portion
 from lvtrack.segmentation.outcome import Segmentation
 from lvtrack.segmentation.particle import doubt, guide, pins, smoother
-from lvtrack.segmentation.particle.cycle import looks_closed
 from lvtrack.segmentation.particle.evidence import Evidence
 from lvtrack.segmentation.particle.extent import find_extent
 from lvtrack.segmentation.particle.inputs import RING
 from lvtrack.segmentation.particle.presence import check_slices, find_ventricle
 from lvtrack.settings import Settings
+from lvtrack.timing import steps_close_cycle
 
 _MAX_SPREAD_MM = 5.0
 _MIN_WALL_MM = 1.0
@@ -61,9 +62,8 @@ def run_filter(evidence: Evidence, cine: Cine, clicks: dict[str, Point], seed: i
     mean_mm, variance_mm2 = evidence.moments
     trust, in_wall = evidence.trust(), evidence.kinds[..., RING] > 0.5
     in_wall |= (trust < 0.5) & (in_wall.mean(axis=0) > 0.5)
-    closed = cine.closes_cycle
-    if closed is None:
-        closed = looks_closed(np.square(mean_mm[:, :, 0]).mean(axis=-1) @ in_wall.all(axis=0))
+    areas_mm2 = polar.area_mm2(mean_mm[:, :, 0]) @ in_wall.all(axis=0)
+    closed = steps_close_cycle(cine, np.roll(areas_mm2, -1) - areas_mm2)
     guide_mm, guide_mm2 = guide.expected_radii(mean_mm, variance_mm2, trust, in_wall, closed)
     observation = smoother.tabulated(evidence.likelihood, trust[..., None, None], guide_mm)
     offset_mm, offset_mm2 = smoother.smooth(observation, guide_mm.shape, closed, np.random.default_rng(seed))

@@ -16,13 +16,17 @@ def why_no_rates(cine: Cine) -> str | None:
 
 
 def cycle_closes(cine: Cine, contours: Contours) -> bool:
-    """Whether the first frame follows the last. Where the headers cannot tell, the cavity must step there as usual."""
+    """Whether the first frame follows the last."""
+    return steps_close_cycle(cine, cavity_steps_ml(contours))
+
+
+def steps_close_cycle(cine: Cine, changes: np.ndarray) -> bool:
+    """Where the headers cannot tell, the last of the cavity's changes (frames,), back to frame 0, must be usual."""
     if cine.frames < LEAST_FRAMES_FOR_CURVES:
         return False
     if cine.closes_cycle is not None:
         return cine.closes_cycle
-    steps_ml = np.abs(cavity_steps_ml(contours))
-    return bool(steps_ml[-1] <= np.percentile(steps_ml[:-1], 75))
+    return bool(abs(changes[-1]) <= np.percentile(np.abs(changes[:-1]), 75))
 
 
 def cavity_steps_ml(contours: Contours) -> np.ndarray:
