@@ -6,10 +6,10 @@ import numpy as np
 
 from lvtrack import timing
 from lvtrack.cine import Cine
-from lvtrack.contours import Contours
+from lvtrack.contours import Contours, centred, ringed
 from lvtrack.flags import Flag
 from lvtrack.landmarks import Landmarks
-from lvtrack.measures.segments import Compass, centred, find_compass, ringed, segment_shares
+from lvtrack.measures.segments import Compass, find_compass, segment_shares
 from lvtrack.measures.volumes import Volumes
 
 SEGMENTAL = ("thickness_ed_mm", "thickness_es_mm", "thickening_percent")
