@@ -1,0 +1,48 @@
+"""Keeps OpenBLAS on one thread while the engine works, in a process that has already imported NumPy.
+
+The engine makes thousands of small matrix products on threads of its own. OpenBLAS's threads spin while they wait for
+each other, so with one core busy elsewhere they slow a run twentyfold. Slicer does not bundle `threadpoolctl`.
+"""
+
+import ctypes
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+_NAMES = ("scipy_openblas_{}_num_threads64_", "scipy_openblas_{}_num_threads", "openblas_{}_num_threads")
+
+
+@cache
+def _controls() -> list[tuple[Callable[[], int], Callable[[int], None]]]:
+    """The getter and setter of each copy in NumPy's and SciPy's own wheels. Any other BLAS is left alone."""
+    packages = [Path(spec.origin).parent for spec in map(find_spec, ("numpy", "scipy")) if spec and spec.origin]
+    folders = [folder for package in packages for folder in (package.with_suffix(".libs"), package / ".dylibs")]
+    libraries = [ctypes.CDLL(str(path)) for folder in folders for path in folder.glob("lib*openblas*")]
+    return [
+        (library[name.format("get")], library[name.format("set")])
+        for library in libraries
+        for name in _NAMES
+        if hasattr(library, name.format("get"))
+    ]
+
+
+def threads() -> list[int]:
+    """How many threads each copy may use."""
+    return [get() for get, _ in _controls()]
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Also a decorator, as `@on_one_thread()`. The host's own setting comes back afterwards."""
+    controls = [] if os.environ.get("OPENBLAS_NUM_THREADS") == "1" else _controls()
+    before = [get() for get, _ in controls]
+    for _, limit in controls:
+        limit(1)
+    try:
+        yield
+    finally:
+        for (_, limit), count in zip(controls, before, strict=True):
+            limit(count)
