@@ -17,7 +17,7 @@ _FRAME = "frame"
 _CURVES = {
     VOLUME_CHART: ("Cavity volume", "mL", {"cavity_ml": ("Cavity", Palette.BORDERS["endo"])}),
     STRAIN_CHART: (
-        "Global strain",
+        "Radial (+), circ. (-) strain",
         "%",
         {
             "circumferential_percent": ("Circumferential", Palette.colour("#2c6eae")),
@@ -27,7 +27,21 @@ _CURVES = {
 }
 
 
-def showTables(study: Study, metrics: Metrics) -> None:
+def show(study: Study, metrics: Metrics) -> None:
+    spans = {}
+    for role, (_, _, lines) in _CURVES.items():
+        if all(metrics["curves"].get(column) for column in lines):
+            values = np.array([metrics["curves"][column] for column in lines])
+            margin = 0.08 * np.ptp(values) + 1
+            spans[role] = [values.min() - margin, values.max() + margin]
+        else:  # Before its columns go.
+            for part in (role, f"{role}Cursor", *(f"{role}{name}" for name, _ in lines.values())):
+                Nodes.removeNode(study.reference(part))
+    _showTables(study, metrics)
+    _showCharts(study, spans)
+
+
+def _showTables(study: Study, metrics: Metrics) -> None:
     """The columns bear the names that metrics.json gives them. What cannot be had is an empty cell or no column."""
     measures = [measure for measure in MEASURES if measure.key in metrics]
     intervals = [metrics.get(measure.interval_key) or (None, None) for measure in measures]
@@ -56,58 +70,46 @@ def showTables(study: Study, metrics: Metrics) -> None:
         table.StorableModified()
 
 
-def showCharts(study: Study, metrics: Metrics) -> None:
-    """Call it after `showTables`, whose curves it plots."""
-    curves, spans = metrics["curves"], {}
-    for role, (_, _, lines) in _CURVES.items():
-        if all(curves.get(column) for column in lines):
-            values = np.array([curves[column] for column in lines])
-            margin = 0.08 * np.ptp(values) + 1
-            spans[role] = [values.min() - margin, values.max() + margin]
+def _showCharts(study: Study, spans: dict[str, list[float]]) -> None:
+    """`spans` holds each chart's vertical range."""
     with Playback.frameNodes(study, "Cursor", "vtkMRMLTableNode", "cursor") as nodes:
         for frame, node in enumerate(nodes):
             node.SetAndObserveTable(_table({_FRAME: [frame, frame]} | spans))
 
-    for role, (title, unit, lines) in _CURVES.items():
-        if role not in spans:
-            for part in (role, f"{role}Cursor", *(f"{role}{name}" for name, _ in lines.values())):
-                Nodes.removeNode(study.reference(part))
-            continue
+    for role in spans:
+        title, unit, lines = _CURVES[role]
         series = [_series(study, role, name, "Curves", column, colour) for column, (name, colour) in lines.items()]
         series.append(_series(study, role, "Cursor", "Cursor", role, (0.45, 0.45, 0.45)))
         chart = study.output(role, "vtkMRMLPlotChartNode", title.lower())
-        modifying = chart.StartModify()
-        for node in series:
-            if not chart.HasPlotSeriesNodeID(node.GetID()):
-                chart.AddAndObservePlotSeriesNodeID(node.GetID())
-        names = " and ".join(name.lower() for name, _ in lines.values())
-        chart.SetTitle(f"{title}: {names}" if len(lines) > 1 else title)
-        chart.SetXAxisTitle("Frame")
-        chart.SetYAxisTitle(unit)
-        chart.SetLegendVisibility(False)
-        chart.SetTitleFontSize(14)
-        chart.SetAxisTitleFontSize(12)
-        chart.SetXAxisRangeAuto(False)
-        chart.SetXAxisRange(-0.5, len(nodes) - 0.5)
-        chart.SetYAxisRangeAuto(False)
-        chart.SetYAxisRange(*spans[role])
-        chart.EndModify(modifying)
+        with Nodes.modifying(chart):
+            for node in series:
+                if not chart.HasPlotSeriesNodeID(node.GetID()):
+                    chart.AddAndObservePlotSeriesNodeID(node.GetID())
+            chart.SetTitle(title)
+            chart.SetXAxisTitle("Frame")
+            chart.SetYAxisTitle(unit)
+            chart.SetLegendVisibility(False)
+            chart.SetTitleFontSize(14)
+            chart.SetAxisTitleFontSize(12)
+            chart.SetXAxisRangeAuto(False)
+            chart.SetXAxisRange(-0.5, len(nodes) - 0.5)
+            chart.SetYAxisRangeAuto(False)
+            chart.SetYAxisRange(*spans[role])
 
 
 def _series(
     study: Study, chart: str, name: str, table: str, column: str, colour: Palette.Colour
 ) -> slicer.vtkMRMLPlotSeriesNode:
     series = study.output(f"{chart}{name}", "vtkMRMLPlotSeriesNode", f"{name.lower()} line")
-    modifying = series.StartModify()
-    series.SetPlotType(series.PlotTypeScatter)
-    series.SetAndObserveTableNodeID(study.reference(table).GetID())
-    series.SetXColumnName(_FRAME)
-    series.SetYColumnName(column)
-    series.SetColor(colour)
-    series.SetMarkerStyle(series.MarkerStyleNone if name == "Cursor" else series.MarkerStyleCircle)
-    series.SetMarkerSize(5)
-    series.SetLineWidth(1.5 if name == "Cursor" else 2.5)
-    series.EndModify(modifying)
+    with Nodes.modifying(series):
+        series.SetPlotType(series.PlotTypeScatter)
+        series.SetAndObserveTableNodeID(study.reference(table).GetID())
+        series.SetXColumnName(_FRAME)
+        series.SetYColumnName(column)
+        series.SetColor(colour)
+        series.SetMarkerStyle(series.MarkerStyleNone if name == "Cursor" else series.MarkerStyleCircle)
+        series.SetMarkerSize(5)
+        series.SetLineWidth(1.5 if name == "Cursor" else 2.5)
     return series
 
 

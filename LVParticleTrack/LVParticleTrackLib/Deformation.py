@@ -6,7 +6,7 @@ import slicer.util
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
-from LVParticleTrackLib import Models, Nodes, Playback
+from LVParticleTrackLib import Models, Nodes, Palette, Playback
 from LVParticleTrackLib.Study import Study, stylePoints
 from lvtrack import workers
 from lvtrack.grid import Grid, swap_lps_ras
@@ -82,8 +82,11 @@ def colourWall(study: Study, direction: str | None) -> None:
         display.SetScalarRangeFlag(display.UseManualScalarRange)
         display.SetScalarRange(min(pale, dark), max(pale, dark))
         legend = legend or slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(wall)
-        legend.SetTitleText(f"{name}, %")
+        legend.SetTitleText("Strain, %")
         legend.SetLabelFormat("%.0f")
+        legend.SetNumberOfLabels(3)
+        legend.SetSize(0.12, 0.35)
+        legend.SetPosition(0.97, 0.08)
         legend.SetVisibility2D(False)
     if coloured != bool(display.GetScalarVisibility()):
         display.SetScalarVisibility(coloured)
@@ -95,15 +98,8 @@ def colourWall(study: Study, direction: str | None) -> None:
 
 
 def _ramp(study: Study, rising: bool) -> slicer.vtkMRMLColorTableNode:
-    node = study.output("StrainColours", "vtkMRMLColorTableNode", "strain colours")
-    modifying = node.StartModify()
-    node.SetTypeToUser()
-    node.SetHideFromEditors(False)  # The Save dialog passes over hidden nodes.
-    node.SetNumberOfColors(_RAMP_STEPS)
-    for step, share in enumerate(np.linspace(0, 1, _RAMP_STEPS)[:: 1 if rising else -1]):
-        node.SetColor(step, str(step), *(np.array(ramp_rgb(share)) / 255), 1)
-    node.EndModify(modifying)
-    return node
+    colours = (np.array([ramp_rgb(share) for share in np.linspace(0, 1, _RAMP_STEPS)]) / 255)[:: 1 if rising else -1]
+    return Palette.table(study, "StrainColours", "strain colours", {str(n): tuple(c) for n, c in enumerate(colours)})
 
 
 def _styleTracks(display: slicer.vtkMRMLMarkupsDisplayNode) -> None:

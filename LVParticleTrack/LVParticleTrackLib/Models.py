@@ -24,6 +24,9 @@ RINGS_ROLE = "Rings"
 STRAIN_ARRAYS = {"circumferential": "Circumferential strain", "radial": "Radial strain"}
 CLEAR_WALL_OPACITY = 0.25
 _COLOURS = "Colour"
+_TABLE = {"endo": Palette.BORDERS["endo"], "doubtful": Palette.DOUBT, "epi": Palette.BORDERS["epi"]}
+"""Doubt lies between the borders, so that interpolating from either to it passes no other colour."""
+_CAP_GAP_MM = 0.1
 _RIBBON_SLICES = 0.499  # Just short of half, so that a view midway between two slices does not cut both.
 Display: TypeAlias = slicer.vtkMRMLModelDisplayNode
 
@@ -32,12 +35,18 @@ def showContours(study: Study, contours: Contours) -> None:
     """A line that lies in a slice view's plane is not drawn, so each contour is a ribbon as tall as its slice."""
     for border in BORDERS:
         title = f"{border}cardial contours"
-        _show(study, CONTOUR_ROLES[border], title, partial(_ribbons, contours, border), partial(_styleRibbons, border))
+        _show(
+            study,
+            CONTOUR_ROLES[border],
+            title,
+            partial(_ribbons, contours, border),
+            partial(_styleRibbons, study, border),
+        )
 
 
 def showSurfaces(study: Study, result: Result) -> Iterator[None]:
     """Everything in the 3-D view. It pauses after each output."""
-    _show(study, RINGS_ROLE, "contours in 3-D", partial(_rings, result.contours), _styleRings)
+    _show(study, RINGS_ROLE, "contours in 3-D", partial(_rings, result.contours), partial(_styleRings, study))
     for border in BORDERS:
         yield
         title = f"{border}cardial surface"
@@ -53,15 +62,15 @@ def _show(
 
 
 def _loops(contours: Contours, border: Border, frame: int) -> tuple[np.ndarray, np.ndarray]:
-    """LPS points and their colours, both (slices that count, lines, 3). Doubtful stretches take the warning colour."""
+    """LPS points (slices that count, lines, 3), and their rows in the colour table (slices that count, lines, 1)."""
     radiiMm = contours.radii_mm(border)[frame]
     slices = np.flatnonzero(radiiMm.max(axis=-1) > 0)
     planeMm = polar.to_plane(contours.centre_mm[frame, slices], radiiMm[slices])
     doubtful = np.zeros(planeMm.shape[:2], bool)
     if contours.spread_mm is not None:
         doubtful = contours.spread_mm[frame, slices, BORDERS.index(border)] > DOUBTFUL_SPREAD_MM
-    colours = np.where(doubtful[..., None], Palette.DOUBT, Palette.BORDERS[border]) * 255
-    return contours.grid.to_lps(planeMm, slices[:, None]), colours.round().astype(np.uint8)
+    colours = np.where(doubtful, list(_TABLE).index("doubtful"), list(_TABLE).index(border))
+    return contours.grid.to_lps(planeMm, slices[:, None]), colours[..., None].astype(np.float32)
 
 
 def _ribbons(contours: Contours, border: Border, frame: int) -> vtk.vtkPolyData:
@@ -89,7 +98,12 @@ def _surface(result: Result, border: Border, frame: int) -> vtk.vtkPolyData:
         if slices.size and (strain := getattr(result.strain, direction, None)):
             rings = strain.wall_percent[frame, np.pad(slices, 1, mode="edge")]
             arrays[name] = np.append(rings, rings[[0, -1]].mean(axis=1)).astype(np.float32)[:, None]
-    shape = _polyData(mesh.points_mm, arrays)
+    pointsMm = mesh.points_mm
+    if border == "endo":  # Caps in one plane would flicker through each other.
+        depthMm = pointsMm @ result.contours.grid.normal
+        inside = depthMm.clip(depthMm.min(initial=np.inf) + _CAP_GAP_MM, depthMm.max(initial=-np.inf) - _CAP_GAP_MM)
+        pointsMm = pointsMm + np.outer(inside - depthMm, result.contours.grid.normal)
+    shape = _polyData(pointsMm, arrays)
     shape.SetPolys(_cells(mesh.triangles))
     normals = vtk.vtkTriangleMeshPointNormals()
     normals.SetInputData(shape)
@@ -116,22 +130,24 @@ def _cells(corners: np.ndarray) -> vtk.vtkCellArray:
     return cells
 
 
-def _useOwnColours(display: Display) -> None:
+def _useOwnColours(study: Study, display: Display) -> None:
     display.SetActiveScalar(_COLOURS, vtk.vtkAssignAttribute.POINT_DATA)
-    display.SetScalarRangeFlag(display.UseDirectMapping)
+    display.SetAndObserveColorNodeID(Palette.table(study, "ContourColours", "contour colours", _TABLE).GetID())
+    display.SetScalarRangeFlag(display.UseManualScalarRange)
+    display.SetScalarRange(0, len(_TABLE) - 1)
     display.SetScalarVisibility(True)
 
 
-def _styleRibbons(border: Border, display: Display) -> None:
-    _useOwnColours(display)
+def _styleRibbons(study: Study, border: Border, display: Display) -> None:
+    _useOwnColours(study, display)
     display.SetColor(Palette.BORDERS[border])
     display.SetVisibility3D(False)
     display.SetVisibility2D(True)
     display.SetSliceIntersectionThickness(2)
 
 
-def _styleRings(display: Display) -> None:
-    _useOwnColours(display)
+def _styleRings(study: Study, display: Display) -> None:
+    _useOwnColours(study, display)
     display.SetLineWidth(2)
     display.SetLighting(False)
 

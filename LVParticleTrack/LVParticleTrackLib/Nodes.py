@@ -1,5 +1,7 @@
 """Small facts about MRML nodes: their arrays, their places in space and their sequences."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 import numpy as np
@@ -27,6 +29,16 @@ def removeNode(node: Node | None) -> None:
     for part in (node, *parts):
         if part and scene.IsNodePresent(part):
             scene.RemoveNode(part)
+
+
+@contextmanager
+def modifying(node: Node) -> Iterator[None]:
+    """Hold back a node's events, so that its observers catch up once."""
+    before = node.StartModify()
+    try:
+        yield
+    finally:
+        node.EndModify(before)
 
 
 def items(sequence: slicer.vtkMRMLSequenceNode) -> list[Node]:

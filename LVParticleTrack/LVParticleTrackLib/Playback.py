@@ -23,23 +23,19 @@ def frameNodes(
     The proxy is the study's reference `role`, and stays the same node from run to run.
     """
     cine, browser = study.sequence, study.browser
-    modifying = browser.StartModify()
-    try:
+    with Nodes.modifying(browser):
         sequence = study.output(f"{role}Sequence", "vtkMRMLSequenceNode", f"{title} frames")
-        changing = sequence.StartModify()
-        if Nodes.indexValues(sequence) != Nodes.indexValues(cine):
-            _fillWithEmptyNodes(sequence, cine, className)
-        yield Nodes.items(sequence)
-        sequence.StorableModified()  # Or the Save dialog would take it for unchanged.
-        sequence.EndModify(changing)
+        with Nodes.modifying(sequence):
+            if Nodes.indexValues(sequence) != Nodes.indexValues(cine):
+                _fillWithEmptyNodes(sequence, cine, className)
+            yield Nodes.items(sequence)
+            sequence.StorableModified()  # Or the Save dialog would take it for unchanged.
 
         # The browser replaces a proxy that was deleted with one of its own, which has none of our styling.
         proxy = study.reference(role)
         if not (proxy and browser.GetProxyNode(sequence) is proxy):
             _link(study, role, className, title, style)
         browser.Modified()
-    finally:
-        browser.EndModify(modifying)
 
 
 def remove(study: Study, role: str) -> None:

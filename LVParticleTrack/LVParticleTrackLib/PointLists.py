@@ -9,7 +9,7 @@ import slicer
 
 from LVParticleTrackLib.Corrections import BORDERS, OUTLINE_PINS, kindAndFrame
 from LVParticleTrackLib.Marks import Labelled, samePoints
-from LVParticleTrackLib.Nodes import lpsToRas, matrixBetween, rasToLps
+from LVParticleTrackLib.Nodes import lpsToRas, matrixBetween, modifying, rasToLps
 from lvtrack.grid import Grid
 
 PointList: TypeAlias = slicer.vtkMRMLMarkupsFiducialNode
@@ -40,12 +40,11 @@ def writePoints(node: PointList, points: Sequence[Labelled], space: Space) -> No
         else:
             dropped.append(number)
     matrix = matrixBetween(space, node.GetParentTransformNode())
-    modifying = node.StartModify()
-    for number in reversed(dropped):
-        node.RemoveNthControlPoint(number)
-    for label, pointLps in points[kept:]:
-        node.AddControlPoint(lpsToRas(np.array(pointLps), matrix).tolist(), label)
-    node.EndModify(modifying)
+    with modifying(node):
+        for number in reversed(dropped):
+            node.RemoveNthControlPoint(number)
+        for label, pointLps in points[kept:]:
+            node.AddControlPoint(lpsToRas(np.array(pointLps), matrix).tolist(), label)
 
 
 def visibleFrames(node: PointList, space: Space, grid: Grid) -> dict[int, int | None]:
@@ -65,7 +64,6 @@ def visibleFrames(node: PointList, space: Space, grid: Grid) -> dict[int, int | 
 def showOnFrame(node: PointList, frames: dict[int, int | None], frame: int) -> None:
     changed = [number for number, own in frames.items() if node.GetNthControlPointVisibility(number) != (own == frame)]
     if changed:
-        modifying = node.StartModify()
-        for number in changed:
-            node.SetNthControlPointVisibility(number, frames[number] == frame)
-        node.EndModify(modifying)
+        with modifying(node):
+            for number in changed:
+                node.SetNthControlPointVisibility(number, frames[number] == frame)

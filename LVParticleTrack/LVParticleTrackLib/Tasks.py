@@ -8,11 +8,17 @@ inside work alone, so a task that changes the scene after its last work changes 
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
+from lvtrack import blas
 from lvtrack.progress import Progress, silent
 
 Answer = TypeVar("Answer")
 Work = Callable[[Progress], Any]
 Task = Generator[Work | None, Any, Answer]
+
+
+def perform(work: Work, progress: Progress) -> Any:
+    with blas.on_one_thread():
+        return work(progress)
 
 
 def run(task: Task[Answer], progress: Progress = silent) -> Answer:
@@ -21,7 +27,7 @@ def run(task: Task[Answer], progress: Progress = silent) -> Answer:
         work = next(task)
         while True:
             try:
-                answer = work(progress) if work else None
+                answer = perform(work, progress) if work else None
             except Exception as error:
                 work = task.throw(error)
             else:

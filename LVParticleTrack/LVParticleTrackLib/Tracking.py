@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from LVParticleTrackLib import Charts, Corrections, Deformation, Models, PointLists, Segments
+from LVParticleTrackLib import Charts, Corrections, Deformation, Models, Nodes, PointLists, Segments
 from LVParticleTrackLib.Corrections import Change
 from LVParticleTrackLib.Loading import cineOf
 from LVParticleTrackLib.Marks import History, Labelled, Marks, sameMarks, samePoints
@@ -114,9 +114,7 @@ def adopt(study: Study, result: Result) -> Task[None]:
 
 
 def showMeasures(study: Study, result: Result) -> None:
-    metrics = summarise(result, study.body)
-    Charts.showTables(study, metrics)
-    Charts.showCharts(study, metrics)
+    Charts.show(study, summarise(result, study.body))
 
 
 def _update(study: Study, steps: list[Step], whole: bool, force: bool) -> Task[Result]:
@@ -219,7 +217,9 @@ def _write(study: Study, outcome: _Outcome) -> Iterator[None]:
     """What the user can edit goes first, before any pause could let an edit in."""
     result, memory = outcome.result, study.memory
     study.marks = outcome.history.present
-    Segments.show(study, outcome.frames, result.cine.grid)
+    with Nodes.modifying(study.browser):
+        Segments.show(study, outcome.frames, result.cine.grid)
+        Models.showContours(study, result.contours)
     store = study.output(_STORE, "vtkMRMLTextNode", "stored result")
     store.SetText(outcome.stored)
     store.StorableModified()
@@ -227,7 +227,6 @@ def _write(study: Study, outcome: _Outcome) -> Iterator[None]:
     study.set("Shape", [int(size) for size in result.cine.grid.shape])
     study.set("StartedFrom", outcome.startedFrom)
     study.set("Revision", memory.revision)
-    Models.showContours(study, result.contours)
     study.placeOutputs()
     yield
     yield from Models.showSurfaces(study, result)

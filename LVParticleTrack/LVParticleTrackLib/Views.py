@@ -13,7 +13,6 @@ from lvtrack.grid import Grid
 from lvtrack.report.window import heart_window
 from lvtrack.result import Result
 from lvtrack.segmentation.particle.locator import locate
-from lvtrack.segmentation.particle.pose import find_pose
 
 _ROUGH_SIDE_MM = 190.0
 _CONTEXT = 1.25
@@ -42,9 +41,9 @@ def focusOn(cine: Cine, result: Result | None) -> Focus:
             cine.grid, centreMm, window.side_mm * _CONTEXT, int(np.median(used)), slices[::order], window.levels
         )
     middle = cine.slices // 2
-    centreMm = locate(cine, find_pose(cine), [])[middle]
-    (left, top), (right, bottom) = (np.add(centreMm, [[-60], [60]]) / cine.grid.pixel_mm).clip(0).astype(int)
-    black, white = np.percentile(cine.images[0, :, top : bottom + 1, left : right + 1], [0.5, 99.5]).tolist()
+    centreMm = locate(cine, [])[middle]
+    (left, top), (right, bottom) = (np.add(centreMm, [[-45], [45]]) / cine.grid.pixel_mm).clip(0).astype(int)
+    black, white = np.percentile(cine.images[:, middle, top : bottom + 1, left : right + 1], [0, 99.9]).tolist()
     return Focus(cine.grid, centreMm, _ROUGH_SIDE_MM, middle, slices, (black, white))
 
 
@@ -113,9 +112,8 @@ def _aim(view: slicer.vtkMRMLSliceNode, right: np.ndarray, up: np.ndarray, centr
     matrix[:3] = np.column_stack([right, up, np.cross(right, up), centre])
     width, height, _ = view.GetDimensions()
     mmPerPixel = sideMm / max(min(width, height), 1)
-    modifying = view.StartModify()
-    slicer.util.updateVTKMatrixFromArray(view.GetSliceToRAS(), matrix)
-    view.SetXYZOrigin(0, 0, 0)
-    view.SetFieldOfView(width * mmPerPixel, height * mmPerPixel, view.GetFieldOfView()[2])
-    view.UpdateMatrices()
-    view.EndModify(modifying)
+    with Nodes.modifying(view):
+        slicer.util.updateVTKMatrixFromArray(view.GetSliceToRAS(), matrix)
+        view.SetXYZOrigin(0, 0, 0)
+        view.SetFieldOfView(width * mmPerPixel, height * mmPerPixel, view.GetFieldOfView()[2])
+        view.UpdateMatrices()

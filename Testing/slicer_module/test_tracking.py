@@ -76,8 +76,10 @@ def test_doubtful_stretches_take_the_warning_colour(logic, study):
     spread_mm[0, 5, 0, :7] = DOUBTFUL_SPREAD_MM + 0.1
     Models.showContours(study, replace(contours, spread_mm=spread_mm))
     for role, expected in (("EndoContours", 14), ("EpiContours", 0)):
-        colours = vtk_to_numpy(study.reference(role).GetPolyData().GetPointData().GetScalars()) / 255
-        assert np.isclose(colours, Palette.DOUBT).all(axis=1).sum() == expected
+        table = study.reference(role).GetDisplayNode().GetColorNode()
+        rows = vtk_to_numpy(study.reference(role).GetPolyData().GetPointData().GetScalars())
+        colours = [table.GetLookupTable().GetTableValue(int(row))[:3] for row in rows]
+        assert np.isclose(colours, Palette.DOUBT, atol=0.01).all(axis=1).sum() == expected
 
 
 def test_segments_have_terminology_and_agree_with_the_volumes(logic, study):

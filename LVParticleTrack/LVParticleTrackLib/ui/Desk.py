@@ -43,7 +43,7 @@ class Desk(VTKObservationMixin):
         self._pinFrames: dict[int, int | None] = {}
         self._pointsTouched = False
         self._soon = qt.QTimer()
-        self._soon.singleShot = True
+        self._soon.setSingleShot(True)
         self._soon.timeout.connect(self.refresh)
         ui.cancelButton.clicked.connect(lambda: self.runner.cancel())
         self.say("")

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 
+import qt
 import slicer
 
 from LVParticleTrackLib import Charts, Views
 from LVParticleTrackLib.Study import Study
 
-_REVIEW, _REVIEW_WITH_STRAIN, _FIRST_GRID = 7410, 7411, 7500
+_UNTRACKED, _REVIEW, _REVIEW_WITH_STRAIN, _FIRST_GRID = 7409, 7410, 7411, 7500
 _GRID_VIEW_GROUP = 74
 _PLOTS = {Charts.VOLUME_CHART: "PlotView1", Charts.STRAIN_CHART: "PlotView2"}
 
@@ -32,10 +33,13 @@ class Layouts:
 
     def showReview(self, study: Study, focus: Views.Focus, aim: bool) -> Iterator[None]:
         """Without `aim` the views keep their slice, zoom and camera. It pauses between slow steps."""
-        withStrain = study.settings.strain and bool(study.get("Revision"))
-        plots = _row("horizontal", [_view("Plot", tag, "P") for tag in list(_PLOTS.values())[: 1 + withStrain]])
-        side = _row("vertical", [_view("", "1", "1"), plots], [550, 450])
-        _arrange(_REVIEW_WITH_STRAIN if withStrain else _REVIEW, _row("horizontal", [_slice("Red"), side], [520, 480]))
+        if study.memory.result is None:
+            number, side = _UNTRACKED, [_slice("Green"), _slice("Yellow")]
+        else:
+            withStrain = study.settings.strain
+            plots = [_view("Plot", tag, "P") for tag in list(_PLOTS.values())[: 1 + withStrain]]
+            number, side = _REVIEW + withStrain, [_view("", "1", "1"), _row("horizontal", plots)]
+        _arrange(number, _row("horizontal", [_slice("Red"), _row("vertical", side, [550, 450])], [520, 480]))
         yield
         self.showCharts(study)
         if not aim:
@@ -63,6 +67,10 @@ class Layouts:
         for name, index in zip(names, focus.slices, strict=True):
             view = sliceNode(name) or _addSliceView(name)
             view.SetLayoutLabel(str(index))
+            # Its bar would otherwise force the window wider than the screen.
+            widget = slicer.app.layoutManager().sliceWidget(name)
+            widget.sliceController().showSliceOffsetSlider = False
+            widget.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
             _showCine(name, study)
             yield
         size = slicer.app.layoutManager().viewport().size
@@ -77,7 +85,7 @@ class Layouts:
     def _onStartSave(self, scene: slicer.vtkMRMLScene, event: str) -> None:
         """A Slicer without this extension would show no view for our layouts, so a scene names a standard one."""
         node = _layoutNode()
-        if node.GetViewArrangement() in (_REVIEW, _REVIEW_WITH_STRAIN) or self.showsGrid:
+        if node.GetViewArrangement() in (_UNTRACKED, _REVIEW, _REVIEW_WITH_STRAIN) or self.showsGrid:
             self._hidden = node.GetViewArrangement()
             node.DisableModifiedEventOn()
             node.SetViewArrangement(node.SlicerLayoutConventionalPlotView)
@@ -105,7 +113,9 @@ def _arrange(number: int, description: str) -> None:
 
 
 def _addSliceView(name: str) -> slicer.vtkMRMLSliceNode:
-    view = slicer.vtkMRMLSliceNode()
+    view = slicer.mrmlScene.CreateNodeByClass("vtkMRMLSliceNode")
+    view.UnRegister(None)
+    view.SetDefaultOrientation("Axial")
     view.SetLayoutName(name)
     view.SetName(name)
     view.SetViewGroup(_GRID_VIEW_GROUP)

@@ -50,7 +50,10 @@ class ReviewPanel:
             ui.wallBox.currentIndex = _WALL_COLOURS.index(study.get("WallColour", _WALL_COLOURS[0]))
         shown = (result, study.body) if study and result else None
         if shown != self._shown or shown is None:
+            hadStrain = bool(self._metrics and self._metrics.get("gcs_percent"))
             self._shown, self._metrics = shown, summarise(*shown) if shown else None
+            if self._metrics and self._metrics.get("gcs_percent") and not hadStrain:
+                ui.bullseyeBox.currentIndex = list(SCALES).index("circumferential_peak_percent")
             flags = self._metrics["flags"] if self._metrics else []
             ui.flagList.clear()
             ui.flagList.addItems([wording.flag_text(flag) for flag in flags])
@@ -128,12 +131,11 @@ def _table(metrics: Metrics, caveat: str) -> str:
 
 def _picture(svg: str, pixelRatio: float) -> qt.QPixmap:
     """On white, since its lettering is dark whatever the application's style."""
-    renderer = qt.QSvgRenderer(qt.QByteArray(svg.encode()))
-    size = renderer.defaultSize() * (_BULLSEYE_PX * pixelRatio / renderer.defaultSize().width())
-    picture = qt.QPixmap(size)
-    picture.fill(qt.QColor("white"))
-    painter = qt.QPainter(picture)
-    renderer.render(painter)
-    painter.end()
+    source = qt.QBuffer()
+    source.setData(qt.QByteArray(svg.encode()))
+    reader = qt.QImageReader(source, qt.QByteArray(b"svg"))
+    reader.setScaledSize(reader.size() * (_BULLSEYE_PX * pixelRatio / reader.size().width()))
+    reader.setBackgroundColor(qt.QColor("white"))
+    picture = qt.QPixmap.fromImage(reader.read())
     picture.setDevicePixelRatio(pixelRatio)
     return picture

@@ -8,7 +8,7 @@ from typing import Any
 import qt
 import slicer
 
-from LVParticleTrackLib.Tasks import Task
+from LVParticleTrackLib.Tasks import Task, perform
 from lvtrack.errors import Cancelled
 
 _WAIT_S = 0.015
@@ -25,7 +25,7 @@ class Runner:
         self._cancelled = False
         self._reported = 0.0, ""
         self._timer = qt.QTimer()
-        self._timer.singleShot = True
+        self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._tick)
 
     @property
@@ -75,7 +75,7 @@ class Runner:
             raise Cancelled
         task, error = self._tasks[0], finished and finished.exception()
         if work := task.throw(error) if error else task.send(finished and finished.result()):
-            self._work = self._thread.submit(work, self._report)
+            self._work = self._thread.submit(perform, work, self._report)
 
     def _finish(self, error: BaseException | None) -> None:
         self._tasks.popleft().close()

@@ -38,12 +38,14 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
 
         user, self.phantom = self.user, make_phantom()
         user.press("example")
+        user.ui.pointsGroup.collapsed = False
         user.press("place")
-        known = dict(from_landmarks(self.phantom.landmarks))
+        known, grid = dict(from_landmarks(self.phantom.landmarks)), self.phantom.cine.grid
         for label in ("base", "apex", "base-es"):
-            point = np.array(known[label])
+            planeMm, index = grid.locate(known[label])
+            point = grid.to_lps(planeMm, index)
             self.assertEqual(user.ui.labelBox.currentText, label)
-            user.desk.goTo(None, self.phantom.cine.grid.locate(point)[1])
+            user.desk.goTo(None, index)
             user.drag([point])
             self.assertLess(np.linalg.norm(point - dict(user.study.marks.points)[label]), 1)
         self.assertFalse(user.ui.placeButton.checked)

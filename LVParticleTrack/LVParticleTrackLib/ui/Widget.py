@@ -33,6 +33,7 @@ class LVParticleTrackWidget(ScriptedLoadableModuleWidget):
         self.layout.addWidget(form)
         form.setMRMLScene(slicer.mrmlScene)
         self.ui = ui = slicer.util.childWidgetVariables(form)
+        self._foldedProbe: qt.QWidget | None = None
         self.logic = LVParticleTrackLogic()
         self.desk = desk = Desk(ui, self.logic)
         self.cines, self.points = CinePanel(ui, desk), PointsPanel(ui, desk)
@@ -44,11 +45,17 @@ class LVParticleTrackWidget(ScriptedLoadableModuleWidget):
         desk.refresh()
 
     def enter(self) -> None:
+        # The panel needs the room, so the Data Probe is folded while it is open.
+        probe = self.parent.window().findChild(qt.QWidget, "DataProbeCollapsibleWidget")
+        if probe and not probe.collapsed:
+            self._foldedProbe, probe.collapsed = probe, True
         self.cines.isActive = True
         self.desk.refresh()
         self.desk.countEdits()
 
     def exit(self) -> None:
+        if self._foldedProbe:
+            self._foldedProbe.collapsed, self._foldedProbe = False, None
         self.cines.isActive = False
         self.ui.placeButton.checked = self.ui.drawButton.checked = False
 
