@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lvtrack import blas
 from lvtrack.checks import check_cine, check_landmarks
 from lvtrack.cine import Cine
 from lvtrack.errors import LVTrackError
@@ -17,6 +18,7 @@ from lvtrack.segmentation.outcome import Segmentation
 from lvtrack.settings import Settings
 
 
+@blas.on_one_thread()
 def analyse(
     cine: Cine,
     landmarks: Landmarks,

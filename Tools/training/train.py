@@ -16,8 +16,8 @@ from torch.nn import functional
 from lvtrack import polar
 from lvtrack.segmentation.particle import inputs
 from training import batches, sunnybrook
-from training.compaction import compacted
 from training.sunnybrook import Example
+from training.trabeculae import tightened
 from training.unet import UNet
 
 BATCH = 24
@@ -67,7 +67,7 @@ def main() -> None:
     parser.add_argument("--checkpoints", type=Path, default=Path(__file__).parents[2] / "checkpoints")
     arguments = parser.parse_args()
     lines = arguments.network == "lines"
-    pools = arguments.pools or (30 if lines else 4)
+    pools = arguments.pools or (16 if lines else 4)
     torch.manual_seed(arguments.seed)
     torch.set_flush_denormal(True)
     model = UNet(3, (16, 32, 64, 96), 3, 4, True) if lines else UNet(1, (8, 16, 32, 48), 1, 1, False)
@@ -85,7 +85,7 @@ def main() -> None:
     data = Path(os.environ["LVTRACK_DATA"])
     labelled = sunnybrook.load_labelled(data)
     beyond = sunnybrook.load_beyond(data, labelled)
-    real = [compacted(example) if example.systolic else example for example in labelled.values()]
+    real = [tightened(example) for example in labelled.values()]
 
     for index in range(schedule.last_epoch // STEPS_PER_POOL, pools):
         rng, started_s, total = np.random.default_rng([arguments.seed, index]), time.process_time(), 0.0

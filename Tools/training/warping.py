@@ -6,7 +6,6 @@ from scipy import ndimage
 from lvtrack import polar
 from lvtrack.segmentation.particle.inputs import ATRIUM, CAP, RING
 from training import canvas
-from training.compaction import compacted
 from training.sunnybrook import PIXEL_MM, Example
 
 
@@ -26,8 +25,6 @@ def warp(example: Example, rng: np.random.Generator) -> Example:
         new_wall_mm = wall_mm * rng.uniform(0.8, 1.4) * (1 - gap) + gap * rng.uniform(0.1, 1.5)
     elif choice < 0.65 and not example.systolic:
         # Systole keeps the wall's area, and packs the trabeculae into the wall: the clear middle fills the cavity.
-        endo_mm = compacted(example).endo_mm
-        wall_mm = np.maximum(example.epi_mm - endo_mm, 1.0)
         new_endo_mm = endo_mm * rng.uniform(0.25, 0.9) * np.exp(0.07 * canvas.wobble(rng, range(1, 7)))
         wall_area = wall_mm * (wall_mm + 2 * endo_mm) * rng.uniform(0.9, 1.4)
         new_wall_mm = np.sqrt(new_endo_mm**2 + wall_area) - new_endo_mm

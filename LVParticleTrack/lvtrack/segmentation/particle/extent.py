@@ -12,13 +12,14 @@ from lvtrack.errors import LVTrackError
 from lvtrack.grid import Grid
 from lvtrack.landmarks import Landmarks, Point
 from lvtrack.segmentation import filtering
-from lvtrack.segmentation.particle.inputs import ATRIUM, CAP, NOTHING, RING
+from lvtrack.segmentation.particle.inputs import ATRIUM, CAP, RING
 
 _APEX_DIRECTION_LPS = np.array([0.65, -0.6, -0.45])
 _THRESHOLDS = np.linspace(0.2, 0.8, 13)
 _SAME_PHASE = 0.15
 _MAX_ODDS = 4.0
-_BASE_BIAS, _APEX_BIAS = 0.0, 0.0
+_BASE_BIAS, _APEX_BIAS = -1.25, 0.0
+_THINNING_ODDS = 3.0
 _FREE_RETREAT_MM, _RETREAT_SD_MM = 12.0, 6.0
 
 
@@ -62,8 +63,13 @@ def find_extent(
     contraction = (sizes.max() - sizes) / (np.ptp(sizes) + 1e-9)
 
     cavity, chance = np.ones(trust.shape, bool), np.ones(trust.shape)
+    # The wall thins as it nears the valve, which tells the atrium from the ventricle where the network cannot.
+    wall_mm = np.maximum(radii_mm[..., 1] - radii_mm[..., 0], 0.5)
+    basal = np.arange(middle - 1, -1, -1)
+    thickest_mm = np.maximum.accumulate(wall_mm[:, middle::-1], axis=1)[:, :-1]
+    thinning = _THINNING_ODDS * np.log(np.minimum(wall_mm[:, basal] / thickest_mm, 1))
     ends = (
-        (np.arange(middle - 1, -1, -1), (RING, CAP), _BASE_BIAS, base, base_es),
+        (basal, (RING, CAP), _BASE_BIAS + thinning, base, base_es),
         (np.arange(middle + 1, len(ring)), (RING,), _APEX_BIAS, apex, None),
     )
     for outwards, counting, bias, at_ed, at_es in ends:
@@ -76,7 +82,8 @@ def find_extent(
     # Past the cavity comes a cap of wall alone, no further than the cavity reaches at any time, or one slice more.
     reach = np.flatnonzero(cavity.any(axis=0))[-1] + (apex is None)
     apical = np.arange(len(ring)) > middle
-    capped = (kinds[..., NOTHING] < 0.5) & apical & (np.arange(len(ring)) <= reach)
+    narrows = np.diff(radii_mm[..., 1], axis=1, prepend=np.inf) < 0
+    capped = (kinds[..., RING] + kinds[..., CAP] > 0.5) & narrows & (np.arange(len(ring)) <= reach)
     wall = cavity | (np.logical_and.accumulate(cavity | capped | ~apical, axis=1) & apical)
     return Extent(base_first, int(order[middle]), contraction, cavity[:, order], wall[:, order], chance[:, order])
 

@@ -16,7 +16,7 @@ from lvtrack.segmentation.particle.cycle import frames_apart
 from lvtrack.segmentation.particle.extent import Extent, with_choice
 
 MAX_PINS = 10_000
-_ARC_RAD = 0.55
+_ARC_RAD = 0.4
 _TIME_SPAN = 0.16
 _SLICE_SPAN_MM, _SLICE_SHARE = 12.0, 0.4
 _NUGGET, _CROWD_NUGGET = 1e-4, 0.05

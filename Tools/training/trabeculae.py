@@ -1,7 +1,7 @@
-"""The systolic endocardium.
+"""Where the endocardium lies among the trabeculae.
 
-In systole the trabeculae pack into the wall. Sunnybrook's contours still enclose them all, and the blood's own outline
-cuts off the papillary muscles too. Readers draw between those two extremes, so the label lies halfway.
+Sunnybrook's contours enclose them all, even where they are packed solid, as in systole. The blood's own outline cuts
+off the papillary muscles too. Readers draw between those two extremes, so the label lies halfway.
 """
 
 from dataclasses import replace
@@ -14,8 +14,8 @@ from training.sunnybrook import PIXEL_MM, Example
 _FRACTIONS = np.linspace(0, 1, 60)
 
 
-def compacted(example: Example) -> Example:
-    """The example with its endocardium drawn halfway in to a rounded hull of the blood's half-maximum edge."""
+def tightened(example: Example) -> Example:
+    """The example with its endocardium drawn halfway in to a rounded hull of all that is at least a quarter blood."""
 
     def sample(radii_mm: np.ndarray) -> np.ndarray:
         points_mm = example.centre_mm + polar.line_directions()[:, None] * radii_mm[..., None]
@@ -23,7 +23,7 @@ def compacted(example: Example) -> Example:
 
     inside = sample(example.endo_mm[:, None] * _FRACTIONS)
     wall = np.median(sample(example.endo_mm[:, None] + np.array([2.0, 3.0, 4.0])))
-    bright = inside > (np.percentile(inside, 75) + wall) / 2
+    bright = inside > wall + (np.percentile(inside, 75) - wall) / 4
     blood_mm = example.endo_mm * np.maximum((bright * _FRACTIONS).max(axis=1), 0.5)
 
     facing = np.cos(polar.line_angles()[:, None] - polar.line_angles())
