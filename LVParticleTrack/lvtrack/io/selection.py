@@ -11,6 +11,7 @@ from lvtrack.cine import Cine
 from lvtrack.errors import LVTrackError
 from lvtrack.flags import Flag
 from lvtrack.io.dicom_reader import DicomImage, lenient, read_images
+from lvtrack.io.oversize import SizeWatch
 from lvtrack.io.planes import Take
 from lvtrack.io.series import Stack, find_stacks
 from lvtrack.io.stacking import cine_from_takes, gaps_mm
@@ -26,18 +27,24 @@ class Exam:
     faults: list[str]
 
     @classmethod
-    def scan(cls, files: Sequence[Path], progress: Progress) -> "Exam":
+    def scan(cls, files: Sequence[Path], progress: Progress, whole: bool = True) -> "Exam":
+        """Unless the `whole` list is wanted, files that hold one oversize cine are refused part-way through."""
         images, faults = [], []
+        watch = None if whole else SizeWatch(files)
         with lenient():
             for index, path in enumerate(files):
                 if index % 32 == 0:
                     progress(index / len(files), "Reading headers")
                 try:
-                    images += read_images(path)
+                    found = read_images(path)
                 except LVTrackError as error:
                     faults.append(str(error))
                 except OSError as error:
                     faults.append(f"Cannot read {path}: {error.strerror}.")
+                else:
+                    images += found
+                    if watch:
+                        watch.count(found)
             return cls(images, find_stacks(images), faults)
 
     def selector(self, stack: Stack) -> str:

@@ -54,7 +54,7 @@ class Stack:
 
     @property
     def derived(self) -> bool:
-        return _protocol(self.images[0].header)[1]
+        return protocol_of(self.images[0].header)[1]
 
     @cached_property
     def short_axis(self) -> bool | None:
@@ -94,7 +94,7 @@ def _separate(takes: list[Take], owners: dict[Plane, DicomImage]) -> list[list[T
     """Split the takes of one layout into the stacks that they were acquired as."""
 
     def protocol(take: Take) -> tuple[str, bool]:
-        return _protocol(owners[take[0]].header)
+        return protocol_of(owners[take[0]].header)
 
     moving = {protocol(take) for take in takes if len(take) > 1}
     stills = [take for take in takes if moving and protocol(take) not in moving]
@@ -113,7 +113,7 @@ def _separate(takes: list[Take], owners: dict[Plane, DicomImage]) -> list[list[T
     return stacks
 
 
-def _protocol(header: Header) -> tuple[str, bool]:
+def protocol_of(header: Header) -> tuple[str, bool]:
     """The description without its slice number, and whether the scanner derived the images from others."""
     name = re.sub(r"[\W\d_]+", "", header.description.lower())
     return name, header.text("ImageType").startswith("DERIVED") or "inlinevf" in name

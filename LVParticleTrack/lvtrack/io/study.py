@@ -59,7 +59,7 @@ def read_study(paths: StrPath | Sequence[StrPath], series: str | None = None, pr
 
     series: series numbers such as "7" or "7-12,15", a description, or a name that `inspect_study` gives.
     """
-    found = _survey(paths, portion(progress, 0, 0.6))
+    found = _survey(paths, portion(progress, 0, 0.6), whole=series is not None)
     if not isinstance(found, dict):
         return found.read(series, portion(progress, 0.6, 1))
     return _read_files(found[_choose_files(found, series)], progress)
@@ -67,7 +67,7 @@ def read_study(paths: StrPath | Sequence[StrPath], series: str | None = None, pr
 
 def inspect_study(paths: StrPath | Sequence[StrPath], series: str | None = None) -> list[StackSummary]:
     """What the input holds. Of DICOM files, only the headers are read."""
-    found = _survey(paths, silent)
+    found = _survey(paths, silent, whole=True)
     chosen: object = None
     try:
         chosen, note = _choose_files(found, series) if isinstance(found, dict) else found.choose(series), "not chosen"
@@ -118,7 +118,7 @@ def _format(path: Path) -> str:
     return next((name for suffix, name in _FORMATS.items() if path.name.lower().endswith(suffix)), "")
 
 
-def _survey(paths: StrPath | Sequence[StrPath], progress: Progress) -> "Exam | dict[str, list[Path]]":
+def _survey(paths: StrPath | Sequence[StrPath], progress: Progress, whole: bool) -> "Exam | dict[str, list[Path]]":
     """The DICOM exam or, if there is none, the sets of volume files that could each be a cine, by name."""
     given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not given:
@@ -134,7 +134,7 @@ def _survey(paths: StrPath | Sequence[StrPath], progress: Progress) -> "Exam | d
     if others := [path for path in files if not _format(path)]:
         from lvtrack.io.selection import Exam
 
-        exam = Exam.scan(others, progress)
+        exam = Exam.scan(others, progress, whole)
         if exam.images:
             return exam
     if volumes := [path for path in files if _format(path) and not _MASK_NAME.search(path.name.lower())]:
