@@ -10,6 +10,7 @@ from pydicom import uid
 from lvtrack.checks import check_size
 from lvtrack.errors import LVTrackError
 from lvtrack.io.dicom_header import ImageFile, inflate
+from lvtrack.io.itk_names import itk_name
 
 _ENCAPSULATED = 0xFFFFFFFF
 _LAYOUT = ("Rows", "Columns", "BitsAllocated", "PixelRepresentation", "PixelData")
@@ -77,4 +78,4 @@ class PixelData:
             bare.is_little_endian, bare.is_implicit_VR = True, False
         with tempfile.TemporaryDirectory() as folder:
             bare.save_as(copy := Path(folder, "pixels.dcm"))
-            return sitk.GetArrayFromImage(sitk.ReadImage(str(copy), imageIO="GDCMImageIO"))
+            return sitk.GetArrayFromImage(sitk.ReadImage(itk_name(copy), imageIO="GDCMImageIO"))

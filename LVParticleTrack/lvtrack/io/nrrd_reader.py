@@ -13,6 +13,7 @@ import SimpleITK as sitk
 
 from lvtrack.errors import LVTrackError
 from lvtrack.grid import Grid
+from lvtrack.io.itk_names import itk_name
 from lvtrack.io.volume import Volume, regular_times_ms
 
 _MM_PER_UNIT = {"": 1.0, "mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 1e-3, "µm": 1e-3, "micron": 1e-3, "microns": 1e-3}
@@ -62,7 +63,7 @@ def _header_lines(path: Path) -> list[str]:
 @contextmanager
 def _reader(path: Path, lines: list[str], fields: dict[str, str]) -> Iterator[sitk.ImageFileReader]:
     reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
+    reader.SetFileName(itk_name(path))
     reader.SetImageIO("NrrdImageIO" if path.suffix.lower() in (".nrrd", ".nhdr") else "MetaImageIO")
     kinds = [
         "list" if axis == "none" else "domain" for axis in re.findall(r"none|\(", fields.get("space directions", ""))
@@ -78,7 +79,7 @@ def _reader(path: Path, lines: list[str], fields: dict[str, str]) -> Iterator[si
                 ]
                 own += [] if "data file" in fields else [f"line skip: {len(lines) + 1}"]
                 (header := Path(folder, "cine.nhdr")).write_text("\n".join(own) + "\n", encoding="utf-8")
-                reader.SetFileName(str(header))
+                reader.SetFileName(itk_name(header))
             yield reader
     except RuntimeError as error:
         detail = re.sub(r"^.*(\]|0x\w+\)?:) ", "", str(error).strip().splitlines()[-1])
