@@ -169,3 +169,30 @@ def test_real_cavities_overlap_the_experts(data_dir, name):
     contours = imanirad.segment(case.cine, case.landmarks, SETTINGS).contours
     for frame, labels in zip(case.frames, case.labels, strict=True):
         assert dice(contours.labels(frame) == CAVITY, labels == CAVITY) > 0.8
+
+
+@pytest.mark.parametrize("given", [{"centre": 5}, {"base": 2, "apex": 9}])
+def test_points_in_the_stomach_are_refused(given):
+    wide = make_phantom(frames=3)
+    heart, depths_mm = wide.heart, wide.scan.depths_mm(wide.heart.length_mm)
+    below_mm = heart.radius_mm + heart.wall_mm + 36
+    stomach_mm = [tuple(wide.scan.to_lps(np.array([34 - 12 * z / heart.apex_mm, below_mm, z]))) for z in depths_mm]
+    with pytest.raises(LVTrackError, match="not in the left ventricle"):
+        imanirad.segment(wide.cine, Landmarks(**{name: stomach_mm[index] for name, index in given.items()}), SETTINGS)
+
+
+def test_systole_first_gives_the_same_contours_unless_points_tie_it_to_frame_0():
+    pair = make_phantom(frames=2, matrix=88)
+    swapped = replace(pair.cine, images=pair.cine.images[::-1])
+    found, expected = (imanirad.segment(cine, pair.landmarks, SETTINGS) for cine in (swapped, pair.cine))
+    np.testing.assert_allclose(found.contours.endo_mm[::-1], expected.contours.endo_mm)
+    middle = pair.cine.slices // 2
+    on_border = tuple(pair.contours.points_lps("endo")[1, middle, 0])
+    centre = tuple(pair.contours.points_lps("endo")[1, middle].mean(axis=0))
+    tied = imanirad.segment(swapped, Landmarks(centre=centre, endo=on_border), SETTINGS)
+    assert ("start-not-diastole", 1) in [(flag.code, flag.frame) for flag in tied.flags]
+
+
+def test_tiny_intensities_give_the_same_volumes(phantom, guided):
+    found = imanirad.segment(replace(phantom.cine, images=phantom.cine.images * 1e-12), phantom.landmarks, SETTINGS)
+    assert measure_volumes(found.contours).edv_ml == pytest.approx(measure_volumes(guided.contours).edv_ml, rel=0.01)

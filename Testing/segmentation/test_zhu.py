@@ -11,6 +11,7 @@ from lvtrack.measures.volumes import measure_volumes
 from lvtrack.phantom import Heart, make_phantom
 from lvtrack.pipeline import analyse
 from lvtrack.segmentation import zhu
+from lvtrack.segmentation.classical.diastole import rolled
 from lvtrack.settings import Settings
 
 SMALL = {"frames": 10, "matrix": 80}
@@ -141,3 +142,11 @@ def test_a_real_cycle_reaches_the_experts_end_systole(data_dir):
     start = zhu.start_from_labels(case.labels[0], cine, case.landmarks)
     labels = zhu.segment(cine, start, landmarks=case.landmarks).contours.labels(es_frame - ed_frame)
     assert dice(labels == CAVITY, case.labels[1] == CAVITY) > 0.9
+
+
+def test_a_start_with_every_frame_is_taken_from_diastole(two_frames):
+    swapped = replace(two_frames.cine, images=two_frames.cine.images[::-1])
+    found = zhu.segment(swapped, rolled(two_frames.contours, 1))
+    expected = zhu.segment(two_frames.cine, two_frames.contours)
+    np.testing.assert_allclose(found.contours.endo_mm[::-1], expected.contours.endo_mm)
+    assert [(flag.code, 1 - flag.frame) for flag in found.flags] == [(flag.code, flag.frame) for flag in expected.flags]

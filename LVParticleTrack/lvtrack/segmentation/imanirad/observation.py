@@ -59,7 +59,7 @@ def estimate_levels(profiles: np.ndarray, reach_mm: np.ndarray) -> tuple[np.ndar
     blood = np.median(np.where(radius_mm < reach_mm / 4 + 2, profiles, -np.inf).max(axis=2), axis=1)
     # Every line crosses the wall, but many end in darker lung.
     muscle = np.percentile(np.where(radius_mm < reach_mm, profiles, np.inf).min(axis=2), 75, axis=1)
-    return muscle, np.maximum(blood - muscle, 1e-6)
+    return muscle, np.maximum(blood - muscle, 1e-20)
 
 
 class DerivativePeaks:

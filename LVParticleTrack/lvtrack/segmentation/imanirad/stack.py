@@ -8,9 +8,11 @@ from scipy import ndimage
 from lvtrack import polar
 from lvtrack.cine import Cine
 from lvtrack.contours import Contours
+from lvtrack.errors import LVTrackError
 from lvtrack.flags import Flag
 from lvtrack.landmarks import Landmarks, Point
 from lvtrack.progress import Progress, portion, silent
+from lvtrack.segmentation.classical.diastole import better_start, cavity_mm2, flag_late_diastole, run_from
 from lvtrack.segmentation.classical.ends import trim_ends
 from lvtrack.segmentation.classical.rings import flag_lost_frames, measure_rings, require_ventricle
 from lvtrack.segmentation.imanirad.constants import Constants
@@ -24,6 +26,8 @@ _BIAS = Flag(
     "method-bias",
     "This method draws inside the trabeculae, so on real scans its mass is too high and its volumes too low.",
 )
+_LEAST_BEAT = 0.15
+"""A cavity that loses less than this share of its area may not be a ventricle's."""
 
 
 def segment(
@@ -40,12 +44,23 @@ def segment(
         landmarks, flags = _automatic_ends(cine, landmarks, settings, portion(progress, 0, 0.3))
         found = segment(cine, landmarks, settings, portion(progress, 0.3, 1), constants=constants, model=model)
         return replace(found, flags=flags + found.flags)
-    priming = prime(cine, landmarks)
-    tracker = _Tracker(cine, priming.starts, settings, constants or Constants(), model)
-    centre_mm, endo_mm, epi_mm = tracker.track(progress)
-    tracked = Contours(cine.grid, centre_mm, endo_mm, epi_mm, priming.base_first)
-    found = trim_ends(cine, tracked, landmarks)
-    return replace(found, flags=(*priming.flags, *found.flags, *flag_lost_frames(cine, tracked), _BIAS))
+
+    def track(cine: Cine, landmarks: Landmarks) -> Segmentation:
+        priming = prime(cine, landmarks)
+        tracker = _Tracker(cine, priming.starts, settings, constants or Constants(), model)
+        centre_mm, endo_mm, epi_mm = tracker.track(progress)
+        tracked = Contours(cine.grid, centre_mm, endo_mm, epi_mm, priming.base_first)
+        found = trim_ends(cine, tracked, landmarks)
+        doubts = flag_lost_frames(cine, tracked) + flag_late_diastole(tracked)
+        return replace(found, flags=(*priming.flags, *found.flags, *doubts, _BIAS))
+
+    found = track(cine, landmarks)
+    if cine.frames > 1 and _beat(found.contours) < _LEAST_BEAT:
+        _refuse_other_organ(cine, found.contours, settings)
+    # Points on the borders hold for frame 0 alone.
+    first = 0 if landmarks.outer or landmarks.endo or landmarks.epi else better_start(cine, found.contours)
+    progress = portion(progress, 1, 1)
+    return run_from(first, cine, landmarks, track) if first else found
 
 
 def closed_spline(radii_mm: np.ndarray, lines: int = polar.LINES) -> np.ndarray:
@@ -108,6 +123,25 @@ class _Tracker:
         sweeps.refine()
         borders_mm = np.maximum(closed_spline(np.moveaxis(sweeps.estimate_mm, -1, 0)), 0.5)
         return np.maximum.accumulate(borders_mm), sweeps.sample_set(self.first_line[own])
+
+
+def _beat(contours: Contours) -> float:
+    """The share of its area that the cavity loses."""
+    area_mm2 = cavity_mm2(contours)
+    return float(1 - area_mm2.min() / area_mm2.max())
+
+
+def _refuse_other_organ(cine: Cine, tracked: Contours, settings: Settings) -> None:
+    """Edges cannot tell a stomach from a ventricle: refuse a still cavity if another one beats."""
+    from lvtrack.segmentation import particle
+
+    try:
+        ventricle = particle.segment(cine, Landmarks(), settings, silent, None).contours
+    except LVTrackError:
+        return
+    apart_mm = np.linalg.norm(tracked.centre_mm - ventricle.centre_mm, axis=-1)[tracked.present()]
+    if np.median(apart_mm) > ventricle.epi_mm.mean(axis=-1).max() and _beat(ventricle) > _LEAST_BEAT:
+        raise LVTrackError("The points are not in the left ventricle, but in something that does not beat. Move them.")
 
 
 def _automatic_ends(

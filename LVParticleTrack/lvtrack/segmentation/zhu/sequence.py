@@ -1,6 +1,7 @@
 """The S-step on each frame in turn, started from the one before (section 7)."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from lvtrack.errors import LVTrackError
 from lvtrack.flags import Flag
 from lvtrack.landmarks import Landmarks
 from lvtrack.progress import Progress, silent
+from lvtrack.segmentation.classical.diastole import better_start, cavity_mm2, flag_late_diastole, rolled, run_from
 from lvtrack.segmentation.classical.ends import SHORTENING_PER_SHRINK, middle_area_mm2, trim_ends
 from lvtrack.segmentation.classical.rings import flag_lost_frames, measure_rings, require_ventricle
 from lvtrack.segmentation.outcome import Segmentation
@@ -26,8 +28,16 @@ _REACH_MM = 20.0
 def segment(
     cine: Cine, start: Contours, progress: Progress = silent, landmarks: Landmarks | None = None
 ) -> Segmentation:
-    """Carry frame 0 of `start` through the cine. Of the landmarks, `base_es` and the chosen frames are used."""
-    landmarks = landmarks or Landmarks()
+    """Carry frame 0 of `start` through the cine or, if it has every frame and frame 0 is in systole, its ED frame.
+
+    Of the landmarks, `base_es` and the chosen frames are used.
+    """
+    first = better_start(cine, start) if start.present()[0].any() else 0
+    carry = partial(_carry, rolled(start, -first), progress)
+    return run_from(first, cine, landmarks or Landmarks(), carry) if first else carry(cine, landmarks or Landmarks())
+
+
+def _carry(start: Contours, progress: Progress, cine: Cine, landmarks: Landmarks) -> Segmentation:
     slices = np.flatnonzero(start.present()[0])[:: 1 if start.base_first else -1]
     if not slices.size:
         raise LVTrackError("The first frame has no cavity to start from. Segment the left ventricle on frame 0.")
@@ -48,19 +58,15 @@ def segment(
     tracked = Contours(cine.grid, centre_mm, endo_mm, epi_mm, start.base_first)
     found = trim_ends(cine, tracked, landmarks)
     found.contours.endo_mm[0], found.contours.epi_mm[0] = start.endo_mm[0], start.epi_mm[0]
-    return replace(found, flags=found.flags + flag_lost_frames(cine, tracked) + _doubts(endo_mm[:, slices]))
+    return replace(found, flags=found.flags + flag_lost_frames(cine, tracked) + _doubts(tracked))
 
 
-def _doubts(endo_mm: np.ndarray) -> tuple[Flag, ...]:
-    flags = []
-    area_mm2 = middle_area_mm2(endo_mm)
-    if 1 < len(endo_mm) < _FEW_FRAMES:
-        message = f"This method expects small steps, and the cine has only {len(endo_mm)} frames. Check end-systole."
-        flags.append(Flag("few-frames", message, int(area_mm2.argmin())))
-    if area_mm2.max() > 1.1 * area_mm2[0]:
-        message = "The first frame is not end-diastole, so slices that the ventricle fills only later are missed."
-        flags.append(Flag("start-not-diastole", message, int(area_mm2.argmax())))
-    return tuple(flags)
+def _doubts(tracked: Contours) -> tuple[Flag, ...]:
+    flags, area_mm2 = flag_late_diastole(tracked), cavity_mm2(tracked)
+    if 1 < len(area_mm2) < _FEW_FRAMES:
+        message = f"This method expects small steps, and the cine has only {len(area_mm2)} frames. Check end-systole."
+        flags = (Flag("few-frames", message, int(area_mm2.argmin())), *flags)
+    return flags
 
 
 class _Surfaces:
