@@ -160,3 +160,13 @@ def test_tracking_can_be_cancelled_part_way(phantom):
 
     with pytest.raises(Cancelled):
         estimate_motion(phantom.cine, phantom.contours, 0, progress=stop)
+
+
+def test_an_apex_that_leaves_its_slices_does_not_pass_for_contraction():
+    pair = small_phantom(frames=2)
+    last = np.flatnonzero(pair.contours.present()[1])[-2:]
+    endo_mm, epi_mm = pair.contours.endo_mm.copy(), pair.contours.epi_mm.copy()
+    endo_mm[1, last] *= 0.6
+    epi_mm[1, last] *= 0.6
+    strain = deformed(pair.cine, replace(pair.contours, endo_mm=endo_mm, epi_mm=epi_mm)).strain
+    assert strain.gcs_percent == pytest.approx(pair.global_strain_percent()[1, 0], abs=1.5)

@@ -14,6 +14,7 @@ from lvtrack.motion.field import linear_weights
 from lvtrack.motion.stack import Stack
 
 _SLIDE_HARMONICS = 4
+_LEAST_WALL_KEPT = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ def predict(stack: Stack, heights_mm: np.ndarray, twist_rad: np.ndarray) -> Defo
         polar.radius_at(stack.wall_mm2, lines + turn) / ed_wall_mm2,
     )
     # Tissue that came from well above the top ring has no ED shape to be compared with.
-    known = stack.seen & (origin_mm > -0.3 * stack.spacing_mm)
+    known = stack.seen & (origin_mm > -0.3 * stack.spacing_mm) & ~_other_tissue(stack, ed_endo_mm, ed_wall_mm2)
     known = np.where(known.any(axis=1, keepdims=True), known, stack.seen)
     onto_rings = np.zeros((*known.shape, len(stack.z_mm)))
     for frame, used in enumerate(known):
@@ -89,6 +90,22 @@ def conserve_volume(stack: Stack, deformation: Deformation) -> Deformation:
 def at_rest(stack: Stack) -> Deformation:
     ones = np.ones_like(stack.endo_mm)
     return Deformation(np.zeros((*stack.seen.shape, 3)), 0 * ones, ones, ones)
+
+
+def _other_tissue(stack: Stack, ed_endo_mm: np.ndarray, ed_wall_mm2: np.ndarray) -> np.ndarray:
+    """(slices,) bool: apical rings that narrow more than the rest in systole, and yet lose much of their wall.
+
+    Wall is not lost, so these show tissue from nearer the apex, or stray contours: their narrowing is not strain.
+    Each slice is judged once for the whole cycle, which keeps the curves smooth.
+    """
+    ratios = [stack.endo_mm.mean(axis=-1) / ed_endo_mm.mean(axis=-1), stack.wall_mm2.sum(axis=-1) / ed_wall_mm2.sum(-1)]
+    cavity, wall = (np.ma.masked_array(ratio, ~stack.seen) for ratio in ratios)
+    systole = np.maximum(1 - np.ma.median(cavity, axis=1), 0) ** 4 + 1e-12
+    narrowing, kept = (
+        np.ma.average(ratio / np.ma.median(ratio, axis=1, keepdims=True), axis=0, weights=systole)
+        for ratio in (cavity, wall)
+    )
+    return np.ma.filled((narrowing < 1) & (kept < _LEAST_WALL_KEPT), False) & (stack.z_mm > stack.z_mm[-1] / 2)
 
 
 def _slide_rad(stack: Stack, ed_wall_mm2: np.ndarray, angles: np.ndarray) -> np.ndarray:
