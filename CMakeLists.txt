@@ -9,6 +9,7 @@ string(JSON revision GET "${catalogue_entry}" scm_revision)
 string(REGEX REPLACE "\\.git$" "" EXTENSION_HOMEPAGE "${repository}")
 string(REPLACE "//github.com/" "//raw.githubusercontent.com/" raw_files "${EXTENSION_HOMEPAGE}/${revision}")
 
+string(JSON EXTENSION_CATEGORY GET "${catalogue_entry}" category)
 set(EXTENSION_CONTRIBUTORS "The LVParticleTrack contributors")
 set(EXTENSION_DESCRIPTION "Tracks the left ventricle's wall through short-axis cine MRI, and measures volumes, ejection fraction, mass and strain. For research use only.")
 set(EXTENSION_ICONURL "${raw_files}/Resources/LVParticleTrack.png")

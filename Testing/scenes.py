@@ -1,5 +1,7 @@
 """Real MRML scenes from the slicer-core wheel, and the ways in which Slicer and its users fill them."""
 
+from pathlib import Path
+
 import numpy as np
 import slicer
 import slicer.util
@@ -33,6 +35,7 @@ class Application:
         self.scene.SetDataIOManager(manager)
         self.logic = slicer.vtkSlicerApplicationLogic()
         self.logic.SetMRMLScene(self.scene)
+        Path(cache_folder, "share", "ColorFiles").mkdir(parents=True, exist_ok=True)
         self.logic.SetHomeDirectory(str(cache_folder))
         self.logic.SetShareDirectory("share")
         self.logic.SetTemporaryPath(str(cache_folder))

@@ -27,6 +27,7 @@ def openResult(loader: Loading.Loader, folder: Path, study: Study | None = None)
     else:
         study = yield from loader.fromCine(result.cine, Loading.nameOf([folder]), origin)
     yield from Tracking.adopt(study, result)
+    study.frame = result.volumes.ed_frame
     study.set("ResultFolder", str(folder.absolute()))
     return study
 

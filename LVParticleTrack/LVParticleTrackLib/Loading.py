@@ -13,7 +13,7 @@ from LVParticleTrackLib.Study import MODULE, Study
 from LVParticleTrackLib.Tasks import Task
 from lvtrack.cine import Cine
 from lvtrack.errors import Cancelled, LVTrackError
-from lvtrack.io.origin import Origin
+from lvtrack.io.origin import Origin, known_body
 from lvtrack.io.stored import cine_facts
 from lvtrack.io.study import read_study
 from lvtrack.progress import Progress
@@ -62,7 +62,7 @@ class Loader:
             raise Cancelled
         if usable:
             return self._addStudy(first, cine, Origin(tuple(files)))
-        return (yield from self.fromCine(cine, f"{first.GetName()} cine", Origin(tuple(files)), nodes))
+        return (yield from self.fromCine(cine, f"{first.GetName()} sequence", Origin(tuple(files)), nodes))
 
     def fromFiles(self, paths: Sequence[Path], series: str | None = None, name: str = "") -> Task[Study]:
         cine = yield lambda progress: read_study(paths, series, progress)
@@ -96,7 +96,7 @@ class Loader:
         node = Study.createNode(sequence)
         study = self._studies.setdefault(node, Study(node))
         study.set("CineFacts", cine_facts(cine))
-        study.setOrigin(origin)
+        study.setOrigin(replace(origin, body=known_body(origin.body, cine)))
         study.browser.Modified()  # Makes the proxy, if there is none.
         study.memory.cine, study.memory.cineStamp = cine, (Cines.stamp(sequence), np.eye(4).tobytes())
         return study

@@ -34,14 +34,8 @@ Display: TypeAlias = slicer.vtkMRMLModelDisplayNode
 def showContours(study: Study, contours: Contours) -> None:
     """A line that lies in a slice view's plane is not drawn, so each contour is a ribbon as tall as its slice."""
     for border in BORDERS:
-        title = f"{border}cardial contours"
-        _show(
-            study,
-            CONTOUR_ROLES[border],
-            title,
-            partial(_ribbons, contours, border),
-            partial(_styleRibbons, study, border),
-        )
+        shape, style = partial(_ribbons, contours, border), partial(_styleRibbons, study, border)
+        _show(study, CONTOUR_ROLES[border], f"{border}cardial contours", shape, style)
 
 
 def showSurfaces(study: Study, result: Result) -> Iterator[None]:

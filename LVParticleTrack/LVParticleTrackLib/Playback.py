@@ -72,4 +72,5 @@ def _link(study: Study, role: str, className: str, title: str, style: Callable[[
     Nodes.removeNode(stray)
     if style:
         proxy.CreateDefaultDisplayNodes()
-        style(proxy.GetDisplayNode())
+        with Nodes.modifying(proxy.GetDisplayNode()):
+            style(proxy.GetDisplayNode())

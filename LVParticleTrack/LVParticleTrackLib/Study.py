@@ -201,7 +201,9 @@ class Study:
     def output(self, role: str, className: str, title: str) -> Any:
         """The node with that role, made and put in the study's folder if there is none."""
         if not self.reference(role):
-            node = self.scene.AddNewNodeByClass(className, self.scene.GenerateUniqueName(f"{self.name} {title}"))
+            # The title leads, since lists cut off a long name's end.
+            name = self.scene.GenerateUniqueName(f"{title[0].upper()}{title[1:]} - {self.name}")
+            node = self.scene.AddNewNodeByClass(className, name)
             self.setReference(role, node)
             self.adopt(node)
         return self.reference(role)
@@ -245,7 +247,8 @@ class Study:
                 return parent
         cine = self._item(self.volume)
         parent = hierarchy.GetItemParent(cine) if cine else hierarchy.GetSceneItemID()
-        folder = hierarchy.CreateFolderItem(parent, f"{self.name} tracking")
+        folder = hierarchy.CreateFolderItem(parent, f"LV tracking - {self.name}")
+        hierarchy.SetItemExpanded(folder, False)
         hierarchy.SetItemAttribute(folder, MODULE, "outputs")
         return folder
 

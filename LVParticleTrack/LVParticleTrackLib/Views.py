@@ -21,30 +21,28 @@ _PARALLEL = 0.9995
 
 @dataclass(frozen=True, eq=False)
 class Focus:
-    """Where the heart is. centreMm: (2,) plane position. slices: all of them, base first. levels: black and white."""
+    """Where the heart is. centreMm: (2,) plane position. levels: black and white."""
 
     grid: Grid
     centreMm: np.ndarray
     sideMm: float
     middle: int
-    slices: list[int]
+    baseFirst: bool
     levels: tuple[float, float]
 
 
 def focusOn(cine: Cine, result: Result | None) -> Focus:
     """From the contours, or before there are any, from a quick search."""
-    slices = list(range(cine.slices))
     if result:
-        window, used = heart_window(result), np.flatnonzero(result.contours.present()[result.volumes.ed_frame])
-        centreMm, order = window.corner_mm + window.side_mm / 2, 1 if result.contours.base_first else -1
-        return Focus(
-            cine.grid, centreMm, window.side_mm * _CONTEXT, int(np.median(used)), slices[::order], window.levels
-        )
+        contours, window = result.contours, heart_window(result)
+        middle = int(np.median(np.flatnonzero(contours.present()[result.volumes.ed_frame])))
+        centreMm = window.corner_mm + window.side_mm / 2
+        return Focus(cine.grid, centreMm, window.side_mm * _CONTEXT, middle, contours.base_first, window.levels)
     middle = cine.slices // 2
     centreMm = locate(cine, [])[middle]
     (left, top), (right, bottom) = (np.add(centreMm, [[-45], [45]]) / cine.grid.pixel_mm).clip(0).astype(int)
     black, white = np.percentile(cine.images[:, middle, top : bottom + 1, left : right + 1], [0, 99.9]).tolist()
-    return Focus(cine.grid, centreMm, _ROUGH_SIDE_MM, middle, slices, (black, white))
+    return Focus(cine.grid, centreMm, _ROUGH_SIDE_MM, middle, True, (black, white))
 
 
 def showShortAxis(view: slicer.vtkMRMLSliceNode, focus: Focus, toWorld: np.ndarray, index: int) -> None:
@@ -102,7 +100,7 @@ def doubtfulImages(result: Result) -> list[tuple[int | None, int | None]]:
 def _axes(focus: Focus, toWorld: np.ndarray, index: int) -> tuple[np.ndarray, ...]:
     """World RAS unit vectors along a row, down a column and towards the base, and the heart's centre on a slice."""
     grid = focus.grid
-    directions = np.vstack([(grid.steps_mm[:, :2] / grid.pixel_mm).T, grid.normal * (1 if focus.slices[0] else -1)])
+    directions = np.vstack([(grid.steps_mm[:, :2] / grid.pixel_mm).T, grid.normal * (-1 if focus.baseFirst else 1)])
     turned = Nodes.lpsToRas(directions, toWorld) - toWorld[:3, 3]
     return *turned, Nodes.lpsToRas(grid.to_lps(focus.centreMm, index), toWorld)
 

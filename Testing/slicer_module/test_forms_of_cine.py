@@ -10,6 +10,7 @@ from LVParticleTrackLib import Cines, Nodes
 from LVParticleTrackLib.Loading import cineOf
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
 from LVParticleTrackLib.Tasks import run
+from lvtrack.body import Body
 from lvtrack.errors import LVTrackError
 from lvtrack.grid import Grid
 from lvtrack.io.study import read_study
@@ -124,8 +125,9 @@ def test_a_nifti_of_which_slicer_kept_one_frame_is_opened_whole(logic, scene, ph
 
 
 def test_files_are_opened_with_the_engines_reader(logic, phantom, tmp_path):
-    folder = write_dicom(quantised(phantom.cine), tmp_path / "exam")
+    folder = write_dicom(quantised(phantom.cine), tmp_path / "exam", PatientSize=1.7, PatientWeight=70)
     study = logic.load(folder)
+    assert study.body == Body(170, 70, from_dicom=True)
     assert_same(study, read_study(folder))
     assert (study.name, study.origin.inputs) == ("exam", (folder,))
 

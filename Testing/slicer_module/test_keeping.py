@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from LVParticleTrackLib.Logic import LVParticleTrackLogic
 from lvtrack.body import Body
 from lvtrack.cli.main import main
 from lvtrack.errors import LVTrackError
+from lvtrack.io.labels import resample_labels
 from lvtrack.phantom import make_phantom
 from lvtrack.settings import Settings
 from scenes import Application, add_sequence, paint, shown_labels
@@ -88,6 +90,24 @@ def test_paint_that_was_saved_before_it_was_counted_counts_after_reopening(logic
     _application, other = reopen(tmp_path / "scene.mrb", tmp_path / "cache")
     other.correct(other.studies()[0])
     assert list(other.studies()[0].marks.painted) == [(3, 5)]
+
+
+def test_a_scene_in_format_1_opens_whole(tmp_path):
+    """The file is a small phantom with strain, a pin and a painted image. Never write it again."""
+    _application, logic = reopen(Path(__file__).with_name("scene-format-1.mrb"), tmp_path)
+    (study,) = logic.studies()
+    result = logic.result(study)
+    assert (study.settings, study.body) == (Settings(seed=3, strain=True), Body(170, 70))
+    assert ([label for label, _ in study.marks.points], list(study.marks.painted)) == (["endo@1"], [(0, 5)])
+    shown = study.reference("Measures")
+    assert [f"{result.volumes.ef_percent:.2f}", f"{result.strain.gcs_percent:.2f}"] == [
+        shown.GetCellText(row, 2) for row in (3, 7)
+    ]
+    study.frame = 1
+    # Slicer reverses the slices of this left-handed stack as it loads it.
+    labels = resample_labels(shown_labels(study), Nodes.volumeGrid(study.volume), result.cine.grid)
+    assert np.array_equal(labels, result.labels(1))
+    assert logic.correct(study) is result
 
 
 def test_a_scene_from_a_later_release_is_refused_by_name(logic, study):

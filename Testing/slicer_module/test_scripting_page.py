@@ -21,4 +21,4 @@ def test_every_example_runs(scene, monkeypatch, capsys, tmp_path):
     assert 40 < float(tracked.split()[0]) < 80
     assert float(undone) < float(tracked.split()[0])
     assert int(report_bytes) > 10_000
-    assert transform.endswith("motion")
+    assert transform.startswith("Motion")

@@ -43,13 +43,31 @@ def step_ms(user: Driver) -> tuple[float, float]:
     """Median milliseconds to update the scene for the next frame, and then to draw every view."""
     samples = []
     for frame in range(25):
+        slicer.app.pauseRender()
         start = time.perf_counter()
         user.study.frame = (frame + 1) % user.study.sequence.GetNumberOfDataNodes()
         updated = time.perf_counter()
+        slicer.app.resumeRender()
         slicer.util.forceRenderAllViews()
         samples.append((updated - start, time.perf_counter() - updated))
     update_ms, draw_ms = 1000 * np.median(samples, axis=0)
     return update_ms, draw_ms
+
+
+def bare_step_ms(user: Driver) -> tuple[float, float]:
+    """`step_ms` in the same views, with the results hidden and not playing."""
+    study = user.study
+    outputs = [study.reference(role) for role in study.roles if role.endswith("Sequence")]
+
+    def show(shown: bool) -> None:
+        study.setShown(shown)
+        for sequence in outputs:
+            study.browser.SetPlayback(sequence, shown)
+
+    show(False)
+    bare_ms = step_ms(user)
+    show(True)
+    return bare_ms
 
 
 def resident_mb() -> float:
@@ -71,9 +89,10 @@ def measure(user: Driver, slices: int, frames: int, spacing_mm: float, folder: P
     cine = make_phantom(slices=slices, frames=frames, matrix=256, spacing_mm=spacing_mm).cine
     run(user.logic.loader.fromCine(cine, "Phantom", Origin()))
     user.settle()
-    bare_ms, bare_mb = step_ms(user), resident_mb()
+    bare_mb = resident_mb()
     track_s, track_stall_s = timed(user, user.ui.trackButton.click)
     full_ms, full_mb = step_ms(user), resident_mb()
+    bare_ms = bare_step_ms(user)
     follows = np.median([correction_s(user, line, whole=False) for line in (0, 10, 20)], axis=0)
     counted = np.median([correction_s(user, line, whole=True) for line in (5, 15, 25)], axis=0)
     user.ui.strainBox.checked = True

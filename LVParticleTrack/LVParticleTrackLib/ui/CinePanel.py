@@ -24,7 +24,6 @@ class CinePanel:
         self.ui, self.desk, self.loader = ui, desk, desk.logic.loader
         self._candidates: list[Cines.Candidate] = []
         self._offered: set[slicer.vtkMRMLNode] = set()
-        self.isActive = False
         ui.cineBox.connect("activated(int)", self.choose)
         ui.openFolderButton.clicked.connect(lambda: self._askFolder())
         ui.openFilesButton.clicked.connect(lambda: self._askFiles())
@@ -86,7 +85,7 @@ class CinePanel:
 
     def _refresh(self) -> None:
         ui, study, busy = self.ui, self.desk.study, self.desk.runner.busy
-        if self.isActive and not busy:
+        if self.desk.isActive and not busy:
             self._list()
         rows = [row for row, cine in enumerate(self._candidates) if study and study.sequence in cine.nodes]
         ui.cineBox.currentIndex = rows[0] if rows else -1
@@ -103,11 +102,13 @@ class CinePanel:
         if names != [box.itemText(row) for row in range(box.count)]:
             box.clear()
             box.addItems(names)
-        box.placeholderText = _("Choose a cine") if names else _("Open a study, or try the example")
+        box.visible = bool(names)
         if qt.QApplication.activeModalWidget():  # Slices may still be arriving.
             qt.QTimer.singleShot(300, self.desk.changed)
             return
         self._offered &= {cine.nodes[0] for cine in self._candidates}
+        if self.desk.study:  # So that one that the user is deleting is not opened again.
+            self._offered.add(self.desk.study.sequence)
         known = [row for row, cine in enumerate(self._candidates) if self.loader.existing(cine.nodes)]
         likely = known or [row for row, cine in enumerate(self._candidates) if cine.frames > 1]
         if not self.desk.study and likely and self._candidates[likely[0]].nodes[0] not in self._offered:

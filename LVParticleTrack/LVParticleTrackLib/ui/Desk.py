@@ -18,6 +18,7 @@ from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
 from LVParticleTrackLib.ui.Layouts import Layouts, sliceNode
 from LVParticleTrackLib.ui.Runner import Runner
+from LVParticleTrackLib.ui.SliceGrid import SliceGrid
 from lvtrack.errors import Cancelled, LVTrackError
 from lvtrack.explain import explain
 from lvtrack.result import Result
@@ -36,12 +37,14 @@ class Desk(VTKObservationMixin):
         self.focus: Views.Focus | None = None
         self.onChange: list[Callable[[], None]] = []
         self.onMove: list[Callable[[], None]] = []
+        self.isActive = False
         self.error: BaseException | None = None
-        self.layouts = Layouts()
+        self.grid = SliceGrid(lambda index: self.goTo(None, index))
+        self.layouts = Layouts(self.grid, self.changed)
         self.runner = Runner(self._showProgress, self._onTaskEnd)
         self._steps: list[Tracking.Step] | None = None
         self._pinFrames: dict[int, int | None] = {}
-        self._pointsTouched = False
+        self._pointsTouched = self._wasBehind = False
         self._soon = qt.QTimer()
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self.refresh)
@@ -88,7 +91,7 @@ class Desk(VTKObservationMixin):
         if slicer.mrmlScene.IsBatchProcessing():
             self._soon.start(50)
             return
-        if self.study and not self.study.exists:
+        if self.study and not (self.study.exists and self.study.volume):
             self.study = self.focus = None
         self._observe()
         if not self.runner.busy:
@@ -183,9 +186,10 @@ class Desk(VTKObservationMixin):
         study.placeOutputs()
         points, grid = study.reference("Points"), self.focus and self.focus.grid
         self._pinFrames = PointLists.visibleFrames(points, study.space, grid) if points and grid else {}
-        if self.runner.busy:
+        if self.runner.busy or not self.isActive:
             return
-        if not self.error and (study.isBehind or Loading.cineHasChanged(study)):
+        wasBehind, self._wasBehind = self._wasBehind, study.isBehind or Loading.cineHasChanged(study)
+        if self._wasBehind and not wasBehind:  # Once, or a cine that cannot be read would be tried for ever.
             self.start(self.opening(self.logic.loader.fromNodes([study.sequence])))
         elif self._pointsTouched and self.result and self.marksDiffer and not self.ui.placeButton.checked:
             self.correct()

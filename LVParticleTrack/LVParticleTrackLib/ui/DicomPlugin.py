@@ -1,6 +1,6 @@
 """Offers a short-axis cine in the DICOM browser as one stack, assembled by the engine's reader."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import slicer
@@ -10,7 +10,8 @@ from slicer.i18n import tr as _
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
 from LVParticleTrackLib.Tasks import run
 from lvtrack.errors import LVTrackError
-from lvtrack.io.study import inspect_study
+from lvtrack.io.planes import group_by
+from lvtrack.io.study import StackSummary, inspect_study
 
 _AHEAD_OF_SLICERS_OWN = 1.06
 _ONLY_OFFERED = 0.3
@@ -33,8 +34,11 @@ class CineDicomPlugin(DICOMPlugin):
         return [loadable for files in studies.values() for loadable in self._loadables(files)]
 
     def load(self, loadable: DICOMLoadable) -> slicer.vtkMRMLNode:
+        if loadable.loaded and slicer.mrmlScene.IsNodePresent(loadable.loaded[-1]):
+            return loadable.loaded[-1]
         loader = LVParticleTrackLogic().loader
-        study = run(loader.fromFiles([Path(file) for file in loadable.files], None, loadable.name))
+        study = run(loader.fromFiles([Path(file) for file in loadable.files], None, loadable.title))
+        loadable.loaded.append(study.sequence)
         self.addSeriesInSubjectHierarchy(loadable, study.volume)
         slicer.util.setSliceViewerLayers(background=study.volume, fit=True, rotateToVolumePlane=True)
         slicer.modules.sequences.showSequenceBrowser(study.browser)
@@ -52,14 +56,19 @@ class CineDicomPlugin(DICOMPlugin):
             stacks = inspect_study(files)
         except LVTrackError:
             return []
-        loadables = []
-        for stack in (stack for stack in stacks if stack.slices >= _FEWEST_SLICES and stack.frames > 1):
+        whole = (stack for stack in stacks if stack.slices >= _FEWEST_SLICES and stack.frames > 1)
+        return [loadable for stack in whole for loadable in self._offers(stack)]
+
+    def _offers(self, stack: StackSummary) -> Iterator[DICOMLoadable]:
+        """The browser picks a reader for each series, so a stack is offered for each of its own. It loads once."""
+        loaded: list[slicer.vtkMRMLNode] = []
+        size = _("{slices} slices and {frames} frames, as one volume sequence")
+        for files in group_by(stack.files, lambda file: self._value(file, "seriesInstanceUID")).values():
             loadable = DICOMLoadable()
-            loadable.files, loadable.name = list(stack.files), stack.description
-            loadable.tooltip = _("{slices} slices and {frames} frames, as one volume sequence").format(
-                slices=stack.slices, frames=stack.frames
-            )
+            loadable.files = list(dict.fromkeys([*files, *stack.files]))
+            loadable.title, loadable.loaded = stack.description or self.loadType, loaded
+            loadable.name = f"{self._value(files[0], 'seriesNumber')}: {loadable.title}"
+            loadable.tooltip = size.format(slices=stack.slices, frames=stack.frames)
             loadable.warning, loadable.selected = stack.note, stack.chosen
             loadable.confidence = _AHEAD_OF_SLICERS_OWN if stack.chosen and not stack.note else _ONLY_OFFERED
-            loadables.append(loadable)
-        return loadables
+            yield loadable

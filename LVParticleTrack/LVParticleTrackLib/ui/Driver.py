@@ -53,19 +53,24 @@ class Driver:
         planeMm = polar.to_plane(contours.centre_mm[image], contours.radii_mm(border)[image] + outwardsMm)
         return contours.grid.to_lps(planeMm[line], image[1])
 
-    def drag(self, pointsLps: Sequence[np.ndarray], viewName: str = "Red") -> None:
-        """Press the left button on the first point, and release it on the last. One point is a click."""
-        view, left, none = (
-            slicer.app.layoutManager().sliceWidget(viewName).sliceView(),
-            qt.Qt.LeftButton,
-            qt.Qt.NoButton,
-        )
-        toXy = np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.mrmlSliceNode().GetXYToRAS())) @ self.study.toWorld
-        pixels = Nodes.lpsToRas(np.array(pointsLps), toXy)[:, :2] / view.devicePixelRatioF()
-        places = [qt.QPointF(x, view.height - 1 - y) for x, y in pixels.round().tolist()]
-        events = [(qt.QEvent.MouseMove, places[0], none, none), (qt.QEvent.MouseButtonPress, places[0], left, left)]
-        events += [(qt.QEvent.MouseMove, place, none, left) for place in places[1:]]
-        for event in (*events, (qt.QEvent.MouseButtonRelease, places[-1], left, none)):
-            qt.QApplication.sendEvent(view.VTKWidget(), qt.QMouseEvent(*event, qt.Qt.NoModifier))
-            slicer.app.processEvents()
+    def drag(self, pointsLps: Sequence[np.ndarray]) -> None:
+        """In the red view, press the button on the first point and release it on the last. One point is a click."""
+        slicer.util.forceRenderAllViews()
         self.settle()
+        view = slicer.app.layoutManager().sliceWidget("Red").sliceView()
+        left, none = qt.Qt.LeftButton, qt.Qt.NoButton
+        events = [
+            (qt.QEvent.MouseMove, pointsLps[0], none, none),
+            (qt.QEvent.MouseButtonPress, pointsLps[0], left, left),
+        ]
+        events += [(qt.QEvent.MouseMove, point, none, left) for point in pointsLps[1:]]
+        for kind, point, button, held in (*events, (qt.QEvent.MouseButtonRelease, pointsLps[-1], left, none)):
+            # The view may be resized between two events, as the panel's scroll bar comes or goes.
+            toXy = np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.mrmlSliceNode().GetXYToRAS())) @ self.study.toWorld
+            x, y = (Nodes.lpsToRas(point, toXy)[:2] / view.devicePixelRatioF()).round().tolist()
+            self.send(view.VTKWidget(), kind, qt.QPointF(x, view.height - 1 - y), button, held)
+        self.settle()
+
+    def send(self, widget: qt.QWidget, kind: int, place: qt.QPointF, button: int, held: int) -> None:
+        qt.QApplication.sendEvent(widget, qt.QMouseEvent(kind, place, button, held, qt.Qt.NoModifier))
+        slicer.app.processEvents()

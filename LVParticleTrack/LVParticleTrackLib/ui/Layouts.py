@@ -1,45 +1,54 @@
-"""The two arrangements of views: one slice beside the surface and the curves, or every slice at once."""
+"""The arrangements of views: one slice beside the long axis, the surface and the curves, or all the slices."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import qt
 import slicer
+import vtk
 
-from LVParticleTrackLib import Charts, Views
+from LVParticleTrackLib import Charts, Nodes, Views
 from LVParticleTrackLib.Study import Study
 
-_UNTRACKED, _REVIEW, _REVIEW_WITH_STRAIN, _FIRST_GRID = 7409, 7410, 7411, 7500
-_GRID_VIEW_GROUP = 74
+_BORROWED = slicer.vtkMRMLLayoutNode.SlicerLayoutConventionalPlotView
+_GRID_TAG = "lvparticletrackgrid"
 _PLOTS = {Charts.VOLUME_CHART: "PlotView1", Charts.STRAIN_CHART: "PlotView2"}
 
 
 class Layouts:
-    def __init__(self) -> None:
-        self._hidden: int | None = None
-        scene = slicer.mrmlScene
-        self._observers = [
-            scene.AddObserver(scene.StartSaveEvent, self._onStartSave),
-            scene.AddObserver(scene.EndSaveEvent, self._onEndSave),
-        ]
+    """A scene stores only its layout's number, and a Slicer without this extension shows no view for an unknown one.
+
+    So these arrangements borrow the number of a standard layout, and give it back once the user picks another.
+    """
+
+    def __init__(self, grid: qt.QWidget, onLeft: Callable[[], None]) -> None:
+        self._onLeft = onLeft
+        self._factory = slicer.qSlicerSingletonViewFactory()
+        self._factory.setTagName(_GRID_TAG)
+        self._factory.setWidget(grid)
+        self._standard = _layoutNode().GetLayoutDescription(_BORROWED)
+        self._shown: str | None = None
+        self._observer = _layoutNode().AddObserver(vtk.vtkCommand.ModifiedEvent, self._onLayout)
+        if manager := slicer.app.layoutManager():
+            manager.registerViewFactory(self._factory)
 
     def close(self) -> None:
-        for observer in self._observers:
-            slicer.mrmlScene.RemoveObserver(observer)
+        _layoutNode().RemoveObserver(self._observer)
+        if self._shown:
+            _layoutNode().SetLayoutDescription(_BORROWED, self._standard)
 
     @property
     def showsGrid(self) -> bool:
-        return _FIRST_GRID <= _layoutNode().GetViewArrangement() < _FIRST_GRID + 200
+        return _GRID_TAG in (self._shown or "")
 
     def showReview(self, study: Study, focus: Views.Focus, aim: bool) -> Iterator[None]:
         """Without `aim` the views keep their slice, zoom and camera. It pauses between slow steps."""
         if study.memory.result is None:
-            number, side = _UNTRACKED, [_slice("Green"), _slice("Yellow")]
+            side = [_slice("Green"), _slice("Yellow")]
         else:
             withStrain = study.settings.strain
             plots = [_view("Plot", tag, "P") for tag in list(_PLOTS.values())[: 1 + withStrain]]
-            number, side = _REVIEW + withStrain, [_view("", "1", "1"), _row("horizontal", plots)]
-        _arrange(number, _row("horizontal", [_slice("Red"), _row("vertical", side, [550, 450])], [520, 480]))
+            side = [_view("", "1", "1"), _row("horizontal", plots)]
+        self._arrange(_row("horizontal", [_slice("Red"), _row("vertical", side, [550, 450])], [520, 480]))
         yield
         self.showCharts(study)
         if not aim:
@@ -61,40 +70,23 @@ class Layouts:
             if view := slicer.mrmlScene.GetSingletonNode(tag, "vtkMRMLPlotViewNode"):
                 view.SetPlotChartNodeID(chart.GetID() if (chart := study.reference(role)) else None)
 
-    def showGrid(self, study: Study, focus: Views.Focus) -> Iterator[None]:
-        """Base first. A view takes a moment to make, so they are made one at a time."""
-        names = [f"LV{place}" for place in range(len(focus.slices))]
-        for name, index in zip(names, focus.slices, strict=True):
-            view = sliceNode(name) or _addSliceView(name)
-            view.SetLayoutLabel(str(index))
-            # Its bar would otherwise force the window wider than the screen.
-            widget = slicer.app.layoutManager().sliceWidget(name)
-            widget.sliceController().showSliceOffsetSlider = False
-            widget.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
-            _showCine(name, study)
-            yield
-        size = slicer.app.layoutManager().viewport().size
-        columns = min(len(names), math.ceil(math.sqrt(len(names) * size.width() / size.height())))
-        columns = math.ceil(len(names) / math.ceil(len(names) / columns))
-        rows = [names[first : first + columns] for first in range(0, len(names), columns)]
-        _arrange(_FIRST_GRID + len(names), _row("vertical", [_row("horizontal", list(map(_slice, r))) for r in rows]))
-        yield
-        for name, index in zip(names, focus.slices, strict=True):
-            Views.showShortAxis(sliceNode(name), focus, study.toWorld, index)
+    def showGrid(self) -> None:
+        self._arrange(_row("horizontal", [f"<{_GRID_TAG}/>", _slice("Red")], [640, 360]))
 
-    def _onStartSave(self, scene: slicer.vtkMRMLScene, event: str) -> None:
-        """A Slicer without this extension would show no view for our layouts, so a scene names a standard one."""
+    def _arrange(self, description: str) -> None:
         node = _layoutNode()
-        if node.GetViewArrangement() in (_UNTRACKED, _REVIEW, _REVIEW_WITH_STRAIN) or self.showsGrid:
-            self._hidden = node.GetViewArrangement()
-            node.DisableModifiedEventOn()
-            node.SetViewArrangement(node.SlicerLayoutConventionalPlotView)
+        if description != self._shown:
+            with Nodes.modifying(node):
+                self._shown = description
+                node.RemoveAllMaximizedViewNodes()
+                node.SetLayoutDescription(_BORROWED, description)
+                node.SetViewArrangement(_BORROWED)
 
-    def _onEndSave(self, scene: slicer.vtkMRMLScene, event: str) -> None:
-        if self._hidden is not None:
-            _layoutNode().SetViewArrangement(self._hidden)
-            _layoutNode().DisableModifiedEventOff()
-            self._hidden = None
+    def _onLayout(self, node: slicer.vtkMRMLLayoutNode, event: str) -> None:
+        if self._shown and node.GetViewArrangement() != _BORROWED:
+            self._shown = None
+            node.SetLayoutDescription(_BORROWED, self._standard)
+            self._onLeft()
 
 
 def sliceNode(name: str) -> slicer.vtkMRMLSliceNode | None:
@@ -103,24 +95,6 @@ def sliceNode(name: str) -> slicer.vtkMRMLSliceNode | None:
 
 def _layoutNode() -> slicer.vtkMRMLLayoutNode:
     return slicer.mrmlScene.GetSingletonNode("vtkMRMLLayoutNode", "vtkMRMLLayoutNode")
-
-
-def _arrange(number: int, description: str) -> None:
-    node = _layoutNode()
-    if not node.IsLayoutDescription(number):
-        node.AddLayoutDescription(number, description)
-    node.SetViewArrangement(number)
-
-
-def _addSliceView(name: str) -> slicer.vtkMRMLSliceNode:
-    view = slicer.mrmlScene.CreateNodeByClass("vtkMRMLSliceNode")
-    view.UnRegister(None)
-    view.SetDefaultOrientation("Axial")
-    view.SetLayoutName(name)
-    view.SetName(name)
-    view.SetViewGroup(_GRID_VIEW_GROUP)
-    view.SetLayoutColor(0.72, 0.76, 0.82)
-    return slicer.mrmlScene.AddNode(view)
 
 
 def _showCine(name: str, study: Study) -> None:

@@ -39,14 +39,17 @@ class ReviewPanel:
     def _refresh(self) -> None:
         ui, study, result = self.ui, self.desk.study, self.desk.result
         ui.reviewSection.enabled = bool(study)
-        for control in (ui.edButton, ui.regionalSection):
+        for control in (ui.edButton, ui.gridButton, ui.regionalSection):
             control.enabled = bool(result)
         ui.esButton.enabled = bool(result and result.volumes.es_frame is not None)
         ui.doubtfulButton.enabled = bool(result and Views.doubtfulImages(result))
         ui.wallBox.enabled = bool(result and result.strain and result.strain.circumferential)
         if not self.desk.runner.busy:
             ui.gridButton.checked = self.desk.layouts.showsGrid
-        if study:
+        if not study:
+            self.desk.grid.display(None, 0, None)
+            ui.placeLabel.clear()
+        else:
             ui.wallBox.currentIndex = _WALL_COLOURS.index(study.get("WallColour", _WALL_COLOURS[0]))
         shown = (result, study.body) if study and result else None
         if shown != self._shown or shown is None:
@@ -58,6 +61,7 @@ class ReviewPanel:
             ui.flagList.clear()
             ui.flagList.addItems([wording.flag_text(flag) for flag in flags])
             ui.flagList.visible = bool(flags)
+            ui.flagList.setFixedHeight(ui.flagList.fontMetrics().lineSpacing() * min(len(flags) + 1, 4) + 8)
             self._showBullseye()
         ui.measuresLabel.visible = bool(self._metrics)
         ui.measuresLabel.text = _table(self._metrics, self._caveat()) if self._metrics else ""
@@ -78,6 +82,7 @@ class ReviewPanel:
         blocked = ui.frameSlider.blockSignals(True)
         ui.frameSlider.maximum, ui.frameSlider.value = study.sequence.GetNumberOfDataNodes() - 1, study.frame
         ui.frameSlider.blockSignals(blocked)
+        self.desk.grid.display(self.desk.result, study.frame, index)
         ui.playButton.checked = study.browser.GetPlaybackActive()
         place = _("Frame {frame}, slice {slice}")
         ui.placeLabel.minimumWidth = ui.placeLabel.fontMetrics().width(place.format(frame=88, slice=88))
@@ -96,10 +101,11 @@ class ReviewPanel:
         self.desk.goTo(self._metrics["flags"][row]["frame"], self._metrics["flags"][row]["slice"])
 
     def _showGrid(self, checked: bool) -> None:
-        desk, study, layouts = self.desk, self.desk.current(), self.desk.layouts
-        assert desk.focus is not None
-        steps = layouts.showGrid(study, desk.focus) if checked else layouts.showReview(study, desk.focus, aim=False)
-        desk.start(desk.showing(steps))
+        desk = self.desk
+        if checked:
+            desk.layouts.showGrid()
+        elif desk.focus:
+            desk.start(desk.showing(desk.layouts.showReview(desk.current(), desk.focus, aim=False)))
 
     def _showBullseye(self) -> None:
         label, key = self.ui.bullseyeLabel, list(SCALES)[self.ui.bullseyeBox.currentIndex]

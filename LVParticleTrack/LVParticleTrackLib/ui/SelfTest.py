@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import qt
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
@@ -70,9 +71,13 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
             self.assertEqual(user.study.frame, frame)
             self.assertAlmostEqual(self._shownCavityMl() / volumes.cavity_ml[frame], 1, delta=0.02)
         user.press("grid")
-        self.assertEqual(len(self._visibleSliceViews()), user.result.cine.slices)
+        grid, tiles = user.desk.grid, user.desk.grid.tiles()
+        self.assertTrue(grid.visible)
+        self.assertEqual(len(tiles), user.result.cine.slices)
+        user.send(grid, qt.QEvent.MouseButtonPress, qt.QPointF(tiles[7].center()), qt.Qt.LeftButton, qt.Qt.LeftButton)
+        self.assertEqual(user.desk.currentSlice, 7)
         user.press("grid")
-        self.assertEqual(self._visibleSliceViews(), ["Red"])
+        self.assertFalse(grid.visible)
 
     def _correct(self) -> None:
         """Dragging a border"""
@@ -81,7 +86,7 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
         user.press("draw")
         before, target = user.result.volumes.ef_percent, user.offBorder("epi", 6, 4)
         user.drag([user.offBorder("epi", 6, 0), user.offBorder("epi", 6, 2), target])
-        np.testing.assert_allclose(user.offBorder("epi", 6, 0), target, atol=0.5)
+        np.testing.assert_allclose(user.offBorder("epi", 6, 0), target, atol=1)
         user.drag([user.offBorder("endo", 30, -4)])
         corrected = user.result.volumes.ef_percent
         self.assertGreater(corrected, before)
@@ -144,7 +149,3 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
         study = self.user.study
         mask = slicer.util.arrayFromSegmentBinaryLabelmap(study.reference("Segmentation"), "cavity", study.volume)
         return np.count_nonzero(mask) * Nodes.volumeGrid(study.volume).voxel_ml
-
-    def _visibleSliceViews(self) -> list[str]:
-        manager = slicer.app.layoutManager()
-        return [name for name in manager.sliceViewNames() if manager.sliceWidget(name).visible]

@@ -49,14 +49,14 @@ class LVParticleTrackWidget(ScriptedLoadableModuleWidget):
         probe = self.parent.window().findChild(qt.QWidget, "DataProbeCollapsibleWidget")
         if probe and not probe.collapsed:
             self._foldedProbe, probe.collapsed = probe, True
-        self.cines.isActive = True
+        self.desk.isActive = True
         self.desk.refresh()
         self.desk.countEdits()
 
     def exit(self) -> None:
         if self._foldedProbe:
             self._foldedProbe.collapsed, self._foldedProbe = False, None
-        self.cines.isActive = False
+        self.desk.isActive = False
         self.ui.placeButton.checked = self.ui.drawButton.checked = False
 
     def cleanup(self) -> None:
