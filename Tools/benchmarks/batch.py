@@ -14,6 +14,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from evaluation import print_table
 from lvtrack.phantom import Heart, make_phantom
 from study_files import quantised, write_dicom
 
@@ -55,9 +56,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         studies = make_studies(root, number)
-        print(
-            "| Studies | Cores | Time, s | Per study, s | Main process, MB | Largest worker, MB |\n|---|" + "--:|" * 5
-        )
+        rows = []
         seconds: dict[str, float] = {}
         for name, count, cores, label in (
             ("few", max(2, number // 10), 2, ""),
@@ -67,10 +66,11 @@ def main() -> None:
         ):
             taken_s, main_mb, worker_mb = run(studies[:count], root / name, cores)
             seconds.setdefault(name, taken_s)
-            cells = f"{taken_s:.1f} | {taken_s / count:.2f} | {main_mb:.0f} | {worker_mb:.0f}"
-            print(f"| {count}{label} | {cores} | {cells} |", flush=True)
+            cells = f"{taken_s:.1f}", f"{taken_s / count:.2f}", f"{main_mb:.0f}", f"{worker_mb:.0f}"
+            rows.append([f"{count}{label}", cores, *cells])
         same = (root / "one" / "cohort.csv").read_bytes() == (root / "two" / "cohort.csv").read_bytes()
-    print(f"\nTwo cores are {seconds['one'] / seconds['two']:.2f} times as fast as one.", end=" ")
+    print_table(["Studies", "Cores", "Time, s", "Per study, s", "Main process, MB", "Largest worker, MB"], rows)
+    print(f"Two cores are {seconds['one'] / seconds['two']:.2f} times as fast as one.", end=" ")
     print(f"Their tables {'are the same' if same else 'DIFFER'}.")
 
 

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from evaluation import Case, cases, dice, load_case
+from evaluation import Case, cases, dice, load_case, print_table
 from lvtrack import polar
 from lvtrack.contours import CAVITY, MYOCARDIUM, Contours, trace_labels
 from lvtrack.errors import LVTrackError
@@ -20,8 +21,8 @@ from lvtrack.segmentation import imanirad
 from lvtrack.settings import Settings
 
 HEADER = (
-    "| Data | Variant | Refused | Cavity Dice ED/ES | Wall Dice ED | Mass error | EF error "
-    "| RMSE of 5 px or less | Within 2.5 px | ms an image |"
+    "Data|Variant|Refused|Cavity Dice ED/ES|Wall Dice ED|Mass error|EF error|"
+    "RMSE of 5 px or less|Within 2.5 px|ms an image"
 )
 
 
@@ -53,7 +54,7 @@ def centre_only(case: Case) -> Landmarks:
     return Landmarks(centre=(x, y, z))
 
 
-def row(name: str, variant: str, members: list[Case]) -> str:
+def row(name: str, variant: str, members: list[Case]) -> list[str]:
     """A refused case scores a Dice of 0 and is left out of the other columns."""
     settings = Settings(method="imanirad2006", enhanced_resampling=variant == "Enhanced resampling")
     constants = imanirad.THESIS if variant == "Thesis's constants" else None
@@ -76,27 +77,32 @@ def row(name: str, variant: str, members: list[Case]) -> str:
         errors_px += radial_errors_px(case, contours)
     at_ed, at_es, wall = np.mean(dices, axis=0)
     close = np.sqrt(np.mean(np.square(errors_px), axis=1)) <= 5
-    return (
-        f"| {name} | {variant} | {len(members) - len(ef_errors)} of {len(members)} | {at_ed:.3f}/{at_es:.3f} "
-        f"| {wall:.3f} | {np.mean(mass_ratios) - 1:+.0%} "
-        f"| {np.mean(ef_errors):.1f} | {close.mean():.0%} of {len(close)} "
-        f"| {np.mean(np.array(errors_px) <= 2.5):.0%} | {1000 * seconds / images:.1f} |"
-    )
+    return [
+        name,
+        variant,
+        f"{len(members) - len(ef_errors)} of {len(members)}",
+        f"{at_ed:.3f}/{at_es:.3f}",
+        f"{wall:.3f}",
+        f"{np.mean(mass_ratios) - 1:+.0%}",
+        f"{np.mean(ef_errors):.1f}",
+        f"{close.mean():.0%} of {len(close)}",
+        f"{np.mean(np.array(errors_px) <= 2.5):.0%}",
+        f"{1000 * seconds / images:.1f}",
+    ]
 
 
-def main() -> None:
-    print(HEADER + "\n" + "|---" * 10 + "|")
+def rows() -> Iterator[list[str]]:
     phantom = make_phantom(frames=25, matrix=256, pixel_mm=1.35)
     frames = (0, phantom.es_frame)
     case = Case("phantom", "", phantom.cine, phantom.landmarks, frames, tuple(map(phantom.contours.labels, frames)))
-    print(row("Phantom", "Guided", [case]))
-    print(row("Phantom", "Four points", [replace(case, landmarks=phantom.four_points)]))
+    yield row("Phantom", "Guided", [case])
+    yield row("Phantom", "Four points", [replace(case, landmarks=phantom.four_points)])
     if os.environ.get("LVTRACK_DATA"):
         for name, pattern in (("Sunnybrook", "sunnybrook-*"), ("ACDC", "acdc-*")):
             members = [load_case(folder) for folder in cases(pattern)]
             for variant in ("Guided", "Centre only", "Enhanced resampling", "Thesis's constants"):
-                print(row(name, variant, members), flush=True)
+                yield row(name, variant, members)
 
 
 if __name__ == "__main__":
-    main()
+    print_table(HEADER.split("|"), rows())

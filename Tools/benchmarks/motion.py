@@ -16,7 +16,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks.motion_trials import demons_tracks_mm, hollow_sphere_errors, squeeze
-from evaluation import cases, load_case
+from evaluation import cases, load_case, print_table
 from lvtrack.io.study import read_study
 from lvtrack.landmarks import Landmarks
 from lvtrack.measures.deformation import add_deformation
@@ -186,13 +186,10 @@ def main() -> None:
         parser.error(f"unknown part: {', '.join(sorted(unknown))}")
     for name in names:
         if name in ("squeezed", "real", "groups") and not os.environ.get("LVTRACK_DATA"):
-            print(f"\n{name}: skipped, since LVTRACK_DATA does not name the folder of real scans")
+            print(f"{name}: skipped, since LVTRACK_DATA does not name the folder of real scans\n")
             continue
-        print()
-        for index, row in enumerate(tables[name]()):
-            print("|", " | ".join(row), "|", flush=True)
-            if index == 0:
-                print("|---" * len(row) + "|")
+        rows = tables[name]()
+        print_table(next(rows), rows)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ from vtk.util.numpy_support import numpy_to_vtk
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from evaluation import print_table
 from lvtrack import pipeline
 from lvtrack.body import Body
 from lvtrack.io import results
@@ -160,13 +161,15 @@ def main() -> None:
     def python(*arguments: str) -> float:
         return best_ms(partial(subprocess.run, [sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL))
 
-    print("| Whole process | ms | Baseline | ms |\n|---|--:|---|--:|")
+    starts = []
     for name, arguments, baseline in (
         ("lvtrack --help", ("-m", "lvtrack", "--help"), "import argparse"),
         ("import lvtrack", ("-c", "import lvtrack"), "pass"),
         ("from lvtrack import track", ("-c", "from lvtrack import track"), "import numpy, PIL.Image"),
     ):
-        print(f"| `{name}` | {python(*arguments):.0f} | `python -c '{baseline}'` | {python('-c', baseline):.0f} |")
+        ours_ms, theirs_ms = python(*arguments), python("-c", baseline)
+        starts.append([f"`{name}`", f"{ours_ms:.0f}", f"`python -c '{baseline}'`", f"{theirs_ms:.0f}"])
+    print_table(["Whole process", "ms", "Baseline", "ms"], starts)
 
     rows: dict[tuple[str, str], list[str]] = {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -175,10 +178,9 @@ def main() -> None:
         for result in (exact_result(root / "one", 1), usual, ten_times(usual)):
             for names, (ours, theirs) in cases(result, root).items():
                 rows.setdefault(names, []).append(f"{best_ms(ours):.0f} ({best_ms(theirs):.0f})")
-    print("\nMilliseconds for slices x frames of 256 x 256, with the baseline's in brackets.\n")
-    print("| Output | Baseline | 1 x 20 | 10 x 20 | 10 x 200 |\n|---|---|--:|--:|--:|")
-    for names, cells in rows.items():
-        print("|", " | ".join([*names, *cells]), "|")
+    print("Milliseconds for slices x frames of 256 x 256, with the baseline's in brackets.\n")
+    head = ["Output", "Baseline", "1 x 20", "10 x 20", "10 x 200"]
+    print_table(head, ([*names, *cells] for names, cells in rows.items()))
 
 
 if __name__ == "__main__":

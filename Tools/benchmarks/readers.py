@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import timeit
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from evaluation import print_table
 from lvtrack.checks import MAX_FILES, check_cine, check_landmarks
 from lvtrack.cine import Cine
 from lvtrack.phantom import make_phantom
@@ -67,9 +69,11 @@ def write_enhanced(cine: Cine, folder: Path) -> Path:
     return folder
 
 
-def compare_readers(usual: Cine) -> None:
-    print("| Format | Images of 256 x 256 | Wall s | CPU s | Peak MB | Baseline | Wall s | CPU s | Peak MB |")
-    print("|---" * 9 + "|")
+def cells(wall_s: float, cpu_s: float, peak_mb: float, _message: str) -> list[str]:
+    return [f"{wall_s:.2f}", f"{cpu_s:.2f}", f"{peak_mb:.0f}"]
+
+
+def compare_readers(usual: Cine) -> Iterator[list[object]]:
     for name, file, write in (
         ("DICOM", "dicom", write_dicom),
         ("Enhanced DICOM", "dicom", write_enhanced),
@@ -81,13 +85,11 @@ def compare_readers(usual: Cine) -> None:
             with tempfile.TemporaryDirectory() as folder:
                 path = write(cine, Path(folder, file))
                 repeats = 3 if cine.frames == usual.frames else 1
-                ours, theirs = (
-                    "{:.2f} | {:.2f} | {:.0f}".format(*measure(work, path, 0, repeats)) for work in (OURS, baseline)
-                )
-            print(f"| {name} | {cine.frames * cine.slices} | {ours} | {peer} | {theirs} |", flush=True)
+                ours, theirs = (cells(*measure(work, path, 0, repeats)) for work in (OURS, baseline))
+            yield [name, cine.frames * cine.slices, *ours, peer, *theirs]
 
 
-def time_refusals(usual: Cine, root: Path) -> None:
+def time_refusals(usual: Cine, root: Path) -> Iterator[list[str]]:
     small = one_slice(usual, 5)
     nifti = write_volume(small, root / "huge.nii")
     header = bytearray(nifti.read_bytes()[:352])
@@ -100,7 +102,6 @@ def time_refusals(usual: Cine, root: Path) -> None:
     (root / "many").mkdir()
     for number in range(MAX_FILES + 1):
         (root / "many" / str(number)).touch()
-    print(f"\n| Refused under a cap of {CAP_MB} MB | Wall s | CPU s | Peak MB |\n|---|---|---|---|")
     for name, path in {
         "NIfTI, 1024 x 1024 x 40 x 200": nifti,
         "NRRD, the same": nrrd,
@@ -111,18 +112,20 @@ def time_refusals(usual: Cine, root: Path) -> None:
         wall_s, cpu_s, peak_mb, message = measure(REFUSAL, path, CAP_MB)
         if "limit" not in message:
             raise RuntimeError(f"{name} was not refused for its size: {message}")
-        print(f"| {name} | {wall_s:.2f} | {cpu_s:.2f} | {peak_mb:.0f} |", flush=True)
+        yield [name, *cells(wall_s, cpu_s, peak_mb, message)]
 
 
 def main() -> None:
     phantom = make_phantom(slices=10, frames=20, matrix=256)
     usual = quantised(phantom.cine)
-    compare_readers(usual)
+    costs = ["Wall s", "CPU s", "Peak MB"]
+    print_table(["Format", "Images of 256 x 256", *costs, "Baseline", *costs], compare_readers(usual))
     with tempfile.TemporaryDirectory() as folder:
-        time_refusals(usual, Path(folder))
-    print("\n| Check of 200 images | ms |\n|---|---|")
+        print_table([f"Refused under a cap of {CAP_MB} MB", *costs], time_refusals(usual, Path(folder)))
+    rows = []
     for check in (partial(check_cine, usual), partial(check_landmarks, phantom.landmarks, usual)):
-        print(f"| `{check.func.__name__}` | {min(timeit.repeat(check, number=1, repeat=9)) * 1000:.1f} |")
+        rows.append([f"`{check.func.__name__}`", f"{min(timeit.repeat(check, number=1, repeat=9)) * 1000:.1f}"])
+    print_table(["Check of 200 images", "ms"], rows)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from evaluation import Case, cases, dice, load_case
+from evaluation import Case, cases, dice, load_case, print_table
 from lvtrack.contours import CAVITY, MYOCARDIUM
 from lvtrack.phantom import Heart, Phantom, make_phantom
 from lvtrack.segmentation import zhu
@@ -52,14 +52,13 @@ def main() -> None:
     if os.environ.get("LVTRACK_DATA"):
         for name, pattern in (("Sunnybrook", "sunnybrook-*"), ("A2SI", "a2si-*"), ("ACDC, ED and ES only", "acdc-*")):
             sets[name] = [load_case(folder) for folder in cases(pattern)]
-    print(
-        "| Data | Cases | Cavity Dice, ES | Wall Dice, ES | Epicardial Dice, ES | EF error | Return Dice | s a frame |"
-    )
-    print("|---" * 8 + "|")
+    rows = []
     for name, members in sets.items():
         means = np.mean([score(case) for case in members], axis=0)
         cells = ["-" if np.isnan(mean) else f"{mean:.{digits}f}" for mean, digits in zip(means, "333133", strict=True)]
-        print(f"| {name} | {len(members)} | {' | '.join(cells)} |")
+        rows.append([name, len(members), *cells])
+    head = "Data|Cases|Cavity Dice, ES|Wall Dice, ES|Epicardial Dice, ES|EF error|Return Dice|s a frame"
+    print_table(head.split("|"), rows)
 
 
 if __name__ == "__main__":
