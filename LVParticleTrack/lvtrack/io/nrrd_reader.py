@@ -75,7 +75,7 @@ def _reader(path: Path, lines: list[str], fields: dict[str, str]) -> Iterator[si
                 own = [line for line in lines if not line.startswith(("kinds:", "data file:"))]
                 own += [
                     f"kinds: {' '.join(kinds)}",
-                    f"data file: {path.absolute().parent / fields.get('data file', path.name)}",
+                    f"data file: {(path.absolute().parent / fields.get('data file', path.name)).as_posix()}",
                 ]
                 own += [] if "data file" in fields else [f"line skip: {len(lines) + 1}"]
                 (header := Path(folder, "cine.nhdr")).write_text("\n".join(own) + "\n", encoding="utf-8")
