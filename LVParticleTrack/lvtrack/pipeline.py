@@ -87,10 +87,14 @@ def _segment(
     if settings.method == "particle":
         return particle.segment(cine, landmarks, settings, progress, cache)
     from lvtrack.segmentation import zhu
+    from lvtrack.segmentation.classical.diastole import better_start
 
     if first_labels is not None:
         return zhu.segment(cine, zhu.start_from_labels(first_labels, cine, landmarks), progress, landmarks)
     start = particle.segment(cine, landmarks, settings, portion(progress, 0, 0.3), cache)
     found = zhu.segment(cine, start.contours, portion(progress, 0.3, 1), landmarks)
-    doubts_of_start = tuple(flag for flag in start.flags if not flag.frame)
+    first = better_start(cine, start.contours)
+    doubts_of_start = tuple(
+        flag for flag in start.flags if flag.frame in (None, first) or flag.code.endswith("-not-covered")
+    )
     return replace(found, flags=doubts_of_start + found.flags, cache=start.cache)

@@ -83,6 +83,23 @@ def test_a_click_outside_the_heart_is_refused(phantom):
         analyse(phantom.cine, Landmarks(centre=tuple(point)), Settings())
 
 
+def test_clicks_in_the_stomach_are_refused():
+    phantom = make_phantom(frames=3)
+    heart, depths_mm = phantom.heart, phantom.scan.depths_mm(phantom.heart.length_mm)
+    across_mm = heart.radius_mm + heart.wall_mm + 36
+    base, apex = (
+        tuple(phantom.scan.to_lps(np.array([34 - 12 * depth_mm / heart.apex_mm, across_mm, depth_mm])))
+        for depth_mm in depths_mm[[2, 9]]
+    )
+    with pytest.raises(LVTrackError, match="not in the left ventricle"):
+        analyse(phantom.cine, Landmarks(base=base, apex=apex), Settings())
+
+
+def test_a_cavity_that_does_not_beat_is_flagged(phantom):
+    still = replace(phantom.cine, images=phantom.cine.images[[0, 0]], times_ms=None)
+    assert "no-contraction" in [flag.code for flag in analyse(still, Landmarks(), Settings()).flags]
+
+
 def test_the_seed_fixes_the_result_and_hardly_matters(automatic):
     again, other = (analyse(automatic.cine, Landmarks(), Settings(seed=seed)) for seed in (0, 1))
     assert np.array_equal(again.contours.endo_mm, automatic.contours.endo_mm)

@@ -12,6 +12,7 @@ _DRAWS = 2000
 # A border's mean error, in units of its spread: shared by the whole study, by one phase, and by one image.
 _STUDY_ERROR, _PHASE_ERROR, _IMAGE_ERROR = 0.35, 0.35, 0.5
 _MOST_FLAGS = 6
+_LEAST_BEAT = 0.05
 _OPEN_APEX_RATIO = 0.7
 
 
@@ -44,7 +45,10 @@ def draw_volumes(
 def find_flags(
     radii_mm: np.ndarray, spread_mm: np.ndarray, trust: np.ndarray, extent: Extent, landmarks: Landmarks
 ) -> tuple[Flag, ...]:
+    areas_mm2 = np.sum(polar.area_mm2(radii_mm[:, :, 0]) * extent.cavity, axis=1)
+    still = len(areas_mm2) > 1 and np.ptp(areas_mm2) < _LEAST_BEAT * areas_mm2.max()
     return (
+        *([Flag("no-contraction", "The cavity hardly changes. Check that it is the left ventricle.")] if still else []),
         *_end_flags(radii_mm, extent, landmarks),
         *_worst(
             (1 - trust) * extent.cavity > 0.7,

@@ -23,7 +23,7 @@ def find_ventricle(cine: Cine, clicks: dict[str, Point], progress: Progress) -> 
     if objection and clicks:
         # The locator may have preferred another structure. The clicked one wins if it looks more like a ventricle.
         clicked = gather(cine, list(clicks.values()), portion(progress, 1, 1), insist=True)
-        if _clear_rings(clicked).sum() > _clear_rings(evidence).sum():
+        if _clear_rings(clicked).sum() > _clear_rings(evidence).sum() and _beat(clicked) >= _beat(evidence) / 2:
             evidence, objection = clicked, _objection(clicked, clicks, cine.grid)
     if objection:
         raise LVTrackError(objection)
@@ -60,6 +60,12 @@ def _objection(evidence: Evidence, clicks: dict[str, Point], grid: Grid) -> str 
         if (np.hypot(x_mm, y_mm) - epi_mm)[:, nearest].min() > allowed_mm:
             return f"`{name}` on slice {index} is not in the left ventricle. Move it into the cavity."
     return None
+
+
+def _beat(evidence: Evidence) -> float:
+    """The share of its area that the cavity loses over the frames. A stomach is a ring too, but a still one."""
+    areas_mm2 = polar.area_mm2(evidence.moments[0][:, :, 0]) @ (_clear_rings(evidence).mean(axis=0) >= 0.5)
+    return float(np.ptp(areas_mm2) / max(areas_mm2.max(), 1))
 
 
 def _clear_rings(evidence: Evidence) -> np.ndarray:
