@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lvtrack.segmentation import filtering
-from lvtrack.segmentation.particle import network, smoother
+from lvtrack.segmentation.particle import guide, network, smoother
 from lvtrack.segmentation.particle.cycle import smooth_in_time
 
 
@@ -35,6 +35,12 @@ def test_a_closed_cycle_bridges_its_first_frame_from_both_sides():
     wave = np.cos(np.arange(20) * np.pi / 10)[:, None]
     spoilt, weights = np.vstack([[9], wave[1:]]), np.append(0, np.ones(19))
     assert smooth_in_time(spoilt, weights, True, 0.04) == pytest.approx(wave, abs=0.02)
+
+
+@pytest.mark.parametrize(("apex_mm", "swells"), [(21, True), (14, False), (8, False)])
+def test_an_apex_that_swells_past_any_aneurysm_is_not_believed(apex_mm, swells):
+    endo_mm = np.array([[27, 25, 19, 13], [22, 20, 11, apex_mm]], float)
+    assert np.argwhere(guide.bulges(endo_mm, endo_mm > 0)).tolist() == ([[1, 3]] if swells else [])
 
 
 def test_the_line_network_turns_with_its_input():

@@ -10,10 +10,10 @@ from lvtrack.segmentation.particle.extent import Extent
 
 _DRAWS = 2000
 # A border's mean error, in units of its spread: shared by the whole study, by one phase, and by one image.
-_STUDY_ERROR, _PHASE_ERROR, _IMAGE_ERROR = 0.35, 0.35, 0.5
+_STUDY_ERROR, _PHASE_ERROR, _IMAGE_ERROR = 0.32, 0.32, 0.5
 _MOST_FLAGS = 6
 _LEAST_BEAT = 0.05
-_OPEN_APEX_RATIO = 0.7
+_OPEN_APEX_RATIO, _OPEN_BASE_RATIO = 0.7, 0.85
 
 
 def draw_volumes(
@@ -54,7 +54,7 @@ def find_flags(
             (1 - trust) * extent.cavity > 0.7,
             1 - trust,
             "unreadable-image",
-            "shows no ventricle, so its borders come from the images around it",
+            "could not be read, so its borders come from the images around it",
         ),
         *_border_flags(radii_mm, spread_mm, extent),
     )
@@ -96,7 +96,9 @@ def _end_flags(radii_mm: np.ndarray, extent: Extent, landmarks: Landmarks) -> li
         flags.append(
             Flag("apex-not-covered", "The stack ends before the apex, so the volumes are too small.", ed, apex)
         )
-    if landmarks.base is None and extent.chance[es, base] > 0.85:
+    # Just below the valve the wall is thinner than further down.
+    wall_mm = (radii_mm[es, :, 1] - radii_mm[es, :, 0]).mean(axis=-1) * extent.cavity[es]
+    if landmarks.base is None and wall_mm[base] > _OPEN_BASE_RATIO * wall_mm.max():
         flags.append(
             Flag("base-not-covered", "The stack may end before the base, leaving the volumes too small.", ed, base)
         )

@@ -15,6 +15,7 @@ _WALL_SD_MM = 3.0
 _WALL_AREA_RANGE = (0.8, 1.3)  # Shortening along the axis feeds wall into each slice, so its area does vary.
 _ANGLE_SD_LINES = 1.0
 _TIME_SPAN = 0.04
+_MOST_BULGE, _BULGE_MM = 1.15, 2.0
 
 
 def expected_radii(
@@ -33,6 +34,19 @@ def expected_radii(
     confidence = own.mean(axis=-1)
     fused_mm = smooth_in_time(fused_mm, confidence / np.percentile(confidence, 75, axis=0), closed, _TIME_SPAN)
     return fused_mm, 1 / precision
+
+
+def bulges(endo_mm: np.ndarray, in_wall: np.ndarray) -> np.ndarray:
+    """(frames, slices) bool from mean cavity radii: readings that swell while the heart contracts.
+
+    A faint apical wall is sometimes read as cavity. Such an image is wider than its slice is on the fullest frame, by
+    more than an aneurysm bulges, and wider than the slices beside it.
+    """
+    fullest = (np.square(endo_mm) @ in_wall.min(axis=0)).argmax()
+    beside_mm = np.pad(endo_mm * in_wall, ((0, 0), (1, 1)))
+    beside_mm = np.maximum(beside_mm[:, :-2], beside_mm[:, 2:])
+    swollen = endo_mm > np.maximum(_MOST_BULGE * endo_mm[fullest], endo_mm[fullest] + _BULGE_MM)
+    return swollen & (beside_mm > 0) & (endo_mm > beside_mm + _BULGE_MM) & in_wall[fullest]
 
 
 def smooth_round(values: np.ndarray, sd_lines: float) -> np.ndarray:

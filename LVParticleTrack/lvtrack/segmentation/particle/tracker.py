@@ -20,6 +20,7 @@ from lvtrack.timing import steps_close_cycle
 
 _MAX_SPREAD_MM = 5.0
 _MIN_WALL_MM = 1.0
+_NO_TRUST = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ def clicks_of(landmarks: Landmarks) -> dict[str, Point]:
 def run_filter(evidence: Evidence, cine: Cine, clicks: dict[str, Point], seed: int) -> Posterior:
     mean_mm, variance_mm2 = evidence.moments
     trust, in_wall = evidence.trust(), evidence.kinds[..., RING] > 0.5
+    trust[guide.bulges(mean_mm[:, :, 0].mean(axis=-1), in_wall) & in_wall] = _NO_TRUST
     in_wall |= (trust < 0.5) & (in_wall.mean(axis=0) > 0.5)
     areas_mm2 = polar.area_mm2(mean_mm[:, :, 0]) @ in_wall.all(axis=0)
     closed = steps_close_cycle(cine, np.roll(areas_mm2, -1) - areas_mm2)
