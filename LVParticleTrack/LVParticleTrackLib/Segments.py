@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -136,8 +137,20 @@ def _merged(masks: dict[int, Mask], grid: Grid) -> np.ndarray:
     labels = np.zeros(grid.shape, np.uint8)
     for label, (mask, own) in masks.items():
         if mask.any():
-            labels[resample_labels(mask, own, grid) > 0] = label
+            box, part = _overlap(own, grid)
+            if min(part.shape) > 0:
+                labels[box][resample_labels(mask, own, part) > 0] = label
     return labels
+
+
+def _overlap(own: Grid, grid: Grid) -> tuple[tuple[slice, ...], Grid]:
+    """The box of `grid` that `own` reaches, and that box as a grid. A segment fills little of a cine."""
+    corners = np.array(list(product(*((-0.49, size - 0.51) for size in own.shape[::-1]), [1])))
+    indices = np.rint(corners @ (np.linalg.inv(grid.ijk_to_ras()) @ own.ijk_to_ras())[:3].T).astype(int)
+    low, high = (np.clip(end, 0, grid.shape[::-1]) for end in (indices.min(axis=0), indices.max(axis=0) + 1))
+    columns, rows, slices = (high - low).tolist()
+    part = Grid((slices, rows, columns), grid.origin_mm + grid.steps_mm @ low, grid.steps_mm)
+    return tuple(map(slice, low[::-1], high[::-1])), part
 
 
 def _stamp(node: slicer.vtkMRMLSegmentationNode) -> object:

@@ -104,7 +104,7 @@ class CinePanel:
             box.addItems(names)
         box.visible = bool(names)
         if qt.QApplication.activeModalWidget():  # Slices may still be arriving.
-            qt.QTimer.singleShot(300, self.desk.changed)
+            self.desk.refreshLater()
             return
         self._offered &= {cine.nodes[0] for cine in self._candidates}
         if self.desk.study:  # So that one that the user is deleting is not opened again.

@@ -23,6 +23,7 @@ from lvtrack.errors import Cancelled, LVTrackError
 from lvtrack.explain import explain
 from lvtrack.result import Result
 
+_RETRY_MS = 100
 _NOTE_STYLE = "background: rgba(60, 140, 220, 50); border-radius: 4px"
 _ERROR_STYLE = "background: rgba(230, 70, 60, 70); border-radius: 4px"
 
@@ -87,9 +88,12 @@ class Desk(VTKObservationMixin):
     def changed(self, *event: object) -> None:
         self._soon.start(0)
 
+    def refreshLater(self) -> None:
+        self._soon.start(_RETRY_MS)
+
     def refresh(self) -> None:
         if slicer.mrmlScene.IsBatchProcessing():
-            self._soon.start(50)
+            self.refreshLater()
             return
         if self.study and not (self.study.exists and self.study.volume):
             self.study = self.focus = None

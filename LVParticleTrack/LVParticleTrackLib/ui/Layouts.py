@@ -25,14 +25,16 @@ class Layouts:
         self._factory = slicer.qSlicerSingletonViewFactory()
         self._factory.setTagName(_GRID_TAG)
         self._factory.setWidget(grid)
-        self._standard = _layoutNode().GetLayoutDescription(_BORROWED)
         self._shown: str | None = None
-        self._observer = _layoutNode().AddObserver(vtk.vtkCommand.ModifiedEvent, self._onLayout)
-        if manager := slicer.app.layoutManager():
+        self._observer: int | None = None
+        if manager := slicer.app.layoutManager():  # There is none without a main window.
             manager.registerViewFactory(self._factory)
+            self._standard = _layoutNode().GetLayoutDescription(_BORROWED)
+            self._observer = _layoutNode().AddObserver(vtk.vtkCommand.ModifiedEvent, self._onLayout)
 
     def close(self) -> None:
-        _layoutNode().RemoveObserver(self._observer)
+        if self._observer is not None:
+            _layoutNode().RemoveObserver(self._observer)
         if self._shown:
             _layoutNode().SetLayoutDescription(_BORROWED, self._standard)
 
@@ -50,9 +52,14 @@ class Layouts:
             side = [_view("", "1", "1"), _row("horizontal", plots)]
         self._arrange(_row("horizontal", [_slice("Red"), _row("vertical", side, [550, 450])], [520, 480]))
         yield
+        if aim:
+            self._aim(study, focus)
+            yield
+            slicer.app.layoutManager().threeDWidget(0).threeDView().forceRender()  # Its first drawing is slow.
+            yield
         self.showCharts(study)
-        if not aim:
-            return
+
+    def _aim(self, study: Study, focus: Views.Focus) -> None:
         for name in ("Red", "Green", "Yellow"):
             _showCine(name, study)
         Views.showShortAxis(sliceNode("Red"), focus, study.toWorld, focus.middle)
