@@ -10,7 +10,7 @@ from lvtrack.segmentation.particle.extent import Extent
 
 _DRAWS = 2000
 # A border's mean error, in units of its spread: shared by the whole study, by one phase, and by one image.
-_STUDY_ERROR, _PHASE_ERROR, _IMAGE_ERROR = 0.32, 0.32, 0.5
+_STUDY_ERROR, _PHASE_ERROR, _IMAGE_ERROR = 0.3, 0.3, 0.5
 _MOST_FLAGS = 6
 _LEAST_BEAT = 0.05
 _OPEN_APEX_RATIO, _OPEN_BASE_RATIO = 0.7, 0.85
