@@ -9,7 +9,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 _NAMES = ("scipy_openblas_{}_num_threads64_", "scipy_openblas_{}_num_threads", "openblas_{}_num_threads")
@@ -18,7 +17,11 @@ _NAMES = ("scipy_openblas_{}_num_threads64_", "scipy_openblas_{}_num_threads", "
 @cache
 def _controls() -> list[tuple[Callable[[], int], Callable[[int], None]]]:
     """The getter and setter of each copy in NumPy's and SciPy's own wheels. Any other BLAS is left alone."""
-    packages = [Path(spec.origin).parent for spec in map(find_spec, ("numpy", "scipy")) if spec and spec.origin]
+    # Older copies find their own dependencies only when their package loads them.
+    import numpy
+    import scipy.linalg
+
+    packages = [Path(package.__file__).parent for package in (numpy, scipy)]
     folders = [folder for package in packages for folder in (package.with_suffix(".libs"), package / ".dylibs")]
     libraries = [ctypes.CDLL(str(path)) for folder in folders for path in folder.glob("lib*openblas*")]
     return [
