@@ -21,7 +21,7 @@ def _controls() -> list[tuple[Callable[[], int], Callable[[int], None]]]:
     import numpy
     import scipy.linalg
 
-    packages = [Path(package.__file__).parent for package in (numpy, scipy)]
+    packages = [Path(package.__path__[0]) for package in (numpy, scipy)]
     folders = [folder for package in packages for folder in (package.with_suffix(".libs"), package / ".dylibs")]
     libraries = [ctypes.CDLL(str(path)) for folder in folders for path in folder.glob("lib*openblas*")]
     return [
