@@ -11,6 +11,8 @@ from lvtrack.landmarks import Correction, Landmarks
 from lvtrack.measures.volumes import measure_volumes
 from lvtrack.phantom import make_phantom
 from lvtrack.pipeline import analyse
+from lvtrack.segmentation.particle import presence
+from lvtrack.segmentation.particle.locator import locate
 from lvtrack.settings import Settings
 from study_files import flipped, one_slice, turned
 
@@ -93,6 +95,23 @@ def test_clicks_in_the_stomach_are_refused():
     )
     with pytest.raises(LVTrackError, match="not in the left ventricle"):
         analyse(phantom.cine, Landmarks(base=base, apex=apex), Settings())
+
+
+def test_the_runner_up_is_tried_when_the_locator_takes_the_wrong_structure(automatic, monkeypatch):
+    def mistaken_at_first(cine, clicks, avoid_mm=None):
+        return locate(cine, clicks) + np.array([45, 40]) if avoid_mm is None else locate(cine, [], avoid_mm=avoid_mm)
+
+    monkeypatch.setattr(presence, "locate", mistaken_at_first)
+    found = analyse(automatic.cine, Landmarks(), Settings())
+    assert found.volumes.ef_percent == pytest.approx(automatic.volumes.ef_percent, abs=0.5)
+
+
+def test_a_slice_far_out_of_line_is_flagged(automatic):
+    images = automatic.cine.images.copy()
+    images[:, MIDDLE:] = np.roll(images[:, MIDDLE:], 17, axis=-1)
+    flags = analyse(replace(automatic.cine, images=images), Landmarks(), Settings()).flags
+    assert [flag.slice for flag in flags if flag.code == "misaligned-slice"] == [MIDDLE]
+    assert "misaligned-slice" not in [flag.code for flag in automatic.flags]
 
 
 def test_a_cavity_that_does_not_beat_is_flagged(phantom):

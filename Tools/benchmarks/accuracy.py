@@ -20,7 +20,7 @@ from lvtrack.pipeline import analyse
 from lvtrack.progress import silent
 from lvtrack.result import Result
 from lvtrack.segmentation.particle import tracker
-from lvtrack.segmentation.particle.evidence import gather
+from lvtrack.segmentation.particle.presence import find_ventricle
 from lvtrack.settings import Settings
 
 _MODES = ("Guided", "Automatic")
@@ -85,7 +85,7 @@ def cycles() -> None:
 
 
 def _with_and_without_filter(case: Case) -> Iterator[Contours]:
-    evidence = gather(case.cine, list(tracker.clicks_of(case.landmarks).values()), silent)
+    evidence = find_ventricle(case.cine, tracker.clicks_of(case.landmarks), silent)
     filtered = tracker.run_filter(evidence, case.cine, {}, 0)
     alone = replace(filtered, radii_mm=np.maximum.accumulate(evidence.moments[0], axis=2))
     return (tracker.conclude(posterior, case.cine, case.landmarks).contours for posterior in (alone, filtered))

@@ -13,6 +13,7 @@ _DRAWS = 2000
 _STUDY_ERROR, _PHASE_ERROR, _IMAGE_ERROR = 0.3, 0.3, 0.5
 _MOST_FLAGS = 6
 _LEAST_BEAT = 0.05
+_MOST_JUMP_MM = 20.0
 _OPEN_APEX_RATIO, _OPEN_BASE_RATIO = 0.7, 0.85
 
 
@@ -58,6 +59,14 @@ def find_flags(
         ),
         *_border_flags(radii_mm, spread_mm, extent),
     )
+
+
+def flag_jumps(centre_mm: np.ndarray, extent: Extent) -> tuple[Flag, ...]:
+    """Slices whose cavity lies further from the previous slice's than a breath-hold moves it."""
+    jump_mm = np.linalg.norm(np.diff(centre_mm, axis=1, prepend=centre_mm[:, :1]), axis=-1)
+    both = extent.cavity & np.roll(extent.cavity, 1, axis=1)
+    what = "is far out of line with the slice before it. Check that both show the left ventricle"
+    return tuple(_worst(both & (jump_mm > _MOST_JUMP_MM), jump_mm, "misaligned-slice", what))
 
 
 def _border_flags(radii_mm: np.ndarray, spread_mm: np.ndarray, extent: Extent) -> list[Flag]:

@@ -8,12 +8,10 @@ import numpy as np
 
 from lvtrack import polar, workers
 from lvtrack.cine import Cine
-from lvtrack.landmarks import Point
 from lvtrack.progress import Progress, portion
 from lvtrack.segmentation import filtering
 from lvtrack.segmentation.particle import inputs, network
 from lvtrack.segmentation.particle.cycle import smooth_in_time
-from lvtrack.segmentation.particle.locator import locate
 from lvtrack.segmentation.particle.pose import find_pose
 
 _BATCH = 3
@@ -53,10 +51,9 @@ class Evidence:
         return np.clip(2 * shown / shown.max(axis=0) - 0.2, 0.01, 1) ** 2
 
 
-def gather(cine: Cine, clicks: list[Point], progress: Progress, insist: bool = False) -> Evidence:
-    """Find the centre and follow it through the cycle, and read every image from there."""
-    progress(0, "Finding the ventricle")
-    rough_mm, order = locate(cine, clicks, insist), find_pose(cine).line_order()
+def gather(cine: Cine, rough_mm: np.ndarray, progress: Progress) -> Evidence:
+    """Follow the centre through the cycle from rough centres (slices, 2), and read every image from there."""
+    order = find_pose(cine).line_order()
     views = order, order[::-1]
     keys = np.unique(np.linspace(0, cine.frames - 1, _KEY_FRAMES).round().astype(int))
     centre_mm = np.broadcast_to(rough_mm, (len(keys), *rough_mm.shape))

@@ -17,10 +17,11 @@ _BREATH_SD_MM, _BREATH_CHANCE = 9.0, 0.1
 _HEAT_FLOOR = 0.02
 
 
-def locate(cine: Cine, clicks: list[Point], insist: bool = False) -> np.ndarray:
+def locate(cine: Cine, clicks: list[Point], insist: bool = False, avoid_mm: np.ndarray | None = None) -> np.ndarray:
     """(slices, 2) plane centres: the likeliest path through the heat maps, drawn to each click in the cavity.
 
     Clicks are rough, so clear heat outweighs one. With `insist`, heat far from the clicks is ignored instead.
+    So is heat near `avoid_mm` (slices, 2), which gives the runner-up.
     """
     model, pose = network.load("locator"), find_pose(cine)
     pixels_mm = [np.arange(size) * step for size, step in zip(cine.grid.shape[:0:-1], cine.grid.pixel_mm, strict=True)]
@@ -37,6 +38,8 @@ def locate(cine: Cine, clicks: list[Point], insist: bool = False) -> np.ndarray:
         return np.mean(0.5 + 0.5 * np.tanh(logits / 2), axis=0, dtype=float) + _HEAT_FLOOR
 
     heat = np.stack(list(workers.spread(heat_of, range(cine.slices))))
+    for index, (away_x_mm, away_y_mm) in enumerate([] if avoid_mm is None else avoid_mm):
+        heat[index][np.hypot(x_mm - away_x_mm, y_mm[:, None] - away_y_mm) < _CAVITY_MM] = _HEAT_FLOOR / 10
     for click in clicks:
         (click_x_mm, click_y_mm), index = cine.grid.locate(click)
         distance_mm = np.hypot(x_mm - click_x_mm, y_mm[:, None] - click_y_mm)

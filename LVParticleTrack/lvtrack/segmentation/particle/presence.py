@@ -10,21 +10,29 @@ from lvtrack.landmarks import Point
 from lvtrack.progress import Progress, portion
 from lvtrack.segmentation.particle.evidence import Evidence, gather
 from lvtrack.segmentation.particle.inputs import NOTHING, RING
+from lvtrack.segmentation.particle.locator import locate
 
 _CLEAR_SPREAD_MM = 2.0
+_CONVINCING_SHARE, _CONVINCING_BEAT = 0.5, 0.15
 _LEAST_WALL_RADIUS_MM = 14.0
 _CLICK_MISS_MM, _AXIS_TILT = 6.0, 0.4
 
 
 def find_ventricle(cine: Cine, clicks: dict[str, Point], progress: Progress) -> Evidence:
     """The readings of a ventricle that agrees with the clicks."""
-    evidence = gather(cine, list(clicks.values()), progress)
+    progress(0, "Finding the ventricle")
+    points = list(clicks.values())
+    rough_mm = locate(cine, points)
+    evidence = gather(cine, rough_mm, progress)
     objection = _objection(evidence, clicks, cine.grid)
-    if objection and clicks:
-        # The locator may have preferred another structure. The clicked one wins if it looks more like a ventricle.
-        clicked = gather(cine, list(clicks.values()), portion(progress, 1, 1), insist=True)
-        if _clear_rings(clicked).sum() > _clear_rings(evidence).sum() and _beat(clicked) >= _beat(evidence) / 2:
-            evidence, objection = clicked, _objection(clicked, clicks, cine.grid)
+    convincing = _clear_rings(evidence).mean() >= _CONVINCING_SHARE and _beat(evidence) >= _CONVINCING_BEAT
+    if objection or not (clicks or convincing):
+        # The locator may have taken another structure, such as an enlarged right ventricle. Its rival, the clicked
+        # one or else the runner-up, wins if it looks and beats more like a left ventricle.
+        rough_mm = locate(cine, points, insist=True) if clicks else locate(cine, [], avoid_mm=rough_mm)
+        rival = gather(cine, rough_mm, portion(progress, 1, 1))
+        if _clear_rings(rival).sum() > _clear_rings(evidence).sum() and _beat(rival) >= _beat(evidence) / 2:
+            evidence, objection = rival, _objection(rival, clicks, cine.grid)
     if objection:
         raise LVTrackError(objection)
     return evidence
