@@ -35,16 +35,22 @@ def draw_volumes(
     draws_ml += _IMAGE_ERROR * by_phase() * np.linalg.norm(error_ml, axis=1)
     # One throw settles an end at ED and one at ES, so that its slices come and go in order.
     throws = rng.random((2, _DRAWS, 2))[..., (extent.contraction > 0.5).astype(int)]
-    for index in np.flatnonzero((np.abs(extent.chance - extent.cavity) > 0.005).any(axis=0)):
-        apical = (index > extent.middle) == extent.base_first
-        change = (throws[int(apical)] < extent.chance[:, index]).astype(float) - extent.cavity[:, index]
+    for index in np.flatnonzero((np.abs(extent.chance - extent.cavity) > 0.005).any(axis=0)).tolist():
+        change = (throws[int(extent.is_apical(index))] < extent.chance[:, index]).astype(float) - extent.cavity[
+            :, index
+        ]
         draws_ml += change[..., None] * enclosed_ml[:, index]
     draws_ml[..., 1] -= draws_ml[..., 0]
     return np.maximum(draws_ml, 0).astype(np.float32)
 
 
 def find_flags(
-    radii_mm: np.ndarray, spread_mm: np.ndarray, trust: np.ndarray, extent: Extent, landmarks: Landmarks
+    centre_mm: np.ndarray,
+    radii_mm: np.ndarray,
+    spread_mm: np.ndarray,
+    trust: np.ndarray,
+    extent: Extent,
+    landmarks: Landmarks,
 ) -> tuple[Flag, ...]:
     areas_mm2 = np.sum(polar.area_mm2(radii_mm[:, :, 0]) * extent.cavity, axis=1)
     still = len(areas_mm2) > 1 and np.ptp(areas_mm2) < _LEAST_BEAT * areas_mm2.max()
@@ -58,15 +64,16 @@ def find_flags(
             "could not be read, so its borders come from the images around it",
         ),
         *_border_flags(radii_mm, spread_mm, extent),
+        *_jump_flags(centre_mm, extent),
     )
 
 
-def flag_jumps(centre_mm: np.ndarray, extent: Extent) -> tuple[Flag, ...]:
+def _jump_flags(centre_mm: np.ndarray, extent: Extent) -> list[Flag]:
     """Slices whose cavity lies further from the previous slice's than a breath-hold moves it."""
     jump_mm = np.linalg.norm(np.diff(centre_mm, axis=1, prepend=centre_mm[:, :1]), axis=-1)
     both = extent.cavity & np.roll(extent.cavity, 1, axis=1)
     what = "is far out of line with the slice before it. Check that both show the left ventricle"
-    return tuple(_worst(both & (jump_mm > _MOST_JUMP_MM), jump_mm, "misaligned-slice", what))
+    return _worst(both & (jump_mm > _MOST_JUMP_MM), jump_mm, "misaligned-slice", what)
 
 
 def _border_flags(radii_mm: np.ndarray, spread_mm: np.ndarray, extent: Extent) -> list[Flag]:

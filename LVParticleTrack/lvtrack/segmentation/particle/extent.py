@@ -4,7 +4,7 @@ The base descends and the apex empties as the ventricle contracts, so an end sli
 contracted than some threshold. That keeps the volume curve free of flicker.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _APEX_DIRECTION_LPS = np.array([0.65, -0.6, -0.45])
 _THRESHOLDS = np.linspace(0.2, 0.8, 13)
 _SAME_PHASE = 0.15
 _MAX_ODDS = 4.0
-_BASE_BIAS, _APEX_BIAS = -1.0, 0.0
+_BASE_BIAS = -1.0
 _THINNING_ODDS = 3.0
 _FREE_RETREAT_MM, _RETREAT_SD_MM = 12.0, 6.0
 
@@ -36,6 +36,10 @@ class Extent:
     cavity: np.ndarray
     wall: np.ndarray
     chance: np.ndarray
+
+    def is_apical(self, index: int) -> bool:
+        """Whether a slice belongs to the apex's end of the stack rather than the base's."""
+        return bool(index > self.middle) == self.base_first
 
 
 def find_extent(
@@ -70,7 +74,7 @@ def find_extent(
     thinning = _THINNING_ODDS * np.log(np.minimum(wall_mm[:, basal] / thickest_mm, 1))
     ends = (
         (basal, (RING, CAP), _BASE_BIAS + thinning, base, base_es),
-        (np.arange(middle + 1, len(ring)), (RING,), _APEX_BIAS, apex, None),
+        (np.arange(middle + 1, len(ring)), (RING,), 0.0, apex, None),
     )
     for outwards, counting, bias, at_ed, at_es in ends:
         inside = kinds[:, outwards][..., counting].sum(axis=-1).clip(1e-6, 1 - 1e-6)
@@ -106,7 +110,7 @@ def with_choice(extent: Extent, frame: int, index: int, cavity: bool | None, wal
             mask[images] = counts
             if mask is masks[0]:
                 chance[images] = counts
-    return Extent(extent.base_first, extent.middle, extent.contraction, masks[0], masks[0] | masks[1], chance)
+    return replace(extent, cavity=masks[0], wall=masks[0] | masks[1], chance=chance)
 
 
 def _base_first(

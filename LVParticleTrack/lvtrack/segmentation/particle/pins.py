@@ -63,8 +63,9 @@ def corrected_extent(extent: Extent, pins: Pins, landmarks: Landmarks, grid: Gri
     closed = {image for image, points_mm in pins.outlines(0).items() if np.ptp(points_mm, axis=0).max() < 0.5}
     choices: list[tuple[int, int, bool | None, bool]] = []
     for frame, index, border in dict.fromkeys(zip(pins.frame, pins.slice, pins.border, strict=True)):
-        apical = (index > extent.middle) == extent.base_first
-        choices.append((frame, index, None if border and apical else (frame, index) not in closed, True))
+        choices.append(
+            (frame, index, None if border and extent.is_apical(index) else (frame, index) not in closed, True)
+        )
     for correction in landmarks.corrections:
         if correction.kind in ("include", "exclude"):
             image, counts = (correction.frame, grid.locate(correction.point_mm)[1]), correction.kind == "include"

@@ -51,14 +51,13 @@ def check_slices(kinds: np.ndarray, cavity: np.ndarray) -> None:
 
 def _objection(evidence: Evidence, clicks: dict[str, Point], grid: Grid) -> str | None:
     """Two neighbouring slices, where there are several, must show a ring, and each click must lie in or near one."""
-    rings = _clear_rings(evidence)
-    clear = rings.mean(axis=0) >= 0.5
+    clear = _clear_slices(evidence)
     if not (clear[1:] & clear[:-1] if len(clear) > 2 else clear).any():
         return (
             "No left ventricle was found. Check that this is a short-axis bright-blood cine with the right pixel "
             "size; if it is, place `centre` in the cavity on a middle slice."
         )
-    ringed = np.flatnonzero(rings.any(axis=0))
+    ringed = np.flatnonzero(_clear_rings(evidence).any(axis=0))
     for name, point in clicks.items():
         plane_mm, index = grid.locate(point)
         x_mm, y_mm = np.moveaxis(plane_mm - evidence.centre_mm, -1, 0)
@@ -72,8 +71,13 @@ def _objection(evidence: Evidence, clicks: dict[str, Point], grid: Grid) -> str 
 
 def _beat(evidence: Evidence) -> float:
     """The share of its area that the cavity loses over the frames. A stomach is a ring too, but a still one."""
-    areas_mm2 = polar.area_mm2(evidence.moments[0][:, :, 0]) @ (_clear_rings(evidence).mean(axis=0) >= 0.5)
+    areas_mm2 = polar.area_mm2(evidence.moments[0][:, :, 0]) @ _clear_slices(evidence)
     return float(np.ptp(areas_mm2) / max(areas_mm2.max(), 1))
+
+
+def _clear_slices(evidence: Evidence) -> np.ndarray:
+    """(slices,) bool: those with a clear ring on at least half of the frames."""
+    return _clear_rings(evidence).mean(axis=0) >= 0.5
 
 
 def _clear_rings(evidence: Evidence) -> np.ndarray:

@@ -90,7 +90,7 @@ def conclude(posterior: Posterior, cine: Cine, landmarks: Landmarks) -> Segmenta
     rng = np.random.default_rng(posterior.key[1])
     return Segmentation(
         Contours(grid, centre_mm, endo_mm, epi_mm, extent.base_first, spread_mm),
-        doubt.find_flags(radii_mm, spread_mm, posterior.trust, extent, landmarks) + doubt.flag_jumps(centre_mm, extent),
+        doubt.find_flags(centre_mm, radii_mm, spread_mm, posterior.trust, extent, landmarks),
         doubt.draw_volumes(radii_mm, spread_mm, extent, grid.slice_spacing_mm, rng),
         posterior,
     )
