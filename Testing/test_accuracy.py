@@ -12,7 +12,7 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.pipeline import analyse
-from lvtrack.segmentation.particle import presence
+from lvtrack.tracking.left_ventricle import presence
 
 pytestmark = pytest.mark.usefixtures("data_dir")
 

@@ -11,8 +11,8 @@ from scipy import ndimage
 import lvtrack
 from evaluation import cases, dice, load_case, right_scores
 from lvtrack import pipeline
-from lvtrack.batch.adapt import adapt
-from lvtrack.batch.cohort import Member, write_cohort
+from lvtrack.cohort.adapt import adapt
+from lvtrack.cohort.cohort import Member, write_cohort
 from lvtrack.editing import changes
 from lvtrack.export.meshes import surface
 from lvtrack.model import outlines

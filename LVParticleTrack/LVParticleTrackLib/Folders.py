@@ -10,7 +10,7 @@ import vtk
 from LVParticleTrackLib import Analysis, Cines, Loading, Outputs, PointLists, Segments
 from LVParticleTrackLib.Study import Study, marksOf
 from LVParticleTrackLib.Tasks import Task
-from lvtrack.batch.cohort import member_of, save_correction
+from lvtrack.cohort.cohort import member_of, save_correction
 from lvtrack.editing.history import History
 from lvtrack.export.results import open_result, write_result
 from lvtrack.model.cine import Cine

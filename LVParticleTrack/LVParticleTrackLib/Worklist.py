@@ -6,7 +6,7 @@ from pathlib import Path
 from LVParticleTrackLib import Folders
 from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
-from lvtrack.batch.cohort import MEMBERS, listed_in, results_in
+from lvtrack.cohort.cohort import MEMBERS, listed_in, results_in
 from lvtrack.export.results import read_run
 
 

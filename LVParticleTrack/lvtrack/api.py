@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lvtrack import pipeline
-from lvtrack.batch.cohort import save_result
+from lvtrack.cohort.cohort import save_result
 from lvtrack.export.report.summary import Metrics, summarise
 from lvtrack.export.results import open_result
 from lvtrack.model.body import Body
@@ -149,7 +149,7 @@ def compare(
     cohort: PathLike, reference: PathLike, folder: PathLike | None = None, *, progress: Progress | None = silent
 ) -> dict[str, Any]:
     """What `agreement.json` would hold. With `folder`, it writes there what `lvtrack compare` writes."""
-    from lvtrack.batch.compare import compare
+    from lvtrack.cohort.compare import compare
 
     progress = _checked(progress or silent, Callable, "`progress` must be a function")
     return compare(_path(cohort), _path(reference), None if folder is None else _path(folder), progress)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lvtrack import __version__, networks
+from lvtrack import __version__, observation
 from lvtrack.editing.applying import apply_edits, draft_of, is_settled
 from lvtrack.editing.importing import imported
 from lvtrack.editing.keeping import kept
@@ -160,7 +160,7 @@ def measure(
 
 def _papillary(cine: Cine, lv: Chamber, earlier: Result | None = None) -> np.ndarray:
     """Found anew on the images that differ from `earlier`'s. A given image counts as it is."""
-    from lvtrack.segmentation.papillary import find_papillary
+    from lvtrack.model.papillary import find_papillary
 
     if earlier is None or earlier.papillary is None:
         found, stale = np.zeros(cine.images.shape, bool), lv.share > 0
@@ -200,7 +200,7 @@ def _track_under(
     if not (labels and labels.images):
         found = _track(cine, edits, settings, progress)
         return replace(found, flags=(*edits.labels_flags, *found.flags)) if edits.first_labels else found
-    from lvtrack.segmentation.from_labels import track_under
+    from lvtrack.tracking.from_labels import track_under
 
     return track_under(labels, cine, edits.landmarks, lambda points: _track(cine, Edits.of(points), settings, progress))
 
@@ -213,7 +213,7 @@ def _with_found_views(
     cines = exam.long_axis or tuple(view.cine for view in kept_views) or cine.beside
     if not (cines and settings.long_axis) or lv.valve_point_mm is None or lv.share_spread is None:
         return tracked
-    from lvtrack.segmentation.long_axis.choosing import Cut, find_views
+    from lvtrack.tracking.long_axis.choosing import Cut, find_views
 
     ed = int(lv.enclosed_ml("endo").sum(axis=1).argmax())
     compass = find_compass(replace(cine, orientation_known=True), lv.rings, ed, edits.landmarks.rv_insertion)[0]
@@ -232,7 +232,7 @@ def _tracks_alike(previous: Result, edits: Edits, settings: Settings) -> bool:
     labels = settings.fiducials(bool(edits.first_labels))
     if settings.method == "particle":
         labels -= {"endo", "epi"}  # They are pins.
-    elif previous.tracked.model in (None, networks.checksum()):  # Choosing a phase must not bring in other weights.
+    elif previous.tracked.model in (None, observation.checksum()):  # Choosing a phase must not bring in other weights.
         labels |= {"ed", "es"}
     both = (from_landmarks(replace(each.landmarks, corrections=())) for each in (previous.edits, edits))
     given = ([point for point in points if point[0].partition("@")[0] in labels] for points in both)
@@ -245,20 +245,20 @@ def _track(cine: Cine, edits: Edits, settings: Settings, progress: Progress) -> 
     # Methods are imported on use, so that a run pays only for its own.
     landmarks = edits.landmarks
     if settings.method == "imanirad2006":
-        from lvtrack.segmentation import imanirad
+        from lvtrack.published import imanirad2006 as imanirad
 
         found = imanirad.segment(cine, landmarks, settings, progress)
         learned = not imanirad.is_guided(landmarks)
     elif settings.method == "particle":
-        from lvtrack.segmentation import convention, particle
+        from lvtrack.tracking import convention, left_ventricle
 
         if settings.model:
             convention.check_fits(settings.model)
-        tracked = replace(particle.segment(cine, landmarks, settings, progress), model=networks.checksum())
+        tracked = replace(left_ventricle.segment(cine, landmarks, settings, progress), model=observation.checksum())
         return convention.in_convention(tracked, cine, settings.model, landmarks) if settings.model else tracked
     else:
-        from lvtrack.segmentation import zhu
-        from lvtrack.segmentation.classical.diastole import better_start
+        from lvtrack.published import zhu2008 as zhu
+        from lvtrack.published.classical.diastole import better_start
 
         if learned := edits.first_labels is None:
             start = _track(cine, edits, replace(settings, method="particle"), portion(progress, 0, 0.3))
@@ -270,5 +270,5 @@ def _track(cine: Cine, edits: Edits, settings: Settings, progress: Progress) -> 
         else:
             labels = unpack(edits.first_labels, cine.grid.shape)
             found = zhu.segment(cine, zhu.start_from_labels(labels, cine, landmarks), progress, landmarks)
-    model = networks.checksum() if learned else None
+    model = observation.checksum() if learned else None
     return replace(Delineation.from_lines(found.contours, flags=found.flags), model=model)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lvtrack import networks
+from lvtrack import observation
 from lvtrack.editing.applying import apply_edits, draft_of, is_settled
 from lvtrack.editing.importing import imported_right
 from lvtrack.editing.keeping import kept
@@ -17,10 +17,10 @@ def with_right(result: Result, labels: Labels | None, previous: Result | None) -
     """A result of the left ventricle, with the right one tracked if it is not yet, edited and measured."""
     cine, edits, tracked, settings = result.cine, result.edits, result.tracked, result.settings
     if tracked.rv is None:
-        from lvtrack.segmentation.right.tracker import track_right
+        from lvtrack.tracking.right_ventricle.tracker import track_right
 
         tracked = tracked.with_rv(track_right(cine, tracked.lv, tracked.views, settings))
-        tracked = replace(tracked, model=tracked.model or networks.checksum())
+        tracked = replace(tracked, model=tracked.model or observation.checksum())
     found = tracked.chambers["rv"]
     if labels:
         edits = imported_right(edits, labels, found, first=True)

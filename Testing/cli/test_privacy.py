@@ -5,9 +5,9 @@ import warnings
 import pytest
 
 import lvtrack
-from lvtrack.batch import executors, job
 from lvtrack.cli import batch as batch_command
 from lvtrack.cli.main import main
+from lvtrack.cohort import executors, job
 from made_results import contents, exact_result, small_phantom
 from study_files import write_dicom
 

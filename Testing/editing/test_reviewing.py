@@ -9,7 +9,7 @@ import pytest
 
 import lvtrack
 from lvtrack import pipeline
-from lvtrack.batch.cohort import Member, write_cohort
+from lvtrack.cohort.cohort import Member, write_cohort
 from lvtrack.editing import changes
 from lvtrack.editing.history import History
 from lvtrack.model import outlines

@@ -6,9 +6,9 @@ import pydicom
 import pytest
 
 import lvtrack
-from lvtrack.batch import job
-from lvtrack.batch.cohort import save_correction
 from lvtrack.cli.main import main
+from lvtrack.cohort import job
+from lvtrack.cohort.cohort import save_correction
 from lvtrack.export.results import DICOM_NOTE, read_run
 from lvtrack.runtime import extras
 from lvtrack.store import folder as folders

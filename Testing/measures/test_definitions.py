@@ -14,7 +14,7 @@ EVERY_OUTPUT = """
 import sys
 from pathlib import Path
 import lvtrack
-from lvtrack.batch.cohort import Member, write_cohort
+from lvtrack.cohort.cohort import Member, write_cohort
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
 from made_results import small_phantom, tilted_result
 from dataclasses import replace

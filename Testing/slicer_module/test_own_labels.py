@@ -5,7 +5,7 @@ import pytest
 import slicer
 
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
-from lvtrack import networks
+from lvtrack import observation
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.lab_model import LabModel
 from lvtrack.model.settings import Settings
@@ -40,5 +40,5 @@ def test_labels_come_back_as_they_went_in_before_and_after_tracking(logic, scene
 
 def test_a_labs_model_is_kept_by_the_scene(logic, sequence):
     study = logic.study(sequence)
-    study.settings = settings = Settings(model=LabModel(networks.checksum(), (0.1, 0.2), (0.3, 0.4), (1, 2), "mass"))
+    study.settings = settings = Settings(model=LabModel(observation.checksum(), (0.1, 0.2), (0.3, 0.4), (1, 2), "mass"))
     assert LVParticleTrackLogic(logic.scene).studies()[0].settings == settings

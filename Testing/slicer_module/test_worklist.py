@@ -7,7 +7,7 @@ from LVParticleTrackLib import Corrections, Folders, Outputs
 from LVParticleTrackLib.Tasks import run
 from LVParticleTrackLib.Worklist import Worklist, isCohort, readEntries
 from lvtrack import pipeline
-from lvtrack.batch.cohort import Member, write_cohort
+from lvtrack.cohort.cohort import Member, write_cohort
 from lvtrack.model.body import Body
 from made_results import exact_result, small_phantom, write_cine
 from scenes import node_ids

@@ -22,15 +22,15 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
-from lvtrack.networks.inputs import CAP
+from lvtrack.observation.inputs import CAP
 from lvtrack.pipeline import analyse, measure
 from lvtrack.readers.labels import read_labels
 from lvtrack.runtime.progress import silent
-from lvtrack.segmentation import filtering
-from lvtrack.segmentation.particle.ends import valve_odds
-from lvtrack.segmentation.particle.evidence import Evidence
-from lvtrack.segmentation.particle.presence import find_ventricle
-from lvtrack.segmentation.particle.tracker import delineate
+from lvtrack.tracking import filtering
+from lvtrack.tracking.left_ventricle.ends import valve_odds
+from lvtrack.tracking.left_ventricle.evidence import Evidence
+from lvtrack.tracking.left_ventricle.presence import find_ventricle
+from lvtrack.tracking.left_ventricle.tracker import delineate
 from spoiling import INCOMPLETE, REPAIRABLE, is_intact, spoiled
 from training.children import subjects
 

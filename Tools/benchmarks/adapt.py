@@ -13,14 +13,14 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from evaluation import Case, case_inputs, cases, load_case, overlaps, print_table
 from lvtrack import pipeline
-from lvtrack.batch.adapt import adapt
 from lvtrack.cli.main import main
+from lvtrack.cohort.adapt import adapt
 from lvtrack.model.cine import Exam
 from lvtrack.model.edits import Edits
 from lvtrack.model.lab_model import LabModel
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
-from lvtrack.segmentation.convention import in_convention
+from lvtrack.tracking.convention import in_convention
 
 _HEAD = "Cavity Dice ED|ES|Myocardium Dice ED|ES|Epicardial Dice ED|ES|EF error|Mass error, %"
 

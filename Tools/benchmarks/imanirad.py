@@ -18,7 +18,7 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import make_phantom
-from lvtrack.segmentation import imanirad
+from lvtrack.published import imanirad2006 as imanirad
 
 HEADER = (
     "Data|Variant|Refused|Cavity Dice ED/ES|Wall Dice ED|Mass error|EF error|"

@@ -19,7 +19,7 @@ import lvtrack
 from evaluation import print_table
 from lvtrack.measures.longitudinal import strain_percent
 from lvtrack.model.views import VIEW_DEG, View
-from lvtrack.networks import unet
+from lvtrack.observation import unet
 from lvtrack.phantom import Heart, make_phantom
 from lvtrack.phantom.long_axis import make_view
 from training.views.scanned import siemens_curves

@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from evaluation import Case, cases, dice, load_case, print_table
 from lvtrack.model.contours import CAVITY, MYOCARDIUM
 from lvtrack.phantom import Heart, Phantom, make_phantom
-from lvtrack.segmentation import zhu
+from lvtrack.published import zhu2008 as zhu
 
 
 def score(case: Case) -> list[float]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from lvtrack.model import polar
-from lvtrack.networks import inputs
+from lvtrack.observation import inputs
 from training import canvas
 from training.drawing import draw, draw_long_axis
 from training.example import PIXEL_MM, Example

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from lvtrack.networks import inputs
-from lvtrack.networks.unet import Network
+from lvtrack.observation import inputs
+from lvtrack.observation.unet import Network
 from training import batches, children, cycles, losses, sunnybrook
 from training.right import batches as right_batches
 from training.right import scanned as right_scanned

@@ -3,7 +3,7 @@
 import torch
 from torch.nn import functional
 
-from lvtrack.networks import inputs
+from lvtrack.observation import inputs
 from training.unet import UNet
 
 RADII_MM = torch.from_numpy(inputs.RADII_MM)

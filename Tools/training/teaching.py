@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from lvtrack.model import polar
-from lvtrack.networks import inputs
-from lvtrack.networks.unet import Network
-from lvtrack.segmentation.filtering import normalise
+from lvtrack.observation import inputs
+from lvtrack.observation.unet import Network
+from lvtrack.tracking.filtering import normalise
 from training.example import Example, with_gaps
 
 _LINES = np.arange(polar.LINES)

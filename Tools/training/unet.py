@@ -1,4 +1,4 @@
-"""The trainable twin of `lvtrack.networks.unet`."""
+"""The trainable twin of `lvtrack.observation.unet`."""
 
 from itertools import pairwise
 

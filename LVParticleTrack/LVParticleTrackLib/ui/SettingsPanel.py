@@ -16,8 +16,8 @@ from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.lab_model import LabModel
 from lvtrack.model.settings import METHODS, PAPILLARY_CONVENTIONS, Settings
-from lvtrack.segmentation.convention import check_fits
 from lvtrack.store.lab_model import read_model
+from lvtrack.tracking.convention import check_fits
 
 
 class SettingsPanel:

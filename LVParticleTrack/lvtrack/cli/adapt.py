@@ -4,9 +4,9 @@ import math
 import tempfile
 from pathlib import Path
 
-from lvtrack.batch.adapt import SCORES, adapt
-from lvtrack.batch.cohort import result_folders_in
 from lvtrack.cli.terminal import columns, progress_bar
+from lvtrack.cohort.adapt import SCORES, adapt
+from lvtrack.cohort.cohort import result_folders_in
 from lvtrack.model.errors import LVTrackError
 from lvtrack.store.lab_model import encode_model
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lvtrack.batch import plan
-from lvtrack.batch.cohort import COHORT_FILES, INDEX, Member, mark_review, write_cohort
-from lvtrack.batch.cohort_tables import TABLE
-from lvtrack.batch.executors import run_locally, run_on_cluster
-from lvtrack.batch.job import Job
-from lvtrack.batch.manifest import Entry, read_manifest
 from lvtrack.cli.terminal import progress_bar
+from lvtrack.cohort import plan
+from lvtrack.cohort.cohort import COHORT_FILES, INDEX, Member, mark_review, write_cohort
+from lvtrack.cohort.cohort_tables import TABLE
+from lvtrack.cohort.executors import run_locally, run_on_cluster
+from lvtrack.cohort.job import Job
+from lvtrack.cohort.manifest import Entry, read_manifest
 from lvtrack.export.report.wording import count
 from lvtrack.export.results import DICOM_NOTE, read_run
 from lvtrack.model.errors import LVTrackError

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from lvtrack import pipeline
-from lvtrack.batch.job import Job, run_job
 from lvtrack.cli.terminal import columns, progress_bar, show_result
+from lvtrack.cohort.job import Job, run_job
 from lvtrack.export.report.summary import Metrics
 from lvtrack.export.report.wording import amount
 from lvtrack.export.results import REPORT
@@ -111,8 +111,8 @@ def _settings(arguments: Namespace) -> Settings:
         raise LVTrackError("--enhanced-resampling belongs to --method imanirad2006. Add that, or leave it out.")
     model = None
     if arguments.model:
-        from lvtrack.segmentation.convention import check_fits
         from lvtrack.store.lab_model import read_model
+        from lvtrack.tracking.convention import check_fits
 
         check_fits(model := read_model(arguments.model))
     options = arguments.method, arguments.seed, arguments.strain, arguments.papillary, arguments.enhanced_resampling

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from lvtrack.batch.compare import compare
 from lvtrack.cli.terminal import columns, progress_bar
+from lvtrack.cohort.compare import compare
 from lvtrack.export.agreement import PAGE
 from lvtrack.export.report.agreement import MEASURE_HEADINGS, caution_text, measure_cells, tally_text
 from lvtrack.model.comparison import BORDER_SCORES, measures_in

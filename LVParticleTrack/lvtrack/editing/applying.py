@@ -109,7 +109,7 @@ def _chamber(draft: Draft) -> Chamber:
 
 def _behind_muscles(tracked: Chamber, cine: Cine, image: Image, sketch: Sketch) -> Sketch:
     """Painted borders as lines that run behind the papillary muscles, like those of the other images."""
-    from lvtrack.segmentation.papillary import find_papillary
+    from lvtrack.model.papillary import find_papillary
 
     grid = cine.grid
     cavity, whole = (outlines.fill(sketch.outline(border), grid.shape[1:], grid.pixel_mm) for border in (ENDO, EPI))

@@ -1,6 +1,5 @@
 """Heart rate, cardiac output and mass over volume."""
 
-from lvtrack.model import timing
 from lvtrack.model.cine import Cine
 from lvtrack.model.delineation import Chamber
 from lvtrack.model.measures import Measure, Measures
@@ -29,9 +28,10 @@ def _heart_rate_bpm(cine: Cine, chamber: Chamber) -> float | str:
     if rate_bpm is None:
         if cine.times_ms is None:
             return "The files give no heart rate and no frame times."
-        if not timing.cycle_closes(cine, chamber):
+        cycle = chamber.cycle(cine)
+        if not cycle.closes:
             return "The files give no heart rate, and the frames do not span one heartbeat."
-        rate_bpm = 60_000 / float(timing.steps_ms(cine.times_ms).sum())
+        rate_bpm = 60_000 / float(cycle.steps_ms.sum())
     low, high = _POSSIBLE_BPM
     return (
         rate_bpm if low <= rate_bpm <= high else f"The files give a heart rate of {rate_bpm:.0f}, which is implausible."

@@ -4,9 +4,10 @@ import numpy as np
 
 from lvtrack.measures.dimensions import measure_dimensions
 from lvtrack.measures.segments import Compass, find_compass
-from lvtrack.model import timing, wall
+from lvtrack.model import wall
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours, centred, ringed_slices, walled
+from lvtrack.model.cycle import volume_changes_ml
 from lvtrack.model.delineation import Chamber
 from lvtrack.model.flags import Flag
 from lvtrack.model.landmarks import Landmarks
@@ -65,23 +66,22 @@ def _peak_rates_ml_s(cine: Cine, chamber: Chamber, volumes: Measures) -> tuple[f
     A basal slice that leaves or joins the sum all at once would pass for a burst of flow. So the curve's shape comes
     from the other slices, and its size from the stroke volume.
     """
-    reason = timing.why_no_rates(cine) or volumes.unavailable.get("sv_ml")
+    cycle = chamber.cycle(cine)
+    reason = cycle.why_no_rates or volumes.unavailable.get("sv_ml")
     if reason:
         return reason, reason
-    assert cine.times_ms is not None
-    times_ms, stroke_ml = cine.times_ms, volumes.sv_ml
-    closed = timing.cycle_closes(cine, chamber)
-    steps_ml = timing.cavity_steps_ml(chamber)
+    stroke_ml = volumes.sv_ml
+    steps_ml = volume_changes_ml(chamber.enclosed_ml("endo"), chamber.share)
     systole = np.arange(volumes.ed_frame, volumes.ed_frame + (volumes.es_frame - volumes.ed_frame) % cine.frames)
     ejected_ml = -steps_ml[systole % cine.frames].sum()
     if ejected_ml <= 0:
         return ("The cavity does not shrink from ED to ES.",) * 2
-    rates_ml_s = timing.rate_per_s(steps_ml * stroke_ml / ejected_ml, times_ms, closed)
+    rates_ml_s = cycle.rate_per_s(steps_ml * stroke_ml / ejected_ml)
 
     def peak(phase: str, signed_ml_s: np.ndarray) -> float | str:
         frame = int(signed_ml_s.argmax())
-        seen_ml = np.maximum(signed_ml_s, 0) @ timing.steps_ms(times_ms) / 1000
-        if not closed and (frame in (0, cine.frames - 1) or seen_ml < stroke_ml / 3):
+        seen_ml = np.maximum(signed_ml_s, 0) @ cycle.steps_ms / 1000
+        if not cycle.closes and (frame in (0, cine.frames - 1) or seen_ml < stroke_ml / 3):
             return f"The frames do not cover the peak of {phase}."
         return float(signed_ml_s[frame])
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from lvtrack.measures import strain_reading as reading
 from lvtrack.measures.segments import Compass, find_compass
-from lvtrack.model import polar, timing
+from lvtrack.model import polar
 from lvtrack.model.contours import Contours, centred, ringed_slices, walled
+from lvtrack.model.cycle import Cycle
 from lvtrack.model.definitions import DIRECTIONS, GROUPS, SEGMENT_NAMES, STRAIN_FIELDS, strain_key
 from lvtrack.model.labels import why_no_tracking
 from lvtrack.model.measures import Measures
@@ -35,9 +36,8 @@ def measure_strain(result: Result, motion: Motion | None) -> Measures:
     compass, _ = find_compass(cine, rings, motion.ed_frame, result.landmarks.rv_insertion)
     shares, gaps = (compass, "") if isinstance(compass, str) else _segments(compass, solid, result, slices)
     segment_mm3 = shares if isinstance(shares, str) else volumes_mm3[..., None] * shares
-    times_ms = timing.why_no_rates(cine) or cine.times_ms
     es_frame = result.volumes.unavailable.get("es_frame") or result.volumes.es_frame
-    closed, found = timing.cycle_closes(cine, result.delineation.lv), {}
+    cycle, found = result.delineation.lv.cycle(cine), {}
     for direction, percent, sign in zip(DIRECTIONS, strains, (-1, 1), strict=True):
         found[f"{direction}_wall_percent"] = _on_contours(percent, motion, rings)
         for region, weights in (("whole", volumes_mm3), ("segments", segment_mm3)):
@@ -46,7 +46,7 @@ def measure_strain(result: Result, motion: Motion | None) -> Measures:
             if not isinstance(weights, str):
                 curves = _mean(percent, weights)
                 deviation = None if motion.deviation is None else _mean(motion.deviation, weights)
-                fields = _fields(curves, sign, times_ms, closed, motion.ed_frame)
+                fields = _fields(curves, sign, cycle, motion.ed_frame)
             found |= {strain_key(direction, region, name): v for name, v in zip(STRAIN_FIELDS, fields, strict=True)}
             found |= reading.at_peak_and_es(direction, region, curves, deviation, es_frame)
     found |= reading.coordination(found, motion.ed_frame, es_frame, cine.frames)
@@ -93,14 +93,15 @@ def wall_strain_percent(motion: Motion) -> tuple[np.ndarray, np.ndarray, np.ndar
     return circumferential, radial, cell_weights.sum(axis=0)
 
 
-def _fields(percent: np.ndarray, sign: int, times_ms: Any, closed: bool, ed_frame: int) -> tuple[Any, ...]:
-    """The STRAIN_FIELDS of curves (frames, ...). `sign` is systole's. `times_ms` may be why there are none."""
+def _fields(percent: np.ndarray, sign: int, cycle: Cycle, ed_frame: int) -> tuple[Any, ...]:
+    """The STRAIN_FIELDS of curves (frames, ...). `sign` is systole's."""
     peak_percent, peak_frame = sign * (sign * percent).max(axis=0), (sign * percent).argmax(axis=0)
-    if isinstance(times_ms, str):
-        return percent, times_ms, peak_percent, times_ms, times_ms, times_ms
-    rate = timing.rate_per_s((np.roll(percent, -1, axis=0) - percent) / 100, times_ms, closed)
+    if reason := cycle.why_no_rates:
+        return percent, reason, peak_percent, reason, reason, reason
+    assert cycle.times_ms is not None
+    rate = cycle.rate_per_s((np.roll(percent, -1, axis=0) - percent) / 100)
     systolic, diastolic = sign * (sign * rate).max(axis=0), sign * (sign * rate).min(axis=0)
-    to_peak_ms = (times_ms[peak_frame] - times_ms[ed_frame]) % timing.steps_ms(times_ms).sum()
+    to_peak_ms = (cycle.times_ms[peak_frame] - cycle.times_ms[ed_frame]) % cycle.steps_ms.sum()
     return (
         percent,
         rate,

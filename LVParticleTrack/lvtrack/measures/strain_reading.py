@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from lvtrack.measures.segments import Compass
+from lvtrack.model.cycle import LEAST_FRAMES_FOR_CURVES
 from lvtrack.model.definitions import DIRECTIONS
 from lvtrack.model.measures import HALF_INTERVAL, Measure, with_interval
 from lvtrack.model.motion import Motion
-from lvtrack.model.timing import LEAST_FRAMES_FOR_CURVES
 
 _ERRORS = {
     ("circumferential", "whole"): (0.17, 0.06),

@@ -6,6 +6,9 @@ from typing import Literal
 import numpy as np
 
 from lvtrack.model import polar
+from lvtrack.model.axis import StackAxis
+from lvtrack.model.cine import Cine
+from lvtrack.model.cycle import Cycle, cycle_of_stack
 from lvtrack.model.grid import Grid
 
 Border = Literal["endo", "epi"]
@@ -34,6 +37,13 @@ class Contours:
     epi_mm: np.ndarray
     base_first: bool
     spread_mm: np.ndarray | None = None
+
+    @property
+    def axis(self) -> StackAxis:
+        return StackAxis(self.grid, self.base_first)
+
+    def cycle(self, cine: Cine) -> Cycle:
+        return cycle_of_stack(cine, self.enclosed_ml("endo"), self.share)
 
     def radii_mm(self, border: Border) -> np.ndarray:
         return self.endo_mm if border == "endo" else self.epi_mm
@@ -93,7 +103,7 @@ def ringed(contours: Contours, frames: int | slice = slice(None)) -> np.ndarray:
 
 def ringed_slices(contours: Contours, frame: int) -> np.ndarray:
     """One frame's slices that have a cavity and a wall round it, from the base to the apex."""
-    return np.flatnonzero(ringed(contours, frame))[:: 1 if contours.base_first else -1]
+    return np.flatnonzero(ringed(contours, frame))[contours.axis.base_to_apex]
 
 
 def walled(endo_mm: np.ndarray, epi_mm: np.ndarray) -> np.ndarray:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from lvtrack.model import outlines, polar
+from lvtrack.model.axis import StackAxis
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import BORDERS, CAVITY, DOUBTFUL_SPREAD_MM, MYOCARDIUM, Border, Contours, Image
+from lvtrack.model.cycle import Cycle, cycle_of_stack
 from lvtrack.model.flags import Flag
 from lvtrack.model.outlines import Outline
 from lvtrack.model.views import View
@@ -79,6 +81,13 @@ class Chamber:
             deep = hull_mm - endo_mm[image] > _LEAST_MUSCLE_MM
             endo_mm[image][deep] = np.minimum(hull_mm, self.lines.epi_mm[image])[deep]
         return replace(self.rings, endo_mm=endo_mm)
+
+    @property
+    def axis(self) -> StackAxis:
+        return self.lines.axis
+
+    def cycle(self, cine: Cine) -> Cycle:
+        return cycle_of_stack(cine, self.enclosed_ml("endo"), self.share)
 
     def judged(self, verdict: int) -> np.ndarray:
         """(frames, slices) bool: the images that are CARRIED, or those that are SURPLUS."""

@@ -8,7 +8,6 @@ from scipy import ndimage
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours
 from lvtrack.model.motion import Motion
-from lvtrack.model.timing import cycle_closes
 from lvtrack.motion import constants as tuned
 from lvtrack.motion import descent, prediction, twist
 from lvtrack.motion.features import FeatureKind
@@ -52,7 +51,7 @@ def estimate_motion(
     """Follow the wall from `ed_frame` through a cine of two frames or more."""
     progress(0.0, "Modelling the wall")
     stack = build_stack(cine, contours, ed_frame, options.align_slices)
-    closed = options.close_cycle and cycle_closes(cine, contours)
+    closed = options.close_cycle and contours.cycle(cine).closes
     deformation, deviation = _predict(stack, options, progress)
     positions_mm = deformation.positions_mm(stack, stack.z_mm, prediction.DEPTHS)
     if options.features:

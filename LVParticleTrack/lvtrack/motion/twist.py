@@ -3,8 +3,8 @@
 import numpy as np
 
 from lvtrack.model import polar
+from lvtrack.model.cycle import LEAST_FRAMES_FOR_CURVES
 from lvtrack.model.motion import linear_weights
-from lvtrack.model.timing import LEAST_FRAMES_FOR_CURVES
 from lvtrack.motion import constants as tuned
 from lvtrack.motion.stack import WallSlices
 

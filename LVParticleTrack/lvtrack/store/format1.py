@@ -47,7 +47,7 @@ def migrate(document: dict[str, Any], arrays: dict[str, np.ndarray], cine: Cine,
         delineation.lv.source[correction.frame, cine.grid.locate(correction.point_mm)[1]] = CORRECTED
     papillary = None
     if settings.papillary == "mass":
-        from lvtrack.segmentation.papillary import find_papillary
+        from lvtrack.model.papillary import find_papillary
 
         images = (
             pair for frame, volume in enumerate(cine.images) for pair in zip(volume, lines.labels(frame), strict=True)

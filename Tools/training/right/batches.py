@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lvtrack.model import polar
-from lvtrack.networks import inputs
-from lvtrack.segmentation.right.reading import outside_mm
+from lvtrack.observation import inputs
+from lvtrack.tracking.right_ventricle.reading import outside_mm
 from training import canvas
 from training.example import PIXEL_MM, Example
 from training.right.drawing import draw_crescent

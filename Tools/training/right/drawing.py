@@ -3,7 +3,7 @@
 import numpy as np
 
 from lvtrack.model import polar
-from lvtrack.networks import inputs
+from lvtrack.observation import inputs
 from training import canvas
 from training.canvas import RADIUS_MM, X_MM, around, field, wobble
 from training.drawing import Painter, cavity, organs

@@ -18,11 +18,11 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import Grid
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
-from lvtrack.networks import inputs
-from lvtrack.networks.unet import Network
+from lvtrack.observation import inputs
+from lvtrack.observation.unet import Network
 from lvtrack.runtime.progress import silent
-from lvtrack.segmentation import particle
-from lvtrack.segmentation.right.reading import Pose, facing, read
+from lvtrack.tracking import left_ventricle
+from lvtrack.tracking.right_ventricle.reading import Pose, facing, read
 from training import children
 from training.example import PIXEL_MM, SIDE, resampled
 from training.right.example import Crescent
@@ -106,7 +106,7 @@ def _stack(images: np.ndarray, pixel_mm: np.ndarray, spacing_mm: float) -> Cine:
 def _placed(cine: Cine) -> list[Placed]:
     """Nothing, if the left ventricle is not found."""
     try:
-        return [(cine, Pose.of(particle.segment(cine, Landmarks(), Settings(), silent).lv))]
+        return [(cine, Pose.of(left_ventricle.segment(cine, Landmarks(), Settings(), silent).lv))]
     except LVTrackError:
         return []
 

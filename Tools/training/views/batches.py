@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from lvtrack.model import polar
-from lvtrack.networks import inputs
+from lvtrack.observation import inputs
 from training import canvas
 from training.example import PIXEL_MM, Example
 from training.scanning import recontrasted, rescanned, spoil

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from lvtrack.model import outlines, polar
-from lvtrack.networks.inputs import ENDS, HINGES
+from lvtrack.observation.inputs import ENDS, HINGES
 from training.canvas import SIZE, X_MM, Y_MM
 from training.example import PIXEL_MM
 

@@ -12,12 +12,12 @@ from scipy import ndimage
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
 from lvtrack.model.views import VIEW_DEG
-from lvtrack.networks.unet import Network
+from lvtrack.observation.unet import Network
 from lvtrack.phantom import Heart, Scan
 from lvtrack.phantom.long_axis import make_view
 from lvtrack.readers.study import read_study
-from lvtrack.segmentation.long_axis.reading import Pose
-from lvtrack.segmentation.long_axis.tracker import track_view
+from lvtrack.tracking.long_axis.reading import Pose
+from lvtrack.tracking.long_axis.tracker import track_view
 from training.canvas import SIZE, Y_MM, field
 from training.example import Example
 from training.views.example import LENGTH_MM, POINTS_MM, VALVE_MM, View

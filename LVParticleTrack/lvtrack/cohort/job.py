@@ -1,0 +1,75 @@
+"""One study from its files to its result folder: what `lvtrack run` does once and `lvtrack batch` many times."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lvtrack import __version__, observation, pipeline
+from lvtrack.cohort.cohort import save_result
+from lvtrack.export.report.summary import Metrics
+from lvtrack.export.results import check_dicom, check_writable, write_result
+from lvtrack.model.cine import Cine
+from lvtrack.model.errors import LVTrackError
+from lvtrack.model.labels import Labels
+from lvtrack.model.landmarks import Landmarks, to_landmarks
+from lvtrack.model.settings import Settings
+from lvtrack.readers.points import read_points
+from lvtrack.readers.study import read_study
+from lvtrack.readers.views import read_views
+from lvtrack.runtime.extras import require_dicom_output
+from lvtrack.runtime.progress import Progress, portion, silent
+from lvtrack.store.origin import Origin
+
+
+@dataclass(frozen=True)
+class Job:
+    """Only a batch's job has a `fingerprint`."""
+
+    origin: Origin
+    settings: Settings
+    folder: Path
+    dicom: bool = False
+    fingerprint: str | None = None
+    save_cine: bool = False
+
+
+def release() -> str:
+    """What decides a job's numbers, besides the job."""
+    return f"lvtrack {__version__} with model {observation.checksum()}"
+
+
+def run_job(job: Job, progress: Progress = silent) -> Metrics:
+    """Whatever can be refused without the images is refused before they are read."""
+    origin = job.origin
+    check_writable(job.folder, origin)
+    if job.dicom:
+        require_dicom_output()
+    landmarks = to_landmarks(read_points(origin.points)) if origin.points else Landmarks()
+    follow = read_points(origin.follow) if origin.follow else []
+    if origin.follow and not follow:
+        raise LVTrackError(f"{origin.follow} holds no placed point to follow. Place some on frame 0, and save it.")
+    cine = read_study(origin.inputs, origin.series, portion(progress, 0, 0.2))
+    if job.dicom:
+        check_dicom(cine)
+    labels, tracking = read_given(origin, cine, job.settings), portion(progress, 0.2, 0.9)
+    views = read_views(origin.long_axis)
+    result = pipeline.analyse(
+        cine, landmarks, job.settings, long_axis=views, labels=labels, follow=follow, progress=tracking
+    )
+    progress(0.9, "Writing")
+    if job.fingerprint is None:
+        return save_result(result, job.folder, origin, job.dicom, job.save_cine)
+    return write_result(
+        result, job.folder, origin, dicom=job.dicom, save_cine=job.save_cine, fingerprint=job.fingerprint
+    )
+
+
+def read_given(origin: Origin, cine: Cine, settings: Settings) -> Labels | None:
+    """The labels in an origin's files. `first_labels` is a file of labels for frame 0."""
+    if not (origin.labels or origin.first_labels):
+        return None
+    from lvtrack.readers.labels import joined, labels_from_file
+
+    parts = [labels_from_file(cine, *file, settings.papillary, rv=settings.rv) for file in origin.labels]
+    if origin.first_labels:
+        parts.append(labels_from_file(cine, origin.first_labels, 0, settings.papillary, first=True))
+    return joined(parts)

@@ -1,5 +1,0 @@
-"""The default method: one particle filter over the whole ventricle, on a learned observation model."""
-
-from lvtrack.segmentation.particle.tracker import segment
-
-__all__ = ["segment"]

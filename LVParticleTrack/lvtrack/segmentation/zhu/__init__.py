@@ -1,6 +1,0 @@
-"""The segmentation step of Zhu, Yan, Papademetris, Sinusas and Duncan's joint method (sections 3, 4 and 7)."""
-
-from lvtrack.segmentation.zhu.sequence import segment
-from lvtrack.segmentation.zhu.start import start_from_labels
-
-__all__ = ["segment", "start_from_labels"]
