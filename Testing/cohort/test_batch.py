@@ -14,7 +14,7 @@ from urllib.parse import unquote
 import pytest
 
 import lvtrack
-from lvtrack import pipeline
+from lvtrack import observation, pipeline
 from lvtrack.cli import batch as batch_command
 from lvtrack.cli.main import main
 from lvtrack.cohort import cohort, executors, job, plan
