@@ -15,11 +15,11 @@ from lvtrack.editing.history import History
 from lvtrack.export.results import open_result, write_result
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
+from lvtrack.model.provenance import Origin
 from lvtrack.model.result import Review
 from lvtrack.readers.naming import name_of
 from lvtrack.readers.points import write_points
 from lvtrack.runtime.progress import Progress
-from lvtrack.store.origin import Origin
 
 _SEEN = "SeenRevisions"
 

@@ -15,10 +15,11 @@ from LVParticleTrackLib.Study import MODULE, Memory, Study
 from LVParticleTrackLib.Tasks import Task
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import Cancelled, LVTrackError
+from lvtrack.model.provenance import Origin
 from lvtrack.readers.naming import name_of
 from lvtrack.readers.study import read_study
 from lvtrack.runtime.progress import Progress
-from lvtrack.store.origin import Origin, known_body
+from lvtrack.store.origin import known_body
 from lvtrack.store.stored import cine_facts
 
 

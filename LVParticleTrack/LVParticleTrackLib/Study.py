@@ -19,9 +19,9 @@ from lvtrack.model.errors import Cancelled
 from lvtrack.model.flags import flags_from
 from lvtrack.model.landmarks import Point
 from lvtrack.model.norms import Norms
+from lvtrack.model.provenance import Origin
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
-from lvtrack.store.origin import Origin
 from lvtrack.store.stored import check_version, reading_stored
 
 MODULE = "LVParticleTrack"

@@ -23,6 +23,7 @@ from lvtrack.model.grid import Grid
 from lvtrack.model.labels import Labels
 from lvtrack.model.landmarks import Labelled, to_landmarks
 from lvtrack.model.norms import Norms
+from lvtrack.model.provenance import LabelFile, Origin
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
 from lvtrack.readers.points import read_points
@@ -31,7 +32,7 @@ from lvtrack.readers.study import read_study
 from lvtrack.readers.views import read_views
 from lvtrack.runtime.progress import Progress, silent
 from lvtrack.store.lab_model import read_model
-from lvtrack.store.origin import LabelFile, Origin, known_body
+from lvtrack.store.origin import known_body
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]

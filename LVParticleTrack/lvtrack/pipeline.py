@@ -118,6 +118,8 @@ def run(
         from lvtrack.measures.deformation import add_deformation
 
         result = add_deformation(result, edits.follow, portion(progress, share, 1))
+    if previous:
+        result = replace(result, history=previous.history, source=previous.source)
     progress(1.0, "Done")
     return result
 

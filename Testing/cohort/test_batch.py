@@ -25,8 +25,8 @@ from lvtrack.export.results import Superseded, open_result
 from lvtrack.model.body import Body
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import LVTrackError
+from lvtrack.model.provenance import Origin
 from lvtrack.store import folder as folders
-from lvtrack.store.origin import Origin
 from made_results import COMMAND, FLAG, contents, read_table, small_phantom, write_cine
 
 MANIFEST = """study,input,height,weight

@@ -16,10 +16,10 @@ from lvtrack.measures.deformation import add_deformation
 from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.landmarks import Correction, to_landmarks
+from lvtrack.model.provenance import Origin
 from lvtrack.readers.points import read_points
 from lvtrack.readers.study import read_study
 from lvtrack.store import stored
-from lvtrack.store.origin import Origin
 from made_results import FLAG, contents, exact_result, read_table, small_phantom, strain_result, write_cine
 from study_files import write_dicom
 

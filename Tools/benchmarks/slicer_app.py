@@ -23,8 +23,8 @@ from LVParticleTrackLib.Tasks import run
 from LVParticleTrackLib.ui.SimulatedUser import SimulatedUser
 from lvtrack.export.labels import nifti_file
 from lvtrack.model.cine import Cine
+from lvtrack.model.provenance import Origin
 from lvtrack.phantom import make_phantom
-from lvtrack.store.origin import Origin
 
 SIZES = {"one": (1, 25, 10.0), "usual": (12, 25, 10.0), "tenfold": (30, 100, 4.0)}
 """Slices, frames and slice spacing in millimetres. Images are 256 x 256."""

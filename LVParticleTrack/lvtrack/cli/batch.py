@@ -18,13 +18,13 @@ from lvtrack.export.report.wording import count
 from lvtrack.export.results import DICOM_NOTE, read_run
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.norms import NormalRange
+from lvtrack.model.provenance import Origin
 from lvtrack.model.settings import Settings
 from lvtrack.readers.spreadsheet import WORKBOOKS
 from lvtrack.runtime import workers
 from lvtrack.runtime.explain import explain
 from lvtrack.runtime.extras import require_dicom_output
 from lvtrack.store import folder as folders
-from lvtrack.store.origin import Origin
 
 _MANIFESTS = (".csv", ".tsv", ".txt")
 _REVIEWED_BEFORE = "Reviewed under other input, settings, version or model, and kept. Delete its folder to redo it."

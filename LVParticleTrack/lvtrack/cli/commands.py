@@ -16,10 +16,10 @@ from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.norms import NormalRange, Norms
+from lvtrack.model.provenance import LabelFile, Origin
 from lvtrack.model.settings import Settings
 from lvtrack.model.views import VIEW_NAMES
 from lvtrack.readers.study import inspect_study, read_study
-from lvtrack.store.origin import LabelFile, Origin
 
 _LONGEST_NOTE = 50
 

@@ -11,11 +11,11 @@ from lvtrack.export.results import check_writable
 from lvtrack.measures.volumes import measure_volumes
 from lvtrack.model.definitions import HEADLINES
 from lvtrack.model.landmarks import from_landmarks
+from lvtrack.model.provenance import Origin
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import Phantom, make_phantom
 from lvtrack.readers.points import encode_points
 from lvtrack.store.folder import write_files
-from lvtrack.store.origin import Origin
 
 _CINE, _POINTS = "cine.nii.gz", "points.mrk.json"
 _BRIGHTEST = 4095

@@ -28,11 +28,11 @@ from lvtrack.export.results import (
 from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.norms import Norms
+from lvtrack.model.provenance import Origin
 from lvtrack.model.result import Result
 from lvtrack.readers.study import read_study
 from lvtrack.runtime.explain import explain
 from lvtrack.store import folder as folders
-from lvtrack.store.origin import Origin
 from lvtrack.store.stored import check_version
 
 MEMBERS, INDEX = "cohort.json", "index.html"

@@ -11,13 +11,13 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.labels import Labels
 from lvtrack.model.landmarks import Landmarks, to_landmarks
+from lvtrack.model.provenance import Origin
 from lvtrack.model.settings import Settings
 from lvtrack.readers.points import read_points
 from lvtrack.readers.study import read_study
 from lvtrack.readers.views import read_views
 from lvtrack.runtime.extras import require_dicom_output
 from lvtrack.runtime.progress import Progress, portion, silent
-from lvtrack.store.origin import Origin
 
 
 @dataclass(frozen=True)

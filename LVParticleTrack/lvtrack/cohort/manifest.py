@@ -6,8 +6,8 @@ from pathlib import Path
 from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.norms import OLDEST_YEARS, Norms, sex_from
+from lvtrack.model.provenance import LabelFile, Origin
 from lvtrack.readers.spreadsheet import BLANKS, amount_in, plain, read_table
-from lvtrack.store.origin import LabelFile, Origin
 
 _HEADINGS = {
     "study": ("study", "studyid", "studyname", "name", "id"),

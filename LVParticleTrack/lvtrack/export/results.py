@@ -20,6 +20,7 @@ from lvtrack.export.tables import tables
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.landmarks import from_landmarks
+from lvtrack.model.provenance import Origin
 from lvtrack.model.result import Result
 from lvtrack.readers.points import encode_points
 from lvtrack.readers.study import read_study
@@ -27,7 +28,7 @@ from lvtrack.runtime import workers
 from lvtrack.runtime.extras import require_dicom_output
 from lvtrack.runtime.progress import Progress, silent
 from lvtrack.store import folder as folders
-from lvtrack.store.origin import Origin, decode_origin, encode_origin, known_body
+from lvtrack.store.origin import decode_origin, encode_origin, known_body
 from lvtrack.store.stored import check_version, decode_result, encode_result
 
 METRICS, LABELS, REPORT, OVERLAY = "metrics.json", "labels.nii.gz", "report.html", "overlay.png"

@@ -18,6 +18,7 @@ from lvtrack.model.landmarks import Labelled, Landmarks, from_landmarks
 from lvtrack.model.measures import Measures
 from lvtrack.model.motion import Motion
 from lvtrack.model.outline_points import with_painted_images
+from lvtrack.model.provenance import HistoryEntry, Source
 from lvtrack.model.settings import Settings
 
 
@@ -52,6 +53,8 @@ class Result:
     tracks_mm: each followed point's label with its LPS positions (frames, 3).
     automatic: the volumes as tracked, before any edit. None where that is not known.
     review: set it with `dataclasses.replace` before saving. A later change to the contours drops it.
+    history: its earlier saves, oldest first.
+    source: the folder that it, or the result that it corrects, was loaded from. It is not stored.
     """
 
     exam: Exam
@@ -68,6 +71,8 @@ class Result:
     automatic: Measures | None = None
     review: Review | None = None
     date: str = field(default_factory=lambda: datetime.now().date().isoformat())
+    history: tuple[HistoryEntry, ...] = ()
+    source: Source | None = None
 
     @property
     def cine(self) -> Cine:

@@ -1,51 +1,15 @@
 """Where a result's input was: what a result folder needs in order to be reopened."""
 
 import os
-import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from lvtrack.model.body import Body
 from lvtrack.model.cine import Cine
 from lvtrack.model.norms import Norms
-
-
-class LabelFile(NamedTuple):
-    path: Path
-    frame: int | None = None
-
-    @classmethod
-    def of(cls, given: Path) -> "LabelFile":
-        """From `FILE` or `FILE@FRAME`."""
-        match = re.fullmatch(r"""(.+?)["']?\s*@\s*([-+]?\d{1,9})\s*""", str(given))
-        return cls(Path(match[1]), int(match[2])) if match else cls(given)
-
-
-@dataclass(frozen=True)
-class Origin:
-    """`inputs` and `series` are what `read_study` takes; `inputs` is empty for a cine that came from no file.
-
-    name: the study's, where the user gave one.
-    """
-
-    inputs: tuple[Path, ...] = ()
-    series: str | None = None
-    body: Body = field(default_factory=Body)
-    points: Path | None = None
-    follow: Path | None = None
-    first_labels: Path | None = None
-    labels: tuple[LabelFile, ...] = ()
-    long_axis: tuple[Path, ...] = ()
-    name: str = ""
-    norms: Norms = field(default_factory=Norms)
-
-    @property
-    def paths(self) -> tuple[Path, ...]:
-        """Every file and folder that the run reads."""
-        sides = self.points, self.follow, self.first_labels, *(file.path for file in self.labels)
-        return (*self.inputs, *self.long_axis, *filter(None, sides))
+from lvtrack.model.provenance import Origin
 
 
 def encode_origin(origin: Origin, folder: Path) -> dict[str, Any]:

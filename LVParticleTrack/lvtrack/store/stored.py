@@ -21,6 +21,7 @@ from lvtrack.model.flags import flags_from
 from lvtrack.model.grid import Grid
 from lvtrack.model.measures import Measure, Measures
 from lvtrack.model.motion import Motion
+from lvtrack.model.provenance import HistoryEntry
 from lvtrack.model.result import Result, Review
 from lvtrack.model.settings import Settings
 from lvtrack.model.views import View
@@ -49,7 +50,7 @@ def encode_result(result: Result) -> bytes:
         return {"array": name}
 
     names = {id(array): name for name, array in arrays.items()}
-    document = {item.name: getattr(result, item.name) for item in fields(result) if item.name != "exam"}
+    document = {item.name: getattr(result, item.name) for item in fields(result) if item.name not in ("exam", "source")}
     document |= {"format_version": FORMAT_VERSION, "cine": cine_facts(result.cine), "landmarks": result.landmarks}
     document["papillary"] = None if result.papillary is None else np.flatnonzero(result.papillary).astype(np.uint32)
     text, archive = json.dumps(document, default=plain), io.BytesIO()
@@ -94,6 +95,7 @@ def decode_result(content: bytes, cine: Cine, saved: dict[str, Any] | None = Non
             document["automatic"] and _measures(document["automatic"]),
             document["review"] and Review(**document["review"]),
             document.get("date", ""),
+            tuple(HistoryEntry(**entry) for entry in document.get("history", ())),
         )
 
 
