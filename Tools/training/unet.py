@@ -1,6 +1,7 @@
 """The trainable twin of `lvtrack.observation.unet`."""
 
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -28,7 +29,8 @@ class Block(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, wraps: bool, stride: int = 1) -> None:
         super().__init__()
-        self.wraps, self.stride = wraps, stride
+        self.wraps = wraps
+        self.stride = stride
         self.kernel = nn.Parameter(torch.randn(outputs, 9 * inputs) / (9 * inputs) ** 0.5)
         self.norm = nn.BatchNorm2d(outputs)
 
@@ -62,16 +64,34 @@ class UNet(nn.Module):
         self.summary = nn.Linear(widths[-1], widths[-1])
         self.logits = nn.Linear(widths[-1], bins)
 
+    @classmethod
+    def load(cls, checkpoint: Path, wraps: bool) -> "UNet":
+        """On the CPU, ready to evaluate. Its sizes are those of the saved weights."""
+        state = torch.load(checkpoint)
+        levels = sum(name.startswith("enter") and name.endswith("kernel") for name in state)
+        widths = tuple(len(state[f"enter.{level}.kernel"]) for level in range(levels))
+        inputs = state["enter.0.kernel"].shape[1] // 9
+        model = cls(inputs, widths, len(state["maps.bias"]), len(state["logits.bias"]), wraps)
+        model.load_state_dict(state)
+        return model.eval()
+
     def forward(self, channels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        maps, skips = channels.permute(0, 3, 1, 2), []
+        """Maps (n, outputs, rows, columns) and logits (n, bins). Training runs the hidden layers in bfloat16."""
+        with torch.autocast(channels.device.type, torch.bfloat16, enabled=self.training, cache_enabled=False):
+            features, summary = self._features(channels)
+        return self.maps(features.float()), self.logits(summary.float())
+
+    def _features(self, channels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        maps = channels.permute(0, 3, 1, 2)
+        skips = []
         for enter, down in zip(self.enter, self.down, strict=True):
             maps = down(enter(maps))
             skips.append(maps)
         maps = self.up[-1](maps + self.context(maps.mean((2, 3)))[..., None, None])
-        logits = self.logits(functional.relu(self.summary(maps.mean((2, 3)))))
+        summary = functional.relu(self.summary(maps.mean((2, 3))))
         for level in reversed(range(len(self.narrow))):
-            maps = self.up[level](functional.interpolate(self.narrow[level](maps), scale_factor=2) + skips[level])
-        return self.maps(maps).float(), logits.float()
+            maps = self.up[level](_doubled(self.narrow[level](maps)) + skips[level])
+        return maps, summary
 
     def export(self) -> dict[str, np.ndarray]:
         """Each layer as one matrix (inputs + 1, outputs) whose last row is the bias."""
@@ -80,5 +100,12 @@ class UNet(nn.Module):
             if isinstance(module, Block | nn.Conv2d | nn.Linear):
                 weight, bias = module.folded() if isinstance(module, Block) else (module.weight, module.bias)
                 assert bias is not None
-                layers[name] = torch.cat([weight.flatten(1).T, bias[None]]).detach().numpy().astype(np.float16)
+                matrix = torch.cat([weight.flatten(1).T, bias[None]])
+                layers[name] = matrix.detach().cpu().numpy().astype(np.float16)
         return layers
+
+
+def _doubled(maps: torch.Tensor) -> torch.Tensor:
+    """Each sample repeated 2 x 2. A GPU's autocast would widen this to float32."""
+    with torch.autocast(maps.device.type, enabled=False):
+        return functional.interpolate(maps, scale_factor=2)
