@@ -35,6 +35,8 @@ def other_formulas(monkeypatch):
 
 def as_far_as(saved, now):
     """Later releases may add keys."""
+    if isinstance(saved, list) and saved and isinstance(saved[0], dict):
+        return [as_far_as(*pair) for pair in zip(saved, now, strict=True)]
     return {key: as_far_as(saved[key], now[key]) for key in saved} if isinstance(saved, dict) else now
 
 

@@ -1,7 +1,6 @@
 """The wall's two borders on radial lines: how the left ventricle's methods, thickness and motion see an image."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from lvtrack.model.axis import StackAxis
 from lvtrack.model.cine import Cine
 from lvtrack.model.cycle import Cycle, cycle_of_stack
 from lvtrack.model.grid import Grid
+from lvtrack.model.structures import Border as Border
 
-Border = Literal["endo", "epi"]
 BORDERS: tuple[Border, Border] = ("endo", "epi")
 Image = tuple[int, int]
 """(frame, slice)."""

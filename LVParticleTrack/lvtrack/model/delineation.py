@@ -13,7 +13,9 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.contours import BORDERS, CAVITY, DOUBTFUL_SPREAD_MM, MYOCARDIUM, Border, Contours, Image
 from lvtrack.model.cycle import Cycle, cycle_of_stack
 from lvtrack.model.flags import Flag
+from lvtrack.model.grid import Grid
 from lvtrack.model.outlines import Outline
+from lvtrack.model.structures import STRUCTURES, Structure
 from lvtrack.model.views import View
 
 TRACKED, CORRECTED, GIVEN = range(3)
@@ -81,6 +83,14 @@ class Chamber:
             deep = hull_mm - endo_mm[image] > _LEAST_MUSCLE_MM
             endo_mm[image][deep] = np.minimum(hull_mm, self.lines.epi_mm[image])[deep]
         return replace(self.rings, endo_mm=endo_mm)
+
+    @property
+    def structure(self) -> Structure:
+        return STRUCTURES["lv" if self.has_wall else "rv"]
+
+    @property
+    def grid(self) -> Grid:
+        return self.lines.grid
 
     @property
     def axis(self) -> StackAxis:
@@ -218,6 +228,10 @@ class Delineation:
         return cls(
             {"lv": Chamber(lines, share, np.full(share.shape, TRACKED, np.uint8), **others)}, flags, review_score
         )
+
+    def in_view(self) -> dict[str, Chamber]:
+        """The short axis's chambers by their structure's key, in the table's order."""
+        return dict(self.chambers)
 
     @property
     def lv(self) -> Chamber:
