@@ -1,4 +1,5 @@
 import json
+import pstats
 import re
 import subprocess
 import sys
@@ -37,6 +38,21 @@ def test_help_and_importing_the_package_load_no_numpy():
 def test_the_commands_load_no_slow_library_before_they_need_it():
     script = "import lvtrack.cli.commands, sys; sys.exit(bool({'scipy', 'SimpleITK', 'pydicom'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("threads", ["two", "1.5", "-1"])
+def test_a_thread_count_that_is_no_whole_number_is_refused_by_name(study, monkeypatch, capsys, threads):
+    monkeypatch.setenv("LVTRACK_THREADS", threads)
+    assert main(["run", "cine.nii.gz", "-o", "out"]) == 1
+    assert f"LVTRACK_THREADS is '{threads}'" in capsys.readouterr().err
+    with pytest.raises(lvtrack.LVTrackError, match="LVTRACK_THREADS"):
+        lvtrack.track("cine.nii.gz")
+
+
+def test_a_run_can_be_profiled(study):
+    profiled = [sys.executable, "-m", "cProfile", "-o", "run.prof", "-m", "lvtrack"]
+    subprocess.run([*profiled, "run", "cine.nii.gz", "-o", "out"], check=True, capture_output=True)
+    assert "segment" in pstats.Stats("run.prof").get_stats_profile().func_profiles
 
 
 def test_the_demo_needs_nothing_and_its_folder_reopens(tmp_path):

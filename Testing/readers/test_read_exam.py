@@ -237,5 +237,5 @@ def test_no_value_of_the_reader_shows_the_patient(tmp_path):
     folder = write_dicom(wanted(), tmp_path / "Phantom^Heart")
     contents = DicomContents.scan(list(folder.iterdir()), silent)
     image = contents.images[0]
-    values = [contents, contents.stacks, image, image.header, image.plane, open_dicom(folder / "0.dcm")[0]]
+    values = [contents, contents.stacks, image, image.header, image.plane, open_dicom(folder / "0.dcm")]
     assert "phantom" not in repr([*values, inspect_study(folder)]).lower()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from lvtrack.cli.arguments import parser
 from lvtrack.cli.tuning import tune_process
+from lvtrack.runtime import workers
 from lvtrack.runtime.explain import explain, trace, without_warnings
 
 _INTERRUPTED = 130
@@ -15,11 +16,13 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
     arguments = parser().parse_args(argv)
-    tune_process(arguments.command == "run")
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A redirected Windows console cannot spell every file name.
     try:
         from lvtrack.cli import commands
+
+        workers.count()  # A bad LVTRACK_THREADS is refused before any work.
 
         with without_warnings():
             return getattr(commands, arguments.command)(arguments)
@@ -34,9 +37,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def program() -> None:
-    """`main`, as a process. After a run nothing is open, so the interpreter is spared its slow dismantling."""
-    status = main()
-    if status == 0 and sys.argv[1:2] == ["run"]:
-        print(end="", flush=True)
-        os._exit(0)
-    sys.exit(status)
+    """`main`, as a process."""
+    sys.exit(main())

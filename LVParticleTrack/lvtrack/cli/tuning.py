@@ -5,7 +5,6 @@ import ctypes
 import gc
 import os
 import sys
-import threading
 
 _BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _GLIBC_SETTINGS = {
@@ -15,10 +14,9 @@ _GLIBC_SETTINGS = {
     "MALLOC_ARENA_MAX": (-8, 1),
 }
 """Each allocator setting by its environment variable, with its `mallopt` number and its value."""
-_USUAL_STUDY_BYTES = 88 << 20
 
 
-def tune_process(tracks_here: bool = False) -> None:
+def tune_process() -> None:
     """Call before NumPy is imported. Batch workers inherit what is set in the environment."""
     # The engine spreads its own work over the cores.
     for name in _BLAS_THREADS:
@@ -29,16 +27,6 @@ def tune_process(tracks_here: bool = False) -> None:
             if name not in os.environ:
                 os.environ[name] = str(size)
                 libc.mallopt(number, size)
-        if tracks_here and len(os.sched_getaffinity(0)) > 1:
-            threading.Thread(target=_touch_heap, args=[libc], daemon=True).start()
     # Imports make many long-lived objects, which the collector would search again and again, and once more at exit.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
-
-
-def _touch_heap(libc: ctypes.CDLL) -> None:
-    """The first use of memory is slow, so it is done on the core that imports leave idle."""
-    libc.malloc.restype = ctypes.c_void_p
-    if address := libc.malloc(_USUAL_STUDY_BYTES):
-        ctypes.memset(address, 0, _USUAL_STUDY_BYTES)
-        libc.free(ctypes.c_void_p(address))

@@ -62,9 +62,12 @@ def nifti_file(cine: Cine, volumes: Iterable[np.ndarray], kind: str, description
 
 
 def _header(cine: Cine, grid: Grid, kind: str, description: str) -> bytearray:
+    from scipy.spatial.transform import Rotation
+
     affine = grid.ijk_to_ras()[:3]
     along, down = (affine[:, :2] / grid.pixel_mm).T
     rotation = np.column_stack([along, down, np.cross(along, down)])
+    quaternion = Rotation.from_matrix(rotation).as_quat(canonical=True)
     handedness = np.sign(rotation[:, 2] @ affine[:, 2])
     step_s, units = 1.0, _MILLIMETRES
     if cine.times_ms is not None and cine.frames > 1:
@@ -79,15 +82,6 @@ def _header(cine: Cine, grid: Grid, kind: str, description: str) -> bytearray:
     struct.pack_into("<B", header, 123, units)
     struct.pack_into("80s", header, 148, description.encode())
     struct.pack_into("<2h", header, 252, _SCANNER_FRAME, _SCANNER_FRAME)
-    struct.pack_into("<18f", header, 256, *_quaternion(rotation), *affine[:, 3], *affine.ravel())
+    struct.pack_into("<18f", header, 256, *quaternion[:3], *affine[:, 3], *affine.ravel())
     struct.pack_into("4s", header, 344, b"n+1")
     return header
-
-
-def _quaternion(rotation: np.ndarray) -> np.ndarray:
-    """NIfTI's (b, c, d), as the leading eigenvector (Bar-Itzhack): importing `scipy.spatial` would slow every run."""
-    twist = (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]]
-    trace = np.trace(rotation)
-    matrix = np.block([[rotation + rotation.T - trace * np.eye(3), twist[:, None]], [twist, trace]])
-    quaternion = np.linalg.eigh(matrix)[1][:, -1]
-    return quaternion[:3] * np.copysign(1, quaternion[3])

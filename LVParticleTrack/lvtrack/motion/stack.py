@@ -7,13 +7,13 @@ Each slice is moved within its plane so that the ventricle's axis is straight, w
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import PchipInterpolator
 
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours, centred, ringed, walled
 from lvtrack.model.errors import LVTrackError
 from lvtrack.motion import constants as tuned
-from lvtrack.motion.pchip import pchip
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class WallSlices:
         """Values (slices, ...) at any heights, by a cubic that does not overshoot. The end slices extend out."""
         if len(self.z_mm) == 1:
             return values[np.zeros(np.shape(z_mm), int)]
-        return pchip(self.z_mm, values, np.clip(z_mm, self.z_mm[0], self.z_mm[-1]))
+        return PchipInterpolator(self.z_mm, values)(np.clip(z_mm, self.z_mm[0], self.z_mm[-1]))
 
     def ed_shape(self, z_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The centre (..., 2), endocardial radii and `wall_mm2` (..., lines) at any heights on the ED frame."""

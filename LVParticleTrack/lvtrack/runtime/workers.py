@@ -5,18 +5,32 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from lvtrack.model.errors import LVTrackError
+
+_MOST_THREADS = 4
+"""Past this many, the interpreter lock sets the pace, and not the cores."""
+
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 
 def count() -> int:
     """How many cores to use: LVTRACK_THREADS, or else all that this process may run on."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, int(os.environ.get("LVTRACK_THREADS") or usable or 1))
+    asked = os.environ.get("LVTRACK_THREADS", "").strip()
+    if not asked:
+        return _usable_cores()
+    if not asked.isdecimal():
+        raise LVTrackError(f"LVTRACK_THREADS is {asked!r}. Set it to a number of cores, such as 2, or unset it.")
+    return max(int(asked), 1)
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def spread(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
     """`map` on threads, in order. Work not yet begun is dropped if the caller stops early."""
-    # Past four threads the interpreter lock, not the cores, sets the pace.
-    with ThreadPoolExecutor(min(count(), 4)) as pool:
+    with ThreadPoolExecutor(min(count(), _MOST_THREADS)) as pool:
         yield from pool.map(work, items)

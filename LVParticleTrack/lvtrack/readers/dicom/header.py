@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, MutableSequence
+from collections.abc import MutableSequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -68,8 +68,8 @@ class DicomFile:
     length: int
 
 
-def open_dicom(path: Path) -> tuple[DicomFile, Dataset] | None:
-    """The file, and all of it but the pixels as parsed. None if it is not DICOM or holds no image."""
+def open_dicom(path: Path) -> DicomFile | None:
+    """None if the file is not DICOM or holds no image."""
     pixels: list[tuple[int, int]] = []
 
     def at_pixels(tag: int, vr: str | None, length: int) -> bool:
@@ -87,8 +87,9 @@ def open_dicom(path: Path) -> tuple[DicomFile, Dataset] | None:
         with suppress(Exception):  # pydicom has no one exception for a malformed file.
             dataset = read_partial(stream, at_pixels, force=True)
             if pixels:
-                header = header_of(dataset, dataset.values())
-                return DicomFile(path, header, dataset.file_meta.get("TransferSyntaxUID", ""), *pixels[0]), dataset
+                encodings = tuple(convert_encodings(dataset.get("SpecificCharacterSet")))
+                header = _header(dataset, encodings, in_group=False)
+                return DicomFile(path, header, dataset.file_meta.get("TransferSyntaxUID", ""), *pixels[0])
             if _is_whole(dataset, stream.seek(0, os.SEEK_END)):
                 return None
     if marked:
@@ -113,19 +114,9 @@ def _is_whole(dataset: Any, size: int) -> bool:
     return not measurable or deflated or last.value_tell + last.length == size
 
 
-def may_be_read(tag: int) -> bool:
-    """Whether an element could shape a file's header."""
-    return int(tag) in _WANTED or tag & 0xFFFF00FF == _PHILIPS_PHASE
-
-
-def header_of(dataset: Dataset, elements: Iterable[Any]) -> Header:
-    """Of some or all of a file's elements."""
-    return _header(dataset, elements, tuple(convert_encodings(dataset.get("SpecificCharacterSet"))), False)
-
-
-def _header(dataset: Dataset, elements: Iterable[Any], encodings: tuple[str, ...], in_group: bool) -> Header:
+def _header(dataset: Dataset, encodings: tuple[str, ...], in_group: bool) -> Header:
     header = Header()
-    for element in elements:
+    for element in dataset.values():
         tag = int(element.tag)
         name, vr = _WANTED.get(tag) or (("PhilipsPhase", "IS") if _is_philips_phase(tag, dataset) else ("", ""))
         if not name or not element.value:
@@ -160,9 +151,7 @@ _convert_once = lru_cache(maxsize=4096)(_convert)
 
 def _as_tuple(value: Any, encodings: tuple[str, ...]) -> tuple:
     values = value if isinstance(value, MutableSequence) else [value]
-    return tuple(
-        _header(item, item.values(), encodings, True) if isinstance(item, Dataset) else str(item) for item in values
-    )
+    return tuple(_header(item, encodings, in_group=True) if isinstance(item, Dataset) else str(item) for item in values)
 
 
 @lru_cache(maxsize=4096)

@@ -13,8 +13,7 @@ import numpy as np
 from lvtrack.model.checks import MAX_FILES, MAX_PIXELS
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import Grid
-from lvtrack.readers.dicom.header import Header, frame_headers
-from lvtrack.readers.dicom.lookalikes import Lookalikes
+from lvtrack.readers.dicom.header import Header, frame_headers, open_dicom
 from lvtrack.readers.dicom.pixels import PixelData
 from lvtrack.readers.planes import ImagePlane
 
@@ -35,9 +34,9 @@ def lenient() -> Iterator[None]:
         yield
 
 
-def read_images(path: Path, lookalikes: Lookalikes) -> list[DicomImage]:
+def read_images(path: Path) -> list[DicomImage]:
     """The images in a file, without their pixels. There are none if it is not DICOM or has no pixels."""
-    if (file := lookalikes.open(path)) is None:
+    if (file := open_dicom(path)) is None:
         return []
     frames = int(file.header.number("NumberOfFrames") or 1)
     pixels = PixelData(file, frames)

@@ -13,7 +13,6 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.readers.dicom.images import DicomImage, lenient, read_images
-from lvtrack.readers.dicom.lookalikes import Lookalikes
 from lvtrack.readers.dicom.series import DicomStack, find_stacks, protocol_of
 from lvtrack.readers.dicom.series_kinds import kind_by_name, names_short_axis, names_tagging, other_body_part
 from lvtrack.readers.dicom.subject import subject_of
@@ -37,7 +36,7 @@ class DicomContents:
     def scan(cls, files: Sequence[Path], progress: Progress, whole: bool = True) -> "DicomContents":
         """Unless the `whole` list is wanted, files that hold one oversize cine are refused part-way through."""
         images: list[DicomImage] = []
-        faults, lookalikes = [], Lookalikes()
+        faults = []
         with lenient():
             for index, path in enumerate(files):
                 if index % 32 == 0:
@@ -45,7 +44,7 @@ class DicomContents:
                 if not whole and index >= 2 * _SAMPLED_FILES and index.bit_count() == 1:
                     _refuse_oversize(images, files)
                 try:
-                    images += read_images(path, lookalikes)
+                    images += read_images(path)
                 except LVTrackError as error:
                     faults.append(str(error))
                 except OSError as error:
@@ -185,7 +184,7 @@ def _refuse_oversize(images: list[DicomImage], files: Sequence[Path]) -> None:
         sample = []
         for path in files[:: len(files) // _SAMPLED_FILES]:
             with suppress(LVTrackError, OSError):
-                sample += read_images(path, Lookalikes())
+                sample += read_images(path)
         layouts = group_layouts(image.plane for image in sample if image.plane)
         if len(layouts) == len({protocol_of(image.header) for image in sample}) == 1:
             raise

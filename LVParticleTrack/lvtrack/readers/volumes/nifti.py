@@ -153,7 +153,8 @@ def _ijk_to_ras(header: dict[str, Any], slices: int, path: Path) -> tuple[np.nda
 
 def _rotation(b: float, c: float, d: float) -> np.ndarray:
     """The rotation of a unit quaternion, from its vector part."""
-    vector = np.array([b, c, d])
-    a = math.sqrt(1 - vector @ vector) if vector @ vector < 1 - 1e-7 else 0.0
-    cross = np.cross(np.eye(3), vector)
-    return np.eye(3) + 2 * (a * cross + cross @ cross) / (a * a + vector @ vector)
+    from scipy.spatial.transform import Rotation
+
+    scalar_squared = 1 - (b * b + c * c + d * d)
+    scalar = math.sqrt(scalar_squared) if scalar_squared > 1e-7 else 0.0  # Less is float32 rounding.
+    return Rotation.from_quat([b, c, d, scalar]).as_matrix()
