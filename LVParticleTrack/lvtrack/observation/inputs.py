@@ -1,4 +1,7 @@
-"""What the networks see and say. Training and tracking share this file, so they cannot drift apart."""
+"""The networks' inputs and outputs. Training and tracking both use this file, so they cannot drift apart.
+
+Its numbers are part of the weights: a network must be trained again if one of them changes.
+"""
 
 import numpy as np
 
@@ -42,15 +45,19 @@ def right_unit_mm(widest_mm: float) -> float:
 
 def right_channels(values: np.ndarray, outside_mm: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Samples (n, rows, columns) of RIGHT_WINDOW, how far outside the left ventricle each lies, and levels (n,)."""
-    left = np.clip(1 - outside_mm / 3, 0, 2)
-    return _channels(values, left, 2 * np.tanh(3 * levels - 0.3)[:, None, None], 2 * levels[:, None, None] - 1)
+    left_ventricle = np.clip(1 - outside_mm / 3, 0, 2)
+    levels = levels[:, None, None]
+    side_of_valve = 2 * np.tanh(3 * levels - 0.3)
+    return _channels(values, left_ventricle, side_of_valve, 2 * levels - 1)
 
 
 def scaled(values: np.ndarray) -> np.ndarray:
     """Images (n, rows, columns) with their tenth percentile at 0 and their ninetieth at 1, which no spot can move."""
     ranked = np.sort(values.reshape(len(values), -1), axis=1)
-    low, high = (ranked[:, ranked.shape[1] * tenths // 10, None, None] for tenths in (1, 9))
-    return np.clip(values - low, (low - high) / 2, 2.5 * (high - low)) / (high - low + np.float32(1e-30))
+    count = ranked.shape[1]
+    low = ranked[:, count // 10, None, None]
+    span = ranked[:, count * 9 // 10, None, None] - low
+    return np.clip(values - low, -span / 2, 2.5 * span) / (span + np.float32(1e-30))
 
 
 def line_channels(values: np.ndarray) -> np.ndarray:
@@ -66,8 +73,9 @@ def view_channels(values: np.ndarray) -> np.ndarray:
 def _channels(values: np.ndarray, *places: np.ndarray) -> np.ndarray:
     """The samples, blind to their scale and offset, and where each lies."""
     values = scaled(values)
-    # The second spreads out the dark tissues, among which the epicardium lies.
-    return np.stack(np.broadcast_arrays(2 * values - 1, np.arcsinh(8 * values) - 1.5, *places), -1, dtype=np.float32)
+    linear = 2 * values - 1
+    compressed = np.arcsinh(8 * values) - 1.5  # This spreads out the dark tissues, among which the epicardium lies.
+    return np.stack(np.broadcast_arrays(linear, compressed, *places), axis=-1, dtype=np.float32)
 
 
 def centre_shift_mm(votes: np.ndarray) -> np.ndarray:
@@ -85,9 +93,10 @@ def gaussian_rows(targets_mm: np.ndarray, sources_mm: np.ndarray, sigma_mm: floa
 
 def coarse_channels(coarse: np.ndarray) -> np.ndarray:
     """Coarse images (n, rows, columns) to locator input (n, rows, columns, 1), relative to their neighbourhood."""
-    down, across = (
-        gaussian_rows(axis_mm, axis_mm, _NEIGHBOURHOOD_MM)
-        for axis_mm in (np.arange(size) * COARSE_PIXEL_MM for size in coarse.shape[1:])
-    )
+    y_mm = np.arange(coarse.shape[1]) * COARSE_PIXEL_MM
+    x_mm = np.arange(coarse.shape[2]) * COARSE_PIXEL_MM
+    down = gaussian_rows(y_mm, y_mm, _NEIGHBOURHOOD_MM)
+    across = gaussian_rows(x_mm, x_mm, _NEIGHBOURHOOD_MM)
     coarse = np.maximum(scaled(coarse), 0)
-    return np.log(coarse / (down @ coarse @ across.T + np.float32(0.08)) + np.float32(0.2))[..., None]
+    neighbourhood = down @ coarse @ across.T + np.float32(0.08)
+    return np.log(coarse / neighbourhood + np.float32(0.2))[..., None]

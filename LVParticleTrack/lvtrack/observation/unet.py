@@ -21,44 +21,60 @@ class Network:
 
     def __call__(self, channels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Input (n, rows, columns, channels), sized in multiples of `stride`, to output maps and logits (n, bins)."""
-        skips, padded = [], _padded(channels.shape[1], len(channels), *channels.shape[2:])
-        padded[_INSIDE] = channels.swapaxes(0, 1)
+        rows_first = channels.swapaxes(0, 1)
+        padded = _padded(*rows_first.shape)
+        padded[_INSIDE] = rows_first
+        skips = []
         for level in range(self._levels):
-            padded = self._convolve(f"down.{level}", self._convolve(f"enter.{level}", padded, 2 if level else 1))
+            padded = self._convolve(f"enter.{level}", padded, stride=2 if level else 1)
+            padded = self._convolve(f"down.{level}", padded)
             skips.append(padded)
         padded[_INSIDE] += self._dense("context", _mean(padded[_INSIDE]))
         maps = self._convolve(f"up.{self._levels - 1}", padded)[_INSIDE]
-        logits = self._dense("logits", np.maximum(self._dense("summary", _mean(maps)), 0))[:, 0]
+        summary = np.maximum(self._dense("summary", _mean(maps)), 0)
+        logits = self._dense("logits", summary)[:, 0]
         for level in reversed(range(self._levels - 1)):
             skip = skips[level][_INSIDE]
-            row_pairs = skip.reshape(len(maps), 2, *skip.shape[1:])
+            row_pairs = skip.reshape(len(maps), 2, *skip.shape[1:])  # A view, so the sum below lands in the skip.
             row_pairs += self._dense(f"narrow.{level}", maps).repeat(2, axis=2)[:, None]
             maps = self._convolve(f"up.{level}", skips[level])[_INSIDE]
         return self._dense("maps", maps).swapaxes(0, 1), logits
 
     def _dense(self, name: str, values: np.ndarray) -> np.ndarray:
         """Of values (..., m, inputs). The bias is laid out m times, since NumPy is slow along short axes."""
-        result, key = values @ self._layers[name][:-1], (name, values.shape[-2])
-        if key not in self._biases:
-            self._biases[key] = self._layers[name][-1:].repeat(key[1], axis=0)
-        result += self._biases[key]
+        layer = self._layers[name]
+        repeats = values.shape[-2]
+        if (name, repeats) not in self._biases:
+            self._biases[name, repeats] = layer[-1:].repeat(repeats, axis=0)
+        result = values @ layer[:-1]
+        result += self._biases[name, repeats]
         return result
 
     def _convolve(self, name: str, padded: np.ndarray, stride: int = 1) -> np.ndarray:
         """3 x 3 convolution and rectifier, as a matrix product for each row."""
         if self._wraps:
-            padded[0], padded[-1] = padded[-2], padded[1]
-        rows, count, columns, width = padded[_INSIDE][::stride, :, ::stride].shape
-        # With each column's triples of pixels laid one under another, the patches overlap and need no copy.
-        row, image, column, item = padded.strides
-        shape, steps = (count, columns, len(padded), 3 * width), (image, column * stride, row, item)
-        triples = np.ndarray(shape, np.float32, padded, strides=steps).copy()
-        _, column, row, item = triples.strides
-        patches = np.ndarray((rows, count * columns, 9 * width), np.float32, triples, 0, (row * stride, column, item))
-        sums = self._dense(name, patches).reshape(rows, count, columns, -1)
+            padded[0] = padded[-2]
+            padded[-1] = padded[1]
+        rows, count, columns, _ = padded[_INSIDE][::stride, :, ::stride].shape
+        sums = self._dense(name, _patches(padded, stride)).reshape(rows, count, columns, -1)
         result = _padded(*sums.shape)
-        np.maximum(sums, result[0, :, 1:-1].copy(), out=result[_INSIDE])  # Six times as fast as against a lone 0.
+        zeros = np.zeros_like(sums[0])  # Six times as fast as a lone 0.
+        np.maximum(sums, zeros, out=result[_INSIDE])
         return result
+
+
+def _patches(padded: np.ndarray, stride: int) -> np.ndarray:
+    """(rows, n * columns, 9 * channels) the 3 x 3 neighbourhood of every `stride`th pixel.
+
+    Each column's triples of pixels are laid one under another. The patches then overlap, and need no further copy.
+    """
+    rows, count, columns, width = padded[_INSIDE][::stride, :, ::stride].shape
+    row, image, column, item = padded.strides
+    shape = (count, columns, len(padded), 3 * width)
+    triples = np.ndarray(shape, np.float32, padded, strides=(image, column * stride, row, item)).copy()
+    _, column, row, item = triples.strides
+    shape_by_row = (rows, count * columns, 9 * width)
+    return np.ndarray(shape_by_row, np.float32, triples, strides=(row * stride, column, item))
 
 
 def _padded(rows: int, count: int, columns: int, width: int) -> np.ndarray:
