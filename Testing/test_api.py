@@ -24,7 +24,8 @@ def test_the_manual_s_examples_run_and_agree(tmp_path, monkeypatch):
     ef_percent = names["result"].volumes.ef_percent
     assert ef_percent == pytest.approx(measure_volumes(small_phantom().contours).ef_percent, abs=6)
     assert names["from_array"].volumes.ef_percent == pytest.approx(ef_percent, abs=1)
-    assert lvtrack.metrics(names["loaded"]) == lvtrack.metrics(names["guided"])
+    as_saved = lvtrack.metrics(names["guided"], height_cm=172, weight_kg=68)
+    assert lvtrack.metrics(names["loaded"]) | {"history": []} == as_saved
 
 
 def test_the_manual_names_every_option_file_and_key(tmp_path, capsys):

@@ -2,6 +2,7 @@
 
 import logging
 import zlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -10,18 +11,22 @@ import vtk
 from LVParticleTrackLib import Analysis, Cines, Loading, Outputs, PointLists, Segments
 from LVParticleTrackLib.Study import Study, marksOf
 from LVParticleTrackLib.Tasks import Task
-from lvtrack.cohort.cohort import member_of, save_correction
+from lvtrack.cohort.cohort import member_of
+from lvtrack.cohort.saving import save_correction
 from lvtrack.editing.history import History
-from lvtrack.export.results import open_result, write_result
+from lvtrack.export.history import edit_counts, merged
+from lvtrack.export.results import folder_key, open_result, read_history, write_result
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.provenance import Origin
-from lvtrack.model.result import Review
+from lvtrack.model.provenance import HistoryEntry, Origin
+from lvtrack.model.result import Result, Review
 from lvtrack.readers.naming import name_of
-from lvtrack.readers.points import write_points
+from lvtrack.readers.points import encode_points
 from lvtrack.runtime.progress import Progress
+from lvtrack.store.folder import write_file
 
 _SEEN = "SeenRevisions"
+_HISTORY = "History"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +61,9 @@ def place(loader: Loading.Loader, opened: Opened, study: Study | None = None) ->
     Outputs.showBorders(study, opened.outcome)
     study.set("ResultFolder", str(opened.folder.absolute()))
     study.set(_SEEN, opened.seen)
-    study.set("Review", result.review and asdict(result.review))
-    study.set("Comment", result.review.comment if result.review else "")
-    study.set("Saved", _state(study))
+    study.set("Comment", _commentOf(result))
+    _keepHistory(study, result.history)
+    _markSaved(study, result, _state(study))
     return study
 
 
@@ -75,39 +80,66 @@ def openResult(loader: Loading.Loader, folder: Path, study: Study | None = None)
 
 def export(study: Study, folder: Path, reader: str = "", saveCine: bool = False) -> Task[str]:
     """Into the folder that it was opened from, or its own in a cohort, this saves a review. Gives any warning."""
-    wasOpened = study.resultFolder and folder.resolve() == study.resultFolder.resolve()
+    wasOpened = bool(study.resultFolder and folder.resolve() == study.resultFolder.resolve())
+    isReview = wasOpened or member_of(folder) is not None
     result = yield from Analysis.refresh(study)
-    asRead = study.volume.GetParentTransformNode() is study.space
-    origin, seen = study.origin if asRead else replace(study.origin, inputs=()), study.get(_SEEN, {})
-    state, comment, isReview = _state(study), study.get("Comment", ""), wasOpened or member_of(folder)
-    if isReview or reader.strip() or comment != (result.review.comment if result.review else ""):
+    result = replace(result, history=_history(study, result))
+    comment = study.get("Comment", "")
+    if isReview or reader.strip() or comment != _commentOf(result):
         result = replace(result, review=Review(reader.strip(), comment=comment))
+    origin = study.origin
+    if study.volume.GetParentTransformNode() is not study.space:
+        origin = replace(origin, inputs=())  # Under that transform, the files no longer give the same cine.
+    seen = study.get(_SEEN, {})
+    seenBefore = seen.get(folder_key(folder))
+    state = _state(study)
 
     def write(progress: Progress) -> str:
         progress(0.5, "Writing")
         if isReview:
             body = origin.body if wasOpened or origin.body.height_cm else None
-            return save_correction(
-                result, folder, body, seen, origin.norms if wasOpened or origin.norms.ranges else None
-            )
-        write_result(result, folder, origin, save_cine=saveCine, seen=seen)
+            norms = origin.norms if wasOpened or origin.norms.ranges else None
+            return save_correction(result, folder, body, seen, norms)
+        write_result(result, folder, origin, save_cine=saveCine, corrected=bool(edit_counts(result)), seen=seen)
         return ""
 
     try:
-        if warning := (yield write):
-            logging.warning(warning)
-        if wasOpened or not study.resultFolder:
-            study.set("Saved", state)
-            study.set("Review", result.review and asdict(result.review))
-        return warning
+        warning = yield write
     finally:  # The folder may have been written even if its cohort's table was not.
         study.set(_SEEN, seen)
+        if seen.get(folder_key(folder)) != seenBefore:
+            _keepHistory(study, read_history(folder))
+    if warning:
+        logging.warning(warning)
+    if wasOpened or not study.resultFolder:
+        _markSaved(study, result, state)
+    return warning
 
 
 def isUnsaved(study: Study) -> bool:
     """Whether closing it would lose anything that its result folder, or its last export, lacks."""
-    painted = study.memory.result and Segments.stamps(study) != study.memory.labelStamps
-    return bool(study.get("Revision") or study.marks.points) and bool(painted or study.get("Saved") != _state(study))
+    if not (study.get("Revision") or study.marks.points):
+        return False
+    hasNewPaint = study.memory.result and Segments.stamps(study) != study.memory.labelStamps
+    return bool(hasNewPaint) or study.get("Saved") != _state(study)
+
+
+def _commentOf(result: Result) -> str:
+    return result.review.comment if result.review else ""
+
+
+def _markSaved(study: Study, result: Result, state: int) -> None:
+    study.set("Saved", state)
+    study.set("Review", result.review and asdict(result.review))
+
+
+def _history(study: Study, result: Result) -> tuple[HistoryEntry, ...]:
+    """The result's history, with the saves made since the scene stored it."""
+    return merged(result.history, [HistoryEntry(**entry) for entry in study.get(_HISTORY, [])])
+
+
+def _keepHistory(study: Study, history: Sequence[HistoryEntry]) -> None:
+    study.set(_HISTORY, [asdict(entry) for entry in history])
 
 
 def _state(study: Study) -> int:
@@ -127,9 +159,9 @@ def saveBack(study: Study, reader: str = "") -> Task[str]:
 
 def allowReplacing(study: Study, folder: Path, revision: str) -> None:
     """The user has agreed to lose the result that a `Superseded` error named, and only that one."""
-    study.set(_SEEN, study.get(_SEEN, {}) | {str(folder.resolve()): revision})
+    study.set(_SEEN, study.get(_SEEN, {}) | {folder_key(folder): revision})
 
 
 def exportPoints(study: Study, path: Path) -> Task[None]:
     result = yield from Analysis.correct(study, [])
-    write_points(result.points_used(), path)
+    write_file(path, encode_points(result.points_used()))

@@ -7,7 +7,7 @@ from LVParticleTrackLib import Folders
 from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
 from lvtrack.cohort.cohort import MEMBERS, listed_in, results_in
-from lvtrack.export.results import read_run
+from lvtrack.store.run import read_run
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The public Python API, which `import lvtrack` exposes. docs/python.md has examples."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lvtrack import pipeline
-from lvtrack.cohort.cohort import save_result
+from lvtrack.cohort.saving import save_from_script
 from lvtrack.export.report.summary import Metrics, summarise
-from lvtrack.export.results import open_result
+from lvtrack.export.results import Seen, open_result
 from lvtrack.model.body import Body
 from lvtrack.model.checks import check_cine, doubts
 from lvtrack.model.cine import Cine
@@ -32,13 +33,15 @@ from lvtrack.readers.study import read_study
 from lvtrack.readers.views import read_views
 from lvtrack.runtime.progress import Progress, silent
 from lvtrack.store.lab_model import read_model
-from lvtrack.store.origin import known_body
+from lvtrack.store.origin import completed, known_body
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 Points = PathLike | Mapping[str, ArrayLike] | Sequence[tuple[str, ArrayLike]] | None
 GivenLabels = Paths | np.ndarray | Mapping[int, PathLike | np.ndarray] | None
 _NO_RESULT = "Give the result that `lvtrack.track` or `lvtrack.load` returns"
+_own_saves: Seen = {}
+"""What this program last saved in each folder. It may replace that without loading it again."""
 
 
 def read(
@@ -115,9 +118,15 @@ def metrics(
     age_years: float | None = None,
     sex: str | None = None,
 ) -> Metrics:
-    """What `metrics.json` would hold. `ranges` is a table of normal ranges, which `age_years` and `sex` choose from."""
+    """What `metrics.json` would hold, with the history so far. What is not given comes from a loaded result's folder.
+
+    ranges: a table of normal ranges, which `age_years` and `sex` choose from.
+    """
     _checked(result, Result, _NO_RESULT)
-    return summarise(result, known_body(Body(height_cm, weight_kg), result.cine), _norms(ranges, age_years, sex))
+    origin = Origin(body=Body(height_cm, weight_kg), norms=_norms(ranges, age_years, sex))
+    if result.source:
+        origin = completed(origin, result.source.origin)
+    return summarise(result, known_body(origin.body, result.cine), origin.norms)
 
 
 def save(
@@ -132,13 +141,24 @@ def save(
     ranges: PathLike | None = None,
     age_years: float | None = None,
     sex: str | None = None,
-    dicom: bool = False,
-    save_cine: bool = False,
+    dicom: bool | None = None,
+    save_cine: bool | None = None,
 ) -> None:
-    """Write the folder that `lvtrack run` writes. With `inputs` and `series`, it can find its images again."""
-    origin = Origin(_paths(inputs or ()), None if series is None else str(series), Body(height_cm, weight_kg))
-    origin = replace(origin, name=_checked(name, str, "Give the name as text"), norms=_norms(ranges, age_years, sex))
-    save_result(_checked(result, Result, _NO_RESULT), _path(folder), origin, dicom, save_cine)
+    """Write the folder that `lvtrack run` writes, and add the save to the result's history.
+
+    With `inputs` and `series`, the folder can find its images again. What is not given stays as it was
+    in the folder that the result was loaded from, or in `folder` if that holds the same study.
+    """
+    _checked(result, Result, _NO_RESULT)
+    given = Origin(
+        inputs=_paths(inputs or ()),
+        series=None if series is None else str(series),
+        body=Body(height_cm, weight_kg),
+        name=_checked(name, str, "Give the name as text"),
+        norms=_norms(ranges, age_years, sex),
+    )
+    if warning := save_from_script(result, _path(folder), given, dicom, save_cine, _own_saves):
+        warnings.warn(warning, stacklevel=2)
 
 
 def load(folder: PathLike, cine: Cine | None = None) -> Result:

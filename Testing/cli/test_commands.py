@@ -1,8 +1,10 @@
 import json
+import os
 import pstats
 import re
 import subprocess
 import sys
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -14,7 +16,7 @@ from lvtrack.export.labels import nifti_file
 from lvtrack.measures.volumes import measure_volumes
 from lvtrack.model.landmarks import from_landmarks
 from lvtrack.readers.points import write_points
-from made_results import contents, read_table, run_command, small_phantom, write_cine
+from made_results import COMMAND, contents, read_table, run_command, small_phantom, write_cine
 
 
 @pytest.fixture
@@ -71,7 +73,7 @@ def test_run_prints_and_writes_the_numbers_that_the_api_gives(study, capsys):
     assert main(f"run cine.nii.gz -o out {options} --height 180 --weight 80".split()) == 0
     result = lvtrack.track("cine.nii.gz", "points.mrk.json", strain=True, seed=3, papillary="mass")
     metrics = metrics_in(study / "out")
-    assert metrics == lvtrack.metrics(result, height_cm=180, weight_kg=80)
+    assert metrics | {"history": []} == lvtrack.metrics(result, height_cm=180, weight_kg=80)
     assert [row["frame"] for row in read_table(study / "out" / "tracks.csv")] == ["0", "1", "2", "3"]
     printed = capsys.readouterr().out
     for text in ("1 NIfTI file", "{:.1f} to {:.1f}".format(*metrics["ef_interval_percent"]), "count as mass"):
@@ -83,7 +85,7 @@ def test_the_input_s_own_folder_can_take_the_result_again_and_again(study):
     assert main(["run", ".", "-o", ".", "--points", "points.mrk.json"]) == 0
     first = metrics_in(study)
     assert main(["run", ".", "-o", ".", "--points", "points-used.mrk.json"]) == 0
-    assert metrics_in(study) == first
+    assert metrics_in(study) == first | {"history": [*first["history"], ANY]}
     assert (study / "points-used.mrk.json").exists()
     assert main(["run", ".", "-o", ".", "--points", "points.mrk.json"]) == 0
     assert before.items() <= contents(study).items()
@@ -166,3 +168,13 @@ def test_inspect_lists_the_series_and_marks_the_one_taken(study, capsys):
 def test_wildcards_work_where_the_shell_leaves_them(study, capsys):
     assert main(["inspect", "ci*.nii.gz"]) == 0
     assert "cine.nii.gz" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("command", "written"), [("run", "metrics.json"), ("batch", "cohort.csv")])
+def test_output_that_nobody_reads_neither_stops_a_command_nor_fails_it(study, command, written):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*COMMAND, command, "cine.nii.gz", "-o", "out"], stdout=writing, stderr=writing, check=False)
+    os.close(writing)
+    assert done.returncode == 0
+    assert (study / "out" / written).exists()

@@ -18,16 +18,19 @@ from lvtrack import observation, pipeline
 from lvtrack.cli import batch as batch_command
 from lvtrack.cli.main import main
 from lvtrack.cohort import cohort, executors, job, plan
-from lvtrack.cohort.cohort import save_correction
+from lvtrack.cohort.batch import only_batch_in
 from lvtrack.cohort.manifest import Entry
+from lvtrack.cohort.saving import save_correction
+from lvtrack.editing import changes
 from lvtrack.export.report.index import Listed, index_page
 from lvtrack.export.results import Superseded, open_result
 from lvtrack.model.body import Body
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.provenance import Origin
+from lvtrack.model.result import Review
 from lvtrack.store import folder as folders
-from made_results import COMMAND, FLAG, contents, read_table, small_phantom, write_cine
+from made_results import COMMAND, FLAG, contents, corrected, read_table, run_command, small_phantom, write_cine
 
 MANIFEST = """study,input,height,weight
 =1+1 <é>,a/cine.nii.gz,180,80
@@ -399,3 +402,37 @@ def test_ranges_mark_a_reviewed_study_too_and_change_none_of_its_numbers(lab):
     save_correction(open_result(folder, seen=(seen := {}))[0], folder, seen=seen)
     assert table_of(lab / "out")["b/cine"]["outside_range"] == "ef_percent:low"
     assert (folder / "images.nii.gz").exists()
+
+
+@pytest.mark.parametrize("review", [None, Review("A")])
+def test_a_correction_from_python_outlives_a_batch_and_can_be_corrected_again(lab, rerun, review):
+    folder = lab / "out" / "=1+1 _é_"
+    for index, options in ((4, ()), (5, ("--seed", "5"))):
+        result = corrected(lvtrack.load(folder), changes.grow("endo", 0, index, 2.0))
+        lvtrack.save(replace(result, review=review), folder)
+        assert folder.name not in rerun("list.csv", *options)
+        row = table_of(lab / "out")[GOOD[0]]
+        assert (float(row["edv_ml"]), row["bsa_m2"]) == (result.volumes.edv_ml, "2.0")
+        assert row["reviewed"] == ("TRUE" if review else "FALSE")
+        assert ("under other input, settings" in row["message"]) == bool(options)
+
+
+def test_a_second_batch_in_a_folder_is_refused_until_the_first_ends(lab):
+    before = contents(lab / "out")
+    with only_batch_in(lab / "out"):
+        refused = run_command("batch", "b/cine.nii.gz", "-o", "out")
+    assert refused.returncode == 1 and "Another batch is running" in refused.stderr
+    assert contents(lab / "out") == before
+    with only_batch_in(lab / "out"):
+        pass
+
+
+def test_a_row_never_shows_what_another_run_wrote_during_the_batch(lab, monkeypatch):
+    def run_elsewhere(jobs, _):
+        assert main(["run", "b/cine.nii.gz", "-o", "out/b_cine", "--papillary", "mass"]) == 0
+        return ()
+
+    monkeypatch.setattr(batch_command, "run_locally", run_elsewhere)
+    assert main(["batch", "list.csv", "-o", "out"]) == 1
+    row = table_of(lab / "out")["b/cine"]
+    assert (row["status"], row["edv_ml"]) == ("failed", "")

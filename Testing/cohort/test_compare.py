@@ -14,7 +14,9 @@ import lvtrack
 from evaluation import dice
 from lvtrack import pipeline
 from lvtrack.cli.main import main
-from lvtrack.cohort.cohort import Member, save_correction, write_cohort
+from lvtrack.cohort.cohort import Member, write_cohort
+from lvtrack.cohort.saving import save_correction
+from lvtrack.export.results import open_result
 from lvtrack.model.cine import Cine, Exam
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.edits import Edits, pack
@@ -271,7 +273,8 @@ def test_imported_labels_count_alone_even_after_a_review(one_pair, tmp_path):
 
 def test_a_reviewer_who_painted_one_image_answers_for_all(one_pair, tmp_path):
     assert one_pair(exact_result(), drawn([(0, 4)]))["borders"]["ed"]["slices"] == [4]
-    save_correction(drawn([(0, 4)]), tmp_path / "other")
+    seen = {}
+    save_correction(open_result(tmp_path / "other", small_phantom().cine, seen=seen)[0], tmp_path / "other", seen=seen)
     borders = lvtrack.compare(tmp_path / "one", tmp_path / "other")["studies"][0]["borders"]
     assert [len(own["slices"]) for own in borders.values()] == [10, 10]
 

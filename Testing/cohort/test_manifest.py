@@ -80,3 +80,34 @@ def test_a_bad_row_spoils_only_its_study_and_names_its_line(tmp_path, row, cause
 def test_a_file_that_cannot_be_read_surely_is_refused(tmp_path, text, encoding, cause):
     with pytest.raises(LVTrackError, match=cause):
         read(tmp_path, text, encoding)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'a,"poor gating,170\nb,ok,171\nc,"fine",172\n',
+        'a,"poor gating,170\nb,ok,171\n',
+        'a,"poor gating,170\nb,5 by 7",171\n',
+        'a,"poor gating\nb\n',
+        '"a,ok,170\n"b",ok,171\n',
+        'a,"poor gating,170\n',
+        'a,"poor gating,"170"\n',
+    ],
+)
+def test_a_stray_quote_is_refused_with_its_line(tmp_path, rows, delimiter):
+    with pytest.raises(LVTrackError, match=r"Line 3 .* quotation mark"):
+        read(tmp_path, f"input,note,height\nz,,160\n{rows}".replace(",", delimiter))
+
+
+@pytest.mark.parametrize(
+    ("cell", "note"),
+    [
+        ('"late, then\nfine"', "late, then\nfine"),
+        ('"said ""no"", twice" ', 'said "no", twice'),
+        ('a 5" coil', 'a 5" coil'),
+    ],
+)
+def test_a_quote_that_takes_in_no_other_cell_is_read(tmp_path, cell, note):
+    first, second = read(tmp_path, f"input,note,height\na,{cell},170\nb,,171\n")
+    assert (first.carried, first.origin.body.height_cm, second.origin.body.height_cm) == ({"note": note}, 170, 171)

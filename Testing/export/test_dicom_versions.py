@@ -8,10 +8,11 @@ import pytest
 import lvtrack
 from lvtrack.cli.main import main
 from lvtrack.cohort import job
-from lvtrack.cohort.cohort import save_correction
-from lvtrack.export.results import DICOM_NOTE, read_run
+from lvtrack.cohort.saving import save_correction
+from lvtrack.export.files import DICOM_NOTE
 from lvtrack.runtime import extras
 from lvtrack.store import folder as folders
+from lvtrack.store.run import read_run
 from made_results import contents, exact_result, small_phantom
 from study_files import write_dicom
 

@@ -14,7 +14,8 @@ EVERY_OUTPUT = """
 import sys
 from pathlib import Path
 import lvtrack
-from lvtrack.cohort.cohort import Member, write_cohort
+from lvtrack.cohort.cohort import Member
+from lvtrack.cohort.cohort import write_cohort
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
 from made_results import small_phantom, tilted_result
 from dataclasses import replace

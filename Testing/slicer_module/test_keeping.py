@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from lvtrack.model.settings import Settings
 from lvtrack.phantom import make_phantom
 from lvtrack.readers.labels import resample_labels
 from lvtrack.store import stored
-from made_results import corrected, exact_result, painting
+from made_results import corrected, exact_result, painting, write_cine
 from scenes import Application, add_sequence, paint, shown_labels
 from study_files import write_volume
 
@@ -133,7 +134,10 @@ def test_export_writes_the_command_lines_folder(logic, phantom, tmp_path):
     ]
     assert names[0] == names[1]
     for name in ("metrics.json", "report.html", "labels.nii.gz"):
-        assert (tmp_path / "slicer" / name).read_bytes() == (tmp_path / "command" / name).read_bytes()
+        ours, theirs = (
+            re.sub(rb'"time": ".*"', b"", (tmp_path / route / name).read_bytes()) for route in ("slicer", "command")
+        )
+        assert ours == theirs
 
 
 def test_a_cohorts_result_is_corrected_and_its_row_follows(logic, phantom, tmp_path):
@@ -216,3 +220,17 @@ def test_an_opened_folder_keeps_its_paint_and_first_labels_without_tracking_agai
         logic.saveBack(study)
         again = open_result(tmp_path / name, result.cine)[0]
         assert (again.edits, again.volumes.edv_ml) == (result.edits, result.volumes.edv_ml)
+
+
+def test_the_history_outlives_a_scene_and_a_second_signature(logic, scene, tmp_path):
+    path = write_cine(tmp_path / "cine.nii.gz")
+    assert main(["run", str(path), "-o", str(tmp_path / "out")]) == 0
+    logic.saveBack(logic.openResult(tmp_path / "out"), reader="A")
+    save(scene, tmp_path / "scene.mrb")
+    _application, again = reopen(tmp_path / "scene.mrb", tmp_path)
+    (study,) = again.studies()
+    again.export(study, tmp_path / "copy")
+    again.saveBack(study, reader="B")
+    for name, readers in (("copy", ["", "A", ""]), ("out", ["", "A", "", "B"])):
+        history = json.loads((tmp_path / name / "metrics.json").read_text())["history"]
+        assert [entry["reader"] for entry in history] == readers

@@ -32,7 +32,7 @@ def folder(tmp_path):
 
 
 def before_each_change(monkeypatch, action):
-    for owner, name in (*((Path, name) for name in ("mkdir", "rename", "replace", "rmdir")), (swap, "_write")):
+    for owner, name in (*((Path, name) for name in ("mkdir", "rename", "replace", "rmdir")), (swap, "write_to_disk")):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *given, real=real, **named: (action(), real(*given, **named))[1])
 
@@ -206,3 +206,15 @@ def test_writers_at_the_same_time_leave_one_whole_set(tmp_path):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda files: folders.write_files(tmp_path, files), sets))
     assert visible(tmp_path) in sets
+
+
+def test_a_single_file_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(LVTrackError, match="No space"):
+        patch.setattr(os, "fsync", full_disk)
+        folders.write_file(tmp_path / "lab.model", b"half")
+    assert contents(tmp_path) == {}
+    folders.write_file(tmp_path / "lab.model", b"whole")
+    assert contents(tmp_path) == {"lab.model": b"whole"}

@@ -25,7 +25,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from evaluation import print_table
 from lvtrack import pipeline
-from lvtrack.export import results
+from lvtrack.export import files, results
 from lvtrack.export.dicom_export import dicom_files
 from lvtrack.export.labels import label_map
 from lvtrack.export.report.overlay import encode, overlay
@@ -134,13 +134,13 @@ def cases(result: Result, folder: Path) -> dict[tuple[str, str], tuple[Callable[
     return {
         ("Labels", "SimpleITK's writer"): (partial(label_map, result), partial(itk_labels, result, folder)),
         ("Tables", "`csv` on the contours"): (partial(tables, result, metrics), partial(csv_contours, result)),
-        ("Meshes", "VTK's flying edges"): (partial(results.mesh_files, result), partial(vtk_meshes, result)),
+        ("Meshes", "VTK's flying edges"): (partial(files.mesh_files, result), partial(vtk_meshes, result)),
         ("Overlay", "Matplotlib"): (
             lambda: encode(overlay(heart_window(result)), "PNG"),
             partial(matplotlib_overlay, result),
         ),
         ("Report, with the overlay", "Matplotlib and a GIF"): (
-            partial(results.picture_files, result, metrics, "Phantom"),
+            partial(files.picture_files, result, metrics, "Phantom"),
             partial(overlay_and_gif, result),
         ),
         ("DICOM, three objects", "highdicom, the two masks alone"): (

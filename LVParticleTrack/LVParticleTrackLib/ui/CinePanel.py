@@ -17,10 +17,10 @@ from LVParticleTrackLib.ui.Layouts import shownVolumeId
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from LVParticleTrackLib.Wording import forPanel
 from LVParticleTrackLib.Worklist import isCohort
-from lvtrack.export.results import read_run
 from lvtrack.model.errors import Cancelled, LVTrackError
 from lvtrack.readers.study import StackSummary, inspect_study
 from lvtrack.runtime.progress import Progress
+from lvtrack.store.run import read_run
 
 _LAST_FOLDER = "LVParticleTrack/LastFolder"
 

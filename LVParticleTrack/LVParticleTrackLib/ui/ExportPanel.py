@@ -12,8 +12,10 @@ from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
 from LVParticleTrackLib.ui.CinePanel import lastFolder, rememberFolder
 from LVParticleTrackLib.ui.PanelContext import PanelContext
-from lvtrack.export.results import REPORT, RUN, Superseded
+from lvtrack.export.files import REPORT
+from lvtrack.export.results import Superseded
 from lvtrack.model.errors import Cancelled
+from lvtrack.store.run import RUN
 
 
 class ExportPanel:

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lvtrack.cli.terminal import progress_bar
+from lvtrack.cli.terminal import progress_bar, say, warn
 from lvtrack.cohort import plan
-from lvtrack.cohort.cohort import COHORT_FILES, INDEX, Member, mark_review, write_cohort
+from lvtrack.cohort.batch import LOCK, check_still_ours, keep_protected, only_batch_in
+from lvtrack.cohort.cohort import COHORT_FILES, INDEX, Member, write_cohort
 from lvtrack.cohort.cohort_tables import TABLE
 from lvtrack.cohort.executors import run_locally, run_on_cluster
 from lvtrack.cohort.job import Job
 from lvtrack.cohort.manifest import Entry, read_manifest
+from lvtrack.export.report.index import Listed
 from lvtrack.export.report.wording import count
-from lvtrack.export.results import DICOM_NOTE, read_run
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.norms import NormalRange
 from lvtrack.model.provenance import Origin
@@ -25,9 +26,11 @@ from lvtrack.runtime import workers
 from lvtrack.runtime.explain import explain
 from lvtrack.runtime.extras import require_dicom_output
 from lvtrack.store import folder as folders
+from lvtrack.store.run import Run, read_run
 
-_MANIFESTS = (".csv", ".tsv", ".txt")
-_REVIEWED_BEFORE = "Reviewed under other input, settings, version or model, and kept. Delete its folder to redo it."
+_MANIFESTS = (".csv", ".tsv", ".txt", *WORKBOOKS)
+Messages = dict[Path, str | None]
+"""By result folder: why its study failed, or what must be said of a result that was kept."""
 
 
 def run_batch(paths: Sequence[Path], settings: Settings, ranges: tuple[NormalRange, ...], arguments: Namespace) -> int:
@@ -37,50 +40,66 @@ def run_batch(paths: Sequence[Path], settings: Settings, ranges: tuple[NormalRan
         raise LVTrackError(f"{output} holds one study's result. Choose another folder for the cohort.")
     if arguments.dicom and not arguments.scheduler:
         require_dicom_output()
-    paths = [path for path in paths if not (arguments.ranges and path.resolve() == arguments.ranges.resolve())]
-    studies = plan.named(_studies(paths, output, arguments.series))
-    jobs, messages = [], {}
-    earlier = plan.earlier_runs(output)
-    places = plan.result_folders(studies, output, earlier)
-    for study, folder in zip(studies, places, strict=True):
+    if arguments.ranges:  # A wildcard may have caught it.
+        paths = [path for path in paths if path.resolve() != arguments.ranges.resolve()]
+    entries = plan.named(_entries(paths, output, arguments.series))
+
+    with only_batch_in(output):
+        earlier = plan.earlier_runs(output)
+        studies = dict(zip(plan.result_folders(entries, output, earlier), entries, strict=True))
+        messages = _complete(studies, settings, ranges, arguments)
+        members = [
+            Member(study.name, folder.name, messages.get(folder), study.carried) for folder, study in studies.items()
+        ]
+        listed = write_cohort(output, members)
+
+    left_out = {output / name: run for name, run in earlier.items() if output / name not in studies}
+    _show_outcome(listed, left_out, output)
+    return 0 if all(row.metrics for row in listed) else 1
+
+
+def _complete(
+    studies: dict[Path, Entry], settings: Settings, ranges: tuple[NormalRange, ...], arguments: Namespace
+) -> Messages:
+    """Run each study, unless its folder holds this very result or a person's work."""
+    messages: Messages = {}
+    done = []
+    to_run = []
+    for folder, study in studies.items():
         try:
-            if study.problem:
-                raise LVTrackError(study.problem)
-            origin = replace(study.origin, name=study.name, norms=replace(study.origin.norms, ranges=ranges))
-            job = Job(origin, settings, folder, arguments.dicom, save_cine=arguments.save_cine)
-            job = replace(job, fingerprint=plan.fingerprint(job))
+            job = _job(study, folder, settings, ranges, arguments)
             run = read_run(folder)
-            if run and run.reviewed:
-                messages[folder] = None if run.fingerprint == job.fingerprint else _REVIEWED_BEFORE
-                if (folder / DICOM_NOTE).exists():
-                    messages[folder] = f"Reviewed and kept, without its DICOM objects: see {DICOM_NOTE}."
-                if changed := folders.changed_names(folder):
-                    messages[folder] = f"Reviewed and kept, but {changed[0]} is missing or was changed since."
-                else:
-                    mark_review(folder, run, origin)
-            elif not plan.is_done(job, run):
-                jobs.append(job)
+            if run and run.protected:
+                messages[folder] = keep_protected(job, run)
+            elif plan.is_done(job, run):
+                done.append(job)
+            else:
+                to_run.append(job)
         except (LVTrackError, OSError) as error:
             messages[folder] = explain(error)
-    print(f"{count(len(studies), 'study', 'studies')}, {len(jobs)} to run.", file=sys.stderr, flush=True)
+    warn(f"{count(len(studies), 'study', 'studies')}, {len(to_run)} to run.")
 
-    names = {folder: study.name for study, folder in zip(studies, places, strict=True)}
-    messages |= _run(jobs, names, arguments) if jobs else {}
-    pairs = zip(studies, places, strict=True)
-    listed = write_cohort(output, [Member(s.name, folder.name, messages.get(folder), s.carried) for s, folder in pairs])
-    for row in listed:
-        if row.message:
-            print(f"{row.name}{'' if row.metrics else ' failed'}: {row.message}", file=sys.stderr)
-    for name, run in earlier.items():
-        if output / name not in names and (not run or run.reviewed):
-            held = "a reviewed result" if run else "a result that cannot be read"
-            print(f"Not in the table: {output / name} holds {held}, of no study in this run.", file=sys.stderr)
-    failed = sum(row.metrics is None for row in listed)
-    print(f"{len(listed) - failed} ok, {failed} failed.\nTable: {output / TABLE}\nIndex: {output / INDEX}")
-    return 1 if failed else 0
+    errors = _run(to_run, arguments) if to_run else {}
+    done += [job for job in to_run if job.folder in errors and errors[job.folder] is None]
+    messages |= errors
+    for job in done:
+        try:
+            check_still_ours(job)
+        except (LVTrackError, OSError) as error:
+            messages[job.folder] = explain(error)
+    return messages
 
 
-def _run(jobs: list[Job], names: dict[Path, str], arguments: Namespace) -> dict[Path, str | None]:
+def _job(study: Entry, folder: Path, settings: Settings, ranges: tuple[NormalRange, ...], arguments: Namespace) -> Job:
+    if study.problem:
+        raise LVTrackError(study.problem)
+    norms = replace(study.origin.norms, ranges=ranges)
+    origin = replace(study.origin, name=study.name, norms=norms)
+    job = Job(origin, settings, folder, dicom=arguments.dicom, save_cine=arguments.save_cine)
+    return replace(job, fingerprint=plan.fingerprint(job))
+
+
+def _run(jobs: list[Job], arguments: Namespace) -> Messages:
     if arguments.scheduler:
         outcomes = run_on_cluster(jobs, arguments.scheduler)
     else:
@@ -88,37 +107,62 @@ def _run(jobs: list[Job], names: dict[Path, str], arguments: Namespace) -> dict[
     errors = {}
     with progress_bar() as progress:
         progress(0, f"0/{len(jobs)}")
-        for done, (job, error) in enumerate(outcomes, 1):
+        for finished, (job, error) in enumerate(outcomes, 1):
             errors[job.folder] = error
-            line = f"{done}/{len(jobs)} {names[job.folder]} {'failed' if error else 'ok'}"
-            progress(done / len(jobs), line)
+            line = f"{finished}/{len(jobs)} {job.origin.name} {'failed' if error else 'ok'}"
+            progress(finished / len(jobs), line)
             if not sys.stderr.isatty():  # A cluster job's log has no bar, and still needs a sign of life.
-                print(line, file=sys.stderr, flush=True)
+                warn(line)
     return errors
 
 
-def _studies(paths: Sequence[Path], output: Path, series: str | None) -> list[Entry]:
-    """With absolute paths, which workers elsewhere need. A wildcard that also caught the output does no harm."""
-    own = {output, *(output / name for name in (*COHORT_FILES, folders.RECORD))}
-    studies = []
-    for path in dict.fromkeys(Path(os.path.abspath(path)) for path in paths):  # noqa: PTH100 (A link keeps its own name.)
+def _show_outcome(listed: list[Listed], left_out: dict[Path, Run | None], output: Path) -> None:
+    for row in listed:
+        if row.message:
+            subject = row.name if row.metrics else f"{row.name} failed"
+            warn(f"{subject}: {row.message}")
+    for folder, run in left_out.items():
+        if run is None or run.protected:
+            held = f"a {run.state} result" if run else "a result that cannot be read"
+            warn(f"Not in the table: {folder} holds {held}, of no study in this run.")
+    failed = sum(row.metrics is None for row in listed)
+    say(f"{len(listed) - failed} ok, {failed} failed.")
+    say(f"Table: {output / TABLE}")
+    say(f"Index: {output / INDEX}")
+
+
+def _entries(paths: Sequence[Path], output: Path, series: str | None) -> list[Entry]:
+    """With absolute paths, which workers elsewhere need."""
+    absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (A link keeps its own name.)
+    entries = []
+    for path in dict.fromkeys(absolute):
         try:
-            inside = path.resolve().parent == output
-            if path.resolve() in own or (inside and (run := read_run(path)) and run.fingerprint):
-                continue
-            studies += _listed_in(path)
+            if not _is_output(path, output):
+                entries += _entries_in(path)
         except (LVTrackError, OSError) as error:
             if len(paths) == 1:
                 raise
-            studies.append(Entry(Origin((path,)), problem=explain(error)))
-    if not studies:
+            entries.append(Entry(Origin((path,)), problem=explain(error)))
+    if not entries:
         raise LVTrackError("Only the output folder was given. Name the studies, or a manifest of them.")
-    return [replace(study, origin=replace(study.origin, series=study.origin.series or series)) for study in studies]
+    return [replace(entry, origin=replace(entry.origin, series=entry.origin.series or series)) for entry in entries]
 
 
-def _listed_in(path: Path) -> list[Entry]:
-    is_table = not path.is_dir() and path.suffix.lower() in (*_MANIFESTS, *WORKBOOKS)
-    studies = read_manifest(path) if is_table else [Entry(Origin((path,)))]
-    if studies[0].carried:
-        print(f"{path.name}: carrying the columns {', '.join(studies[0].carried)} into {TABLE}.", file=sys.stderr)
-    return studies
+def _is_output(path: Path, output: Path) -> bool:
+    """Whether a wildcard has caught something that a batch wrote."""
+    path = path.resolve()
+    if path.parent != output:
+        return path == output
+    if path.name in (*COHORT_FILES, folders.RECORD, LOCK):
+        return True
+    run = read_run(path)
+    return bool(run and run.fingerprint)
+
+
+def _entries_in(path: Path) -> list[Entry]:
+    if path.is_dir() or path.suffix.lower() not in _MANIFESTS:
+        return [Entry(Origin((path,)))]
+    entries = read_manifest(path)
+    if carried := entries[0].carried:
+        warn(f"{path.name}: carrying the columns {', '.join(carried)} into {TABLE}.")
+    return entries

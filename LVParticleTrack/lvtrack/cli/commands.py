@@ -1,17 +1,16 @@
 """The commands. Each takes the parsed arguments and returns the exit status."""
 
 import glob
-import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
 from lvtrack import pipeline
-from lvtrack.cli.terminal import columns, progress_bar, show_result
+from lvtrack.cli.terminal import columns, progress_bar, say, show_result, warn
 from lvtrack.cohort.job import Job, run_job
+from lvtrack.export.files import REPORT
 from lvtrack.export.report.summary import Metrics
 from lvtrack.export.report.wording import amount
-from lvtrack.export.results import REPORT
 from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.landmarks import Landmarks
@@ -42,9 +41,7 @@ def demo(arguments: Namespace) -> int:
     settings = _settings(arguments)
     phantom, origin = write_phantom(arguments.output, settings)
     metrics = _run_and_show(Job(origin, settings, arguments.output))
-    print(
-        f"\nThe phantom's exact values, with its papillary muscles as cavity:\n{columns(comparison(phantom, metrics))}"
-    )
+    say(f"\nThe phantom's exact values, with its papillary muscles as cavity:\n{columns(comparison(phantom, metrics))}")
     return 0
 
 
@@ -102,7 +99,7 @@ def _run_and_show(job: Job) -> Metrics:
     with progress_bar() as progress:
         metrics = run_job(job, progress)
     show_result(metrics)
-    print(f"Report: {job.folder / REPORT}")
+    say(f"Report: {job.folder / REPORT}")
     return metrics
 
 
@@ -125,7 +122,7 @@ def _ranges(arguments: Namespace) -> tuple[NormalRange, ...]:
     from lvtrack.readers.ranges import read_ranges
 
     if not (ranges := read_ranges(arguments.ranges)):
-        print(f"{arguments.ranges} holds no limits yet, so nothing is marked. Fill in low and high.", file=sys.stderr)
+        warn(f"{arguments.ranges} holds no limits yet, so nothing is marked. Fill in low and high.")
     return ranges
 
 

@@ -1,8 +1,10 @@
 """What the command line shows."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TextIO
 
 from lvtrack.export.report import wording
 from lvtrack.export.report.summary import Metrics
@@ -10,6 +12,26 @@ from lvtrack.runtime.extras import installed
 from lvtrack.runtime.progress import Progress, silent
 
 _MOST_FLAGS = 8
+_BAR_FORMAT = "{desc:<28.28} {percentage:3.0f}%|{bar}| {elapsed}"
+
+
+def say(text: str = "") -> None:
+    """Print on standard output."""
+    _print(text, sys.stdout)
+
+
+def warn(text: str) -> None:
+    """Print on standard error."""
+    _print(text, sys.stderr)
+
+
+def _print(text: str, stream: TextIO) -> None:
+    """A command's results are its files, so a closed pipe or a full log neither stops it nor makes it fail."""
+    try:
+        print(text, file=stream, flush=True)
+    except OSError:
+        # Python flushes the stream again as it exits, and would fail then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
@@ -20,9 +42,7 @@ def progress_bar() -> Iterator[Progress]:
         return
     from tqdm import tqdm
 
-    with tqdm(
-        total=1.0, leave=False, miniters=0, bar_format="{desc:<28.28} {percentage:3.0f}%|{bar}| {elapsed}"
-    ) as bar:
+    with tqdm(total=1.0, leave=False, miniters=0, bar_format=_BAR_FORMAT) as bar:
 
         def show(fraction: float, stage: str) -> None:
             bar.set_description_str(stage, refresh=stage != bar.desc)
@@ -33,28 +53,31 @@ def progress_bar() -> Iterator[Progress]:
 
 def columns(rows: Sequence[Sequence[str]]) -> str:
     """Rows of equal length, aligned. A column that is empty below its heading is left out."""
-    kept = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in kept]
-    return "\n".join(("  " + "   ".join(row)).rstrip() for row in zip(*padded, strict=True))
+    padded = []
+    for column in zip(*rows, strict=True):
+        if any(column[1:]):
+            width = max(map(len, column))
+            padded.append([cell.ljust(width) for cell in column])
+    lines = ("  " + "   ".join(row) for row in zip(*padded, strict=True))
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def show_result(metrics: Metrics) -> None:
-    cells = [
-        (
-            r.label,
-            wording.marked(r.value, r.standing),
-            r.interval,
-            wording.marked(r.indexed, r.indexed_standing),
-            r.normal,
-        )
-        for r in wording.measure_rows(metrics)
-        if r.value
-    ]
-    print(f"Input: {metrics['input']['description']}\n       {wording.stack_text(metrics)}\n")
-    table = columns([("Measure", "Value", "90% interval", "Indexed", "Normal"), *cells])
-    notes = wording.remarks_text(metrics), wording.body_text(metrics), *wording.missing_texts(metrics)
-    print("\n".join([table, "", *filter(None, notes)]).replace("²", "2"))  # Not every console has the sign.
-    for flag in metrics["flags"][:_MOST_FLAGS]:
-        print(f"Flag: {wording.flag_text(flag)}")
-    if len(metrics["flags"]) > _MOST_FLAGS:
-        print(f"The report lists all {len(metrics['flags'])} flags.")
+    say(f"Input: {metrics['input']['description']}")
+    say(f"       {wording.stack_text(metrics)}\n")
+
+    rows = [("Measure", "Value", "90% interval", "Indexed", "Normal")]
+    for row in wording.measure_rows(metrics):
+        if row.value:
+            value = wording.marked(row.value, row.standing)
+            indexed = wording.marked(row.indexed, row.indexed_standing)
+            rows.append((row.label, value, row.interval, indexed, row.normal))
+    notes = [wording.remarks_text(metrics), wording.body_text(metrics), *wording.missing_texts(metrics)]
+    text = "\n".join([columns(rows), "", *filter(None, notes)])
+    say(text.replace("²", "2"))  # Not every console has the sign.
+
+    flags = metrics["flags"]
+    for flag in flags[:_MOST_FLAGS]:
+        say(f"Flag: {wording.flag_text(flag)}")
+    if len(flags) > _MOST_FLAGS:
+        say(f"The report lists all {len(flags)} flags.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from lvtrack import observation, pipeline
 from lvtrack.cohort import adapt_right
-from lvtrack.export.results import open_result, read_run
+from lvtrack.export.results import open_result
 from lvtrack.model import polar
 from lvtrack.model.contours import CAVITY, MYOCARDIUM, trace_labels
 from lvtrack.model.delineation import GIVEN, Delineation
@@ -21,6 +21,7 @@ from lvtrack.model.papillary import find_papillary
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
 from lvtrack.runtime.progress import Progress, silent
+from lvtrack.store.run import read_run
 from lvtrack.tracking import convention
 
 LEAST_STUDIES, MOST_STUDIES = 3, 200

@@ -13,13 +13,13 @@ from lvtrack.cohort.cohort import members_of, results_in
 from lvtrack.cohort.pairing import Found, pair
 from lvtrack.cohort.study_pair import compare_study, exhibit
 from lvtrack.export.agreement import check_output, write_agreement
-from lvtrack.export.results import STORE
 from lvtrack.measures.agreement import agreement, spread_of
 from lvtrack.model.comparison import BORDER_SCORES, LEVELS, PHASES, SETUP, SIDES, Agreement, Study, difference
 from lvtrack.model.definitions import OF_THE_HEART
 from lvtrack.model.errors import LVTrackError
 from lvtrack.runtime import workers
 from lvtrack.runtime.progress import Progress, silent
+from lvtrack.store.run import STORE
 
 FORMAT_VERSION = 1
 _FEW_PAIRS, _WORST_OF_EACH = 10, 3

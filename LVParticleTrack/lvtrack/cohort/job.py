@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lvtrack import __version__, observation, pipeline
-from lvtrack.cohort.cohort import save_result
+from lvtrack.cohort.saving import save_run
+from lvtrack.export.files import check_dicom
 from lvtrack.export.report.summary import Metrics
-from lvtrack.export.results import check_dicom, check_writable, write_result
+from lvtrack.export.results import check_writable, write_result
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.labels import Labels
@@ -57,7 +58,7 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
     )
     progress(0.9, "Writing")
     if job.fingerprint is None:
-        return save_result(result, job.folder, origin, job.dicom, job.save_cine)
+        return save_run(result, job.folder, origin, job.dicom, job.save_cine)
     return write_result(
         result, job.folder, origin, dicom=job.dicom, save_cine=job.save_cine, fingerprint=job.fingerprint
     )

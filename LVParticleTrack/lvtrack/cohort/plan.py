@@ -15,12 +15,13 @@ from pathlib import Path
 from lvtrack.cohort.cohort import COHORT_FILES
 from lvtrack.cohort.job import Job, release
 from lvtrack.cohort.manifest import Entry
-from lvtrack.export.results import Run, open_result, read_run
+from lvtrack.export.results import open_result
 from lvtrack.model.errors import LVTrackError
 from lvtrack.readers.files import list_files
 from lvtrack.readers.study import read_study
 from lvtrack.runtime.explain import without_warnings
 from lvtrack.store import folder as folders
+from lvtrack.store.run import Run, read_run
 
 _IMAGE_SUFFIX = re.compile(r"(\.nii(\.gz)?|(\.seq)?\.(nrrd|nhdr)|\.dcm|\.zip)$", re.IGNORECASE)
 _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
@@ -78,11 +79,11 @@ def result_folders(studies: Sequence[Entry], output: Path, earlier: dict[str, Ru
     # Surest first, and a review before an automatic result. One input may be listed twice, with and without points.
     rules: list[Callable[[int, str, Run | None], object]] = [
         lambda place, name, run: name == wanted[place] and (not run or run.origin.inputs == inputs[place]),
-        lambda place, name, run: name == wanted[place] and run and run.reviewed and same_images(place, name),
+        lambda place, name, run: name == wanted[place] and run and run.protected and same_images(place, name),
         lambda place, name, run: run and inputs[place] and run.origin.inputs == inputs[place],
-        lambda place, name, run: run and (run.reviewed or name == wanted[place]) and same_images(place, name),
+        lambda place, name, run: run and (run.protected or name == wanted[place]) and same_images(place, name),
     ]
-    free = dict(sorted(earlier.items(), key=lambda item: not (item[1] and item[1].reviewed)))
+    free = dict(sorted(earlier.items(), key=lambda item: not (item[1] and item[1].protected)))
     chosen: dict[int, str] = {}
     for fits, place in itertools.product(rules, range(len(studies))):
         if place not in chosen and (found := next((name for name in free if fits(place, name, free[name])), None)):

@@ -11,8 +11,9 @@ import numpy as np
 
 from lvtrack.cohort.pairing import Found
 from lvtrack.cohort.superposing import Reading, superpose
+from lvtrack.export.files import LABELS
 from lvtrack.export.report.summary import FORMAT_VERSION as METRICS_VERSION
-from lvtrack.export.results import LABELS, METRICS, RUN, STORE, open_result
+from lvtrack.export.results import open_result
 from lvtrack.measures.overlap import overlap
 from lvtrack.model.comparison import SIDES, Exhibit, Study
 from lvtrack.model.definitions import HEADLINES, OF_THE_HEART
@@ -20,6 +21,7 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.runtime.explain import explain, without_warnings
 from lvtrack.store import folder as folders
 from lvtrack.store.drawing import Drawing
+from lvtrack.store.run import METRICS, RUN, STORE
 from lvtrack.store.stored import check_version
 
 _DIFFERENT = {

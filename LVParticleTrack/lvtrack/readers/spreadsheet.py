@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Container
 from pathlib import Path
+from typing import Any
 
 from lvtrack.model.errors import LVTrackError
 
@@ -27,22 +28,34 @@ def read_table(path: Path, known: Container[str]) -> tuple[list[str], list[Row]]
                 f"{path} is over {_MOST_BYTES // 10**6} MB, the limit for a table. Is it the right file?"
             )
         text = path.read_bytes().decode("utf-8-sig")
-        tables = [_rows(text, delimiter) for delimiter in ",;\t"]
+        tables = {delimiter: _rows(text, delimiter) for delimiter in ",;\t"}
     except (UnicodeDecodeError, csv.Error) as error:
         raise LVTrackError(f"{path} is not a UTF-8 CSV file. In the spreadsheet, save it as 'CSV UTF-8'.") from error
     except OSError as error:
         raise LVTrackError(f"Cannot read {path}: {error.strerror}.") from error
 
-    def score(place: tuple[list[Row], int]) -> tuple[int, int]:
-        """Most headings understood; then, as one heading shows no delimiter, fewest rows that overflow them."""
-        rows, header = place[0][place[1] :], place[0][place[1]][1]
-        count = sum(plain(heading) in known for heading in header)
-        return count, -sum(any(cells[len(header) :]) for _, cells in rows) if count else 0
+    candidates = [
+        (delimiter, rows[start:])
+        for delimiter, rows in tables.items()
+        for start in range(min(len(rows), _HEADER_WITHIN_ROWS))
+    ]
+    if not candidates:
+        return [], []
+    delimiter, ((_, header), *rows) = max(candidates, key=lambda candidate: _fit(candidate[1], known))
+    if line := _line_with_stray_quote(text, delimiter, len(header)):
+        raise LVTrackError(
+            f'Line {line} of {path} has a quotation mark (") that takes in other cells or rows. '
+            "Close it or remove it, and keep that cell on one line."
+        )
+    return header, [(line, cells) for line, cells in rows if cells != header]
 
-    candidates = [(rows, start) for rows in tables for start in range(min(len(rows), _HEADER_WITHIN_ROWS))]
-    rows, start = max(candidates, key=score, default=([(0, [])], 0))
-    header = rows[start][1]
-    return header, [(line, cells) for line, cells in rows[start + 1 :] if cells != header]
+
+def _fit(rows: list[Row], known: Container[str]) -> tuple[int, int]:
+    """Most headings understood; then, as one heading shows no delimiter, fewest rows that overflow them."""
+    _, header = rows[0]
+    understood = sum(plain(heading) in known for heading in header)
+    overflowing = sum(any(cells[len(header) :]) for _, cells in rows) if understood else 0
+    return understood, -overflowing
 
 
 def plain(heading: str) -> str:
@@ -59,6 +72,35 @@ def amount_in(cell: str) -> tuple[float, str] | None:
 
 def _rows(text: str, delimiter: str) -> list[Row]:
     """The rows that hold anything."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = _reader(text, delimiter)
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
     return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _reader(text: str, delimiter: str, strict: bool = False) -> Any:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _line_with_stray_quote(text: str, delimiter: str, columns: int) -> int | None:
+    """The first line on which a quoted cell may have swallowed other cells or rows."""
+    all_lines = io.StringIO(text, newline="").readlines()
+    reader = _reader(text, delimiter)
+    start = 0
+    for cells in reader:
+        lines = all_lines[start : reader.line_num]
+        holds_separator = any(mark in cell.strip() for cell in cells for mark in (delimiter, "\r", "\n"))
+        # Two stray quotes make valid CSV, but then each of the row's lines is a whole row.
+        whole_rows = sum(len(line.split(delimiter)) >= columns for line in lines)
+        if holds_separator and (whole_rows > 1 or not _is_well_quoted("".join(lines), delimiter)):
+            return start + 1
+        start = reader.line_num
+    return None
+
+
+def _is_well_quoted(row: str, delimiter: str) -> bool:
+    """Whether each quoted cell is closed, with only spaces after it."""
+    try:
+        list(_reader(row.replace(" ", ""), delimiter, strict=True))
+    except csv.Error:
+        return False
+    return True

@@ -1,18 +1,25 @@
 """Reads and writes a folder's files as one set, and never writes over a file that lvtrack did not write.
 
 The folder may hold other things, or be open in another program, so it is never itself renamed.
+Its record, `lvtrack-files.json`, lists the files of the set with their checksums.
 """
 
 import json
 import os
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from lvtrack.model.errors import LVTrackError
 from lvtrack.readers.files import RECORD
-from lvtrack.store.swap import settle, swap
+from lvtrack.store.swap import settle, swap, write_to_disk
+
+Checksums = dict[str, int]
+
+
+class Overtaken(Exception):
+    """Another process wrote in the folder after it was read. Read it again, and retry."""
 
 
 def check_free(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
@@ -21,7 +28,7 @@ def check_free(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) 
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise LVTrackError(f"{nearest} is not a folder that you can write in. Choose another output folder.")
     settle(folder)
-    _replaceable(folder, names, inputs)
+    _leaving_and_staying(folder, names, inputs)
 
 
 def write_files(
@@ -29,27 +36,50 @@ def write_files(
 ) -> None:
     """Replace whatever lvtrack last wrote in `folder` by `files`, which maps relative POSIX names to contents.
 
-    The last file marks a whole set: it is the first to leave and the last to arrive. `inputs` are never touched.
-    `check` may `peek` at the folder and raise; no other writer can come between it and the swap.
+    The last file marks a whole set: it is the first to leave and the last to arrive.
+    inputs: paths that are never touched.
+    check: it may `peek` at the folder and raise. No other writer can come between it and the swap.
     """
     leaving: list[str] = []
 
     def plan() -> tuple[list[str], dict[str, bytes]]:
+        nonlocal leaving
         check()
-        leaving[:], staying = _replaceable(folder, files, inputs)
+        leaving, staying = _leaving_and_staying(folder, files, inputs)
         checksums = staying | {name: zlib.crc32(content) for name, content in files.items()}
-        return leaving, {RECORD: json.dumps({"format_version": 1, "crc32": checksums}, indent=1).encode(), **files}
+        record = json.dumps({"format_version": 1, "crc32": checksums}, indent=1)
+        return leaving, {RECORD: record.encode(), **files}
 
     try:
         swap(folder, plan)
     except OSError as error:
-        advice = " Close any program that has these files open." if isinstance(error, PermissionError) else ""
-        raise LVTrackError(
-            f"Could not write in {folder}: {error.strerror}. Earlier results there are kept.{advice}"
-        ) from error
-    for emptied in {Path(name).parent for name in leaving} - {Path(name).parent for name in (RECORD, *files)}:
+        message = f"Could not write in {folder}: {error.strerror}. Earlier results there are kept."
+        if isinstance(error, PermissionError):
+            message += " Close any program that has these files open."
+        raise LVTrackError(message) from error
+    used_subfolders = {Path(name).parent for name in (RECORD, *files)}
+    for emptied in {Path(name).parent for name in leaving} - used_subfolders:
         with suppress(OSError):
             (folder / emptied).rmdir()
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Write one file whole or not at all."""
+    unfinished = path.with_name(f".lvtrack-{os.urandom(4).hex()}.part")
+    try:
+        write_to_disk(unfinished, content)
+        unfinished.replace(path)
+    except OSError as error:
+        raise LVTrackError(f"Could not write {path}: {error.strerror}.") from error
+    finally:
+        with suppress(OSError):
+            unfinished.unlink()
+
+
+def check_unchanged(folder: Path, names: Sequence[str], files: Mapping[str, bytes]) -> None:
+    """A `check` for `write_files`. `files` are what `read_files` gave for `names`."""
+    if peek(folder, *names) != files:
+        raise Overtaken
 
 
 def read_files(folder: Path, *names: str) -> dict[str, bytes]:
@@ -57,7 +87,8 @@ def read_files(folder: Path, *names: str) -> dict[str, bytes]:
     earlier = None
     while True:
         settle(folder)
-        if (files := peek(folder, *names)) == earlier:
+        files = peek(folder, *names)
+        if files == earlier:
             return files
         earlier = files
 
@@ -87,34 +118,51 @@ def read_intact(folder: Path, name: str) -> bytes:
 def changed_names(folder: Path) -> list[str]:
     """The files of the last set that are missing, or no longer as they were written."""
     checksums = _checksums(folder)
-    files = peek(folder, *checksums)
-    return [name for name, value in checksums.items() if name not in files or zlib.crc32(files[name]) != value]
+    found = {name: zlib.crc32(content) for name, content in peek(folder, *checksums).items()}
+    return [name for name, checksum in checksums.items() if found.get(name) != checksum]
 
 
-def _checksums(folder: Path, files: Mapping[str, bytes] | None = None) -> dict[str, int]:
+def _checksums(folder: Path, files: Mapping[str, bytes] | None = None) -> Checksums:
+    """From the record among `files`, or else in the folder. A name that leads out of the folder is ignored."""
+    files = files or peek(folder, RECORD)
+    if RECORD not in files:
+        return {}
     try:
-        checksums = dict(json.loads((files or peek(folder, RECORD)).get(RECORD, b'{"crc32": {}}'))["crc32"])
+        checksums = dict(json.loads(files[RECORD])["crc32"])
     except (ValueError, KeyError, TypeError):
         raise LVTrackError(f"{folder / RECORD} is damaged. Restore it from a copy, or choose another folder.") from None
     return {name: value for name, value in checksums.items() if not Path(name).anchor and ".." not in name}
 
 
-def _replaceable(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> tuple[list[str], dict[str, int]]:
-    """The files that are as lvtrack wrote them or empty, and the checksums of its files that stay as inputs.
+def _leaving_and_staying(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> tuple[list[str], Checksums]:
+    """Of lvtrack's own files: those that are unchanged or empty and so may leave, and those that stay as inputs.
 
     Raises if any other file is in the way of `names`.
     """
     checksums = _checksums(folder)
-    present = peek(folder, *checksums)
     root = folder.resolve()
-    inside = {path.relative_to(root) for path in map(Path.resolve, inputs) if path.is_relative_to(root)}
-    staying = {name: checksums[name] for name in present if Path(name) in inside}
-    unchanged = (name for name, content in present.items() if not content or zlib.crc32(content) == checksums[name])
-    ours = [name for name in unchanged if name not in staying]
+    own_inputs = {path.relative_to(root) for path in map(Path.resolve, inputs) if path.is_relative_to(root)}
+    leaving = []
+    staying = {}
+    for name, content in peek(folder, *checksums).items():
+        if Path(name) in own_inputs:
+            staying[name] = checksums[name]
+        elif not content or zlib.crc32(content) == checksums[name]:
+            leaving.append(name)
+
     for name in names:
-        path = folder / name
-        if name not in ours and os.path.lexists(path):
-            cause = "was changed after lvtrack wrote it" if name in checksums else "was not written by lvtrack"
-            cause = "is an input of this run" if name in staying else cause
-            raise LVTrackError(f"{path} {cause}, so it will not be overwritten. Move it, or choose another folder.")
-    return [RECORD, *ours] if (folder / RECORD).exists() else ours, staying
+        if name in leaving or not os.path.lexists(folder / name):
+            continue
+        if name in staying:
+            cause = "is an input of this run"
+        elif name in checksums:
+            cause = "was changed after lvtrack wrote it"
+        else:
+            cause = "was not written by lvtrack"
+        raise LVTrackError(
+            f"{folder / name} {cause}, so it will not be overwritten. Move it, or choose another folder."
+        )
+
+    if (folder / RECORD).exists():
+        leaving.insert(0, RECORD)
+    return leaving, staying

@@ -40,7 +40,7 @@ def swap(folder: Path, plan: Callable[[], tuple[Sequence[str], Mapping[str, byte
                 _finish(other)
             leaving, arriving = plan()
             with ThreadPoolExecutor(8) as pool:  # Flushes that overlap share one wait for the disk.
-                list(pool.map(_write, _flat(work / "new", list(arriving)), arriving.values()))
+                list(pool.map(write_to_disk, _flat(work / "new", list(arriving)), arriving.values()))
             _flush(work / "new")
             for name, aside in reversed(list(zip(leaving, _flat(work / "old", leaving), strict=True))):
                 (folder / name).replace(aside)
@@ -129,7 +129,7 @@ def _parts(flat: str) -> list[str]:
     return [part for part in flat.split("%")[1:] if part != ".."] or [flat]
 
 
-def _write(path: Path, content: bytes) -> None:
+def write_to_disk(path: Path, content: bytes) -> None:
     with path.open("wb") as file:
         file.write(content)
         file.flush()

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from lvtrack.export.files import REPORT
 from lvtrack.export.report import wording
 from lvtrack.export.report.charts import Dot, bland_altman_svg, scatter_svg
 from lvtrack.export.report.markup import Markup, document, jpeg_address, note, section, table, tag
 from lvtrack.export.report.overlay import SIDE_COLOURS, encode, superposed
-from lvtrack.export.results import REPORT
 from lvtrack.model.comparison import BORDER_SCORES, SETUP, SIDES, Agreement, Exhibit, Study, difference, measures_in
 from lvtrack.model.definitions import Definition
 
