@@ -12,7 +12,7 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.pipeline import analyse
-from lvtrack.tracking.left_ventricle import presence
+from lvtrack.tracking.left_ventricle import finding
 
 pytestmark = pytest.mark.usefixtures("data_dir")
 
@@ -20,13 +20,13 @@ pytestmark = pytest.mark.usefixtures("data_dir")
 @pytest.fixture(scope="module")
 def acdc(data_dir):
     """Images that both modes read from the same centres are read once."""
-    studies, read, gather = list(map(load_case, cases("acdc-*"))), {}, presence.gather
+    studies, read, read_lines = list(map(load_case, cases("acdc-*"))), {}, finding.read_lines
 
-    def gather_once(cine, rough_mm, progress):
+    def read_once(cine, rough_mm, progress):
         key = cine, rough_mm.round().tobytes()
-        return read.get(key) or read.setdefault(key, gather(cine, rough_mm, progress))
+        return read.get(key) or read.setdefault(key, read_lines(cine, rough_mm, progress))
 
-    with mock.patch.object(presence, "gather", gather_once):
+    with mock.patch.object(finding, "read_lines", read_once):
         yield studies
 
 

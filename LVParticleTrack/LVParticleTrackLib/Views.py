@@ -15,7 +15,7 @@ from lvtrack.model.contours import DOUBTFUL_SPREAD_MM, ringed
 from lvtrack.model.delineation import Chamber
 from lvtrack.model.grid import Grid, swap_lps_ras
 from lvtrack.model.result import ImageState, Result
-from lvtrack.tracking.left_ventricle.locator import locate
+from lvtrack.observation.locator import locate
 
 _ROUGH_SIDE_MM = 190.0
 _CONTEXT = 1.25

@@ -11,10 +11,10 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.errors import Cancelled, LVTrackError
 from lvtrack.model.landmarks import Correction, Landmarks
 from lvtrack.model.settings import Settings
+from lvtrack.observation.locator import locate
 from lvtrack.phantom import make_phantom
 from lvtrack.pipeline import analyse
-from lvtrack.tracking.left_ventricle import presence
-from lvtrack.tracking.left_ventricle.locator import locate
+from lvtrack.tracking.left_ventricle import finding
 from study_files import flipped, one_slice, turned
 
 MIDDLE = 6
@@ -140,7 +140,7 @@ def test_the_runner_up_is_tried_when_the_locator_takes_the_wrong_structure(autom
     def mistaken_at_first(cine, clicks, avoid_mm=None):
         return locate(cine, clicks) + np.array([45, 40]) if avoid_mm is None else locate(cine, [], avoid_mm=avoid_mm)
 
-    monkeypatch.setattr(presence, "locate", mistaken_at_first)
+    monkeypatch.setattr(finding, "locate", mistaken_at_first)
     found = analyse(automatic.cine, Landmarks(), Settings())
     assert found.volumes.ef_percent == pytest.approx(automatic.volumes.ef_percent, abs=0.5)
 

@@ -23,13 +23,13 @@ from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
 from lvtrack.observation.inputs import CAP
+from lvtrack.observation.lines import LineReadings
 from lvtrack.pipeline import analyse, measure
 from lvtrack.readers.labels import read_labels
 from lvtrack.runtime.progress import silent
 from lvtrack.tracking import filtering
-from lvtrack.tracking.left_ventricle.ends import valve_odds
-from lvtrack.tracking.left_ventricle.evidence import Evidence
-from lvtrack.tracking.left_ventricle.presence import find_ventricle
+from lvtrack.tracking.left_ventricle.finding import find_ventricle
+from lvtrack.tracking.left_ventricle.likelihood import valve_log_odds
 from lvtrack.tracking.left_ventricle.tracker import delineate
 from spoiling import INCOMPLETE, REPAIRABLE, is_intact, spoiled
 from training.children import subjects
@@ -144,28 +144,28 @@ def children() -> None:
     print_table(["Children", "Cavity Dice", "Under 0.65", "Our volume over the mask's, median"], rows)
 
 
-def _network_alone(cine: Cine, evidence: Evidence) -> Delineation:
+def _network_alone(cine: Cine, readings: LineReadings) -> Delineation:
     """Each image on its own: its lines' means, counted if it shows a cavity below the valve."""
-    counts = (evidence.levels[..., :CAP].sum(axis=-1) > 0.5) & (valve_odds(evidence.levels)[..., 0] > -0.5)
-    endo_mm, epi_mm = np.moveaxis(np.maximum.accumulate(evidence.radii_mm, axis=2), 2, 0)
+    counts = (readings.levels[..., :CAP].sum(axis=-1) > 0.5) & (valve_log_odds(readings.levels) > -0.5)
+    endo_mm, epi_mm = np.moveaxis(np.maximum.accumulate(readings.radii_mm, axis=2), 2, 0)
     draws_ml = np.ones((1, cine.frames, 2))
     return Delineation.from_lines(
-        Contours(cine.grid, evidence.centre_mm, endo_mm, epi_mm, True), counts, volume_draws_ml=draws_ml
+        Contours(cine.grid, readings.centre_mm, endo_mm, epi_mm, True), counts, volume_draws_ml=draws_ml
     )
 
 
-def _particles(cine: Cine, evidence: Evidence) -> Delineation:
-    return delineate(cine, evidence, {}, np.random.default_rng(0))
+def _particles(cine: Cine, readings: LineReadings) -> Delineation:
+    return delineate(cine, readings, {}, np.random.default_rng(0))
 
 
-def _best_guess(cine: Cine, evidence: Evidence) -> Delineation:
+def _best_guess(cine: Cine, readings: LineReadings) -> Delineation:
     """The same model, taking the likeliest choice at each step."""
 
     def best(log_weights: np.ndarray, count: int, rng: object) -> tuple[np.ndarray, ...]:
         return np.unravel_index([log_weights.argmax()], log_weights.shape)
 
     with mock.patch.object(filtering, "draw", best):
-        return _particles(cine, evidence)
+        return _particles(cine, readings)
 
 
 _VARIANTS = {"Network alone": _network_alone, "Best guess": _best_guess, "Particles": _particles}
@@ -174,12 +174,12 @@ _VARIANTS = {"Network alone": _network_alone, "Best guess": _best_guess, "Partic
 def _variants(cine: Cine) -> Iterator[Result | None]:
     """All three read the images once."""
     try:
-        evidence = find_ventricle(cine, {}, silent)
+        readings = find_ventricle(cine, {}, silent)
     except LVTrackError:
         yield from [None] * len(_VARIANTS)
         return
     for variant in _VARIANTS.values():
-        yield _attempt(lambda way: measure(Exam(cine), Edits(), Settings(), way(cine, evidence)), variant)
+        yield _attempt(lambda way: measure(Exam(cine), Edits(), Settings(), way(cine, readings)), variant)
 
 
 def ablation() -> None:

@@ -1,119 +1,175 @@
-"""The borders on every image, from the filter's particles."""
+"""The borders on every image, from the posterior.
+
+Each image keeps the detail that it shows. The posterior sets its size. What it does not show is carried over from the
+frames and slices around it.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from lvtrack.model import polar
+from lvtrack.model.axis import StackAxis
+from lvtrack.model.cycle import Cycle
 from lvtrack.model.delineation import CARRIED, SURPLUS
 from lvtrack.model.grid import Grid
-from lvtrack.tracking.left_ventricle import constants as prior
-from lvtrack.tracking.left_ventricle.beat import Beat, at
-from lvtrack.tracking.left_ventricle.choices import BELIEVED, LATE
-from lvtrack.tracking.left_ventricle.evidence import Evidence
-from lvtrack.tracking.left_ventricle.ventricle import Particles
-
-_LEAST_WALL_MM, _LEAST_CAVITY_MM = 1.5, 2.0
-_GAPS_ABOVE_LEVEL = 0.25
+from lvtrack.observation.lines import LineReadings
+from lvtrack.tracking.left_ventricle import constants
+from lvtrack.tracking.left_ventricle.beat import Beat
+from lvtrack.tracking.left_ventricle.state import ED, Ends, Posterior
 
 
 @dataclass(frozen=True, eq=False)
 class Borders:
     """On every image, whether it counts or not. Each array starts with the axes (frames, slices).
 
-    radii_mm, spread_mm: (..., 2, lines) for endo and epi. They are equal on a line that leaves through a gap.
-    share: of each slice's thickness, within the ventricle. cavity: bool, False on the apical cap.
+    radii_mm, spread_mm: (..., 2, lines) for endo and epi. The radii are equal on a line that leaves through a gap.
+    share: the fraction of each slice that counts. has_cavity: bool, False on the apical cap.
     read_from: as `Chamber`'s.
     """
 
+    axis: StackAxis
     centre_mm: np.ndarray
     radii_mm: np.ndarray
     spread_mm: np.ndarray
     share: np.ndarray
-    cavity: np.ndarray
-    base_first: bool
+    has_cavity: np.ndarray
     read_from: np.ndarray
 
 
-def rebuild(grid: Grid, evidence: Evidence, beat: Beat, particles: Particles) -> Borders:
-    """Each image keeps the detail that it shows. The whole heart sets its size, and carries what it does not show."""
-    contraction, ends, (frames, slices) = beat.contraction, particles.ends, evidence.shown.shape
-    lag = beat.lag * (np.mean(particles.state == LATE, axis=0) > 0.5)
-    retimed = (np.arange(frames)[:, None] + lag) % frames, np.arange(slices)
-    evidence = Evidence(*(getattr(evidence, name)[retimed] for name in Evidence.__dataclass_fields__))
-    levels = ends.levels(contraction)
+def rebuild(grid: Grid, readings: LineReadings, beat: Beat, lag: np.ndarray, posterior: Posterior) -> Borders:
+    """`lag` (slices,) is each one's in frames, if the posterior finds it late."""
+    cycle = beat.cycle
+    ends = posterior.ends
+    source_frames = (np.arange(cycle.frames)[:, None] + lag * posterior.late) % cycle.frames
+    readings = readings.from_frames(source_frames)
+    levels = ends.levels(cycle.phase_weights)
+    inside = ends.inside(cycle.phase_weights).mean(axis=0)
+    trust = np.clip(_by_frame(posterior.trusted, cycle), 0, 1) * np.minimum(2 * readings.shown, 1) ** 2
+    neighbour_weights = _neighbour_weights(trust * inside)
 
-    def by_frame(values: np.ndarray) -> np.ndarray:
-        return np.moveaxis(at(np.moveaxis(values, 0, -1), contraction), -1, 0)
+    own_mm, carried_mm = _own_and_carried_mm(readings, beat, posterior, trust, inside, neighbour_weights)
+    precision = trust[..., None, None] / (np.square(readings.sd_mm) + constants.LEAST_LINE_SD_MM**2)
+    carried_precision = constants.CARRIED_SD_MM**-2
+    radii_mm = carried_mm + _smoothed_in_time(own_mm - carried_mm, precision, carried_precision, cycle)
+    radii_mm = (np.roll(radii_mm, 1, axis=-1) + 4 * radii_mm + np.roll(radii_mm, -1, axis=-1)) / 6
+    endo_mm, epi_mm = np.moveaxis(np.maximum(radii_mm, constants.LEAST_RADIUS_MM), 2, 0)
+    spread_mm = np.minimum((precision + carried_precision) ** -0.5, constants.MOST_SPREAD_MM)
 
-    def at_keys(values: np.ndarray) -> np.ndarray:
-        return np.einsum("pts,ts...->ps...", beat.key_weights(evidence.shown), values)
+    carried_centre_mm = neighbour_weights @ readings.centre_mm
+    offset_mm = readings.centre_mm - carried_centre_mm
+    offset_mm = _smoothed_in_time(offset_mm, trust[..., None], constants.CARRIED_CENTRE_WEIGHT, cycle)
 
-    believed = (
-        np.clip(by_frame(BELIEVED[particles.state].mean(axis=0).T), 0, 1) * np.minimum(2 * evidence.shown, 1) ** 2
+    gap_chance = _smoothed_in_time(readings.gap, trust[..., None], constants.CLOSED_WALL_WEIGHT, cycle)
+    near_base = levels.mean(axis=0) < constants.LOWEST_GAP_LEVEL
+    gap = (gap_chance > 0.5) & near_base[..., None]
+    epi_mm = np.where(gap, endo_mm, np.maximum(epi_mm, endo_mm + constants.LEAST_WALL_MM))
+
+    above_apex = np.mean(levels < 1, axis=0) > 0.5
+    share = without_slivers(ends.shares(cycle.phase_weights, grid.slice_spacing_mm).mean(axis=0)).clip(0, 1)
+    read_from = np.where((trust < 0.5) & (inside > 0.5), CARRIED, source_frames).astype(np.int16)
+    read_from[:, posterior.surplus] = SURPLUS
+    return Borders(
+        axis=StackAxis(grid, base_first=bool(np.mean(ends.depth_mm[:, 0] <= ends.depth_mm[:, -1]) >= 0.5)),
+        centre_mm=carried_centre_mm + offset_mm,
+        radii_mm=np.stack([endo_mm, epi_mm], axis=2),
+        spread_mm=spread_mm,
+        share=share * (above_apex | _is_cap(ends, readings)),
+        has_cavity=above_apex & (endo_mm.mean(axis=-1) > constants.LEAST_CAVITY_MM),
+        read_from=read_from,
     )
-    counted = np.mean((levels > 0) & (levels < 1), axis=0)
-    sizes_mm = evidence.radii_mm.mean(axis=-1)
-    detail_mm = evidence.radii_mm - sizes_mm[..., None]
-    whole_mm = particles.sizes_mm.mean(axis=0).reshape(slices, 2, 2).swapaxes(0, 1)
-    # Where a slice is outside the ventricle, the shape says nothing of what it shows.
-    change_mm = (whole_mm - at_keys(sizes_mm)) * np.maximum(at_keys(counted), 1 - at_keys(believed))[..., None]
-    own_mm = detail_mm + (sizes_mm + by_frame(change_mm))[..., None]
-
-    near = 1 / (np.abs(np.arange(slices)[:, None] - np.arange(slices)) + 1e-9) ** 3 * (1 - np.eye(slices))
-    near = near * (believed * counted + 1e-6)[:, None] + 1e-12
-    near /= near.sum(axis=-1, keepdims=True)
-    carried_mm = np.einsum("tsn,tnbl->tsbl", near, detail_mm / sizes_mm[..., None].clip(5)) + 1
-    carried_mm *= by_frame(at_keys(sizes_mm) + change_mm)[..., None]
-
-    apart = np.abs(np.arange(frames)[:, None] - np.arange(frames)) / frames
-    apart = np.minimum(apart, 1 - apart) if beat.closed else apart
-    nearness = (1 + np.square(apart / prior.TIME_SPAN) / 3) ** -4
-
-    def blend(weights: np.ndarray, values: np.ndarray, floor: float) -> np.ndarray:
-        return np.tensordot(nearness, weights * values, 1) / (np.tensordot(nearness, weights, 1) + floor)
-
-    precision = believed[..., None, None] / (np.square(evidence.sd_mm) + 0.25)
-    radii_mm = carried_mm + blend(precision, own_mm - carried_mm, prior.CARRIED_SD_MM**-2)
-    radii_mm = np.maximum((np.roll(radii_mm, 1, -1) + 4 * radii_mm + np.roll(radii_mm, -1, -1)) / 6, 0.5)
-    spread_mm = (precision + prior.CARRIED_SD_MM**-2) ** -0.5
-    beside_mm = near @ evidence.centre_mm
-    centre_mm = beside_mm + blend(believed[..., None], evidence.centre_mm - beside_mm, 0.002)
-
-    gap = blend(believed[..., None], evidence.gap, 0.1) * (levels.mean(axis=0) < _GAPS_ABOVE_LEVEL)[..., None] > 0.5
-    endo_mm, epi_mm = np.moveaxis(radii_mm, 2, 0)
-    radii_mm[:, :, 1] = np.where(gap, endo_mm, np.maximum(epi_mm, endo_mm + _LEAST_WALL_MM))
-
-    reached = np.mean(levels < 1, axis=0) > 0.5
-    capped = (np.median(ends.depth_mm - ends.apex_mm[:, :1], axis=0) < 0) & (evidence.shown > 0.5)
-    share = ends.shares(contraction, grid.slice_spacing_mm).mean(axis=0)
-    share = np.clip(0.5 + prior.SHARE_GAIN * (share - 0.5), 0, 1) * (reached | capped)
-    cavity = reached & (endo_mm.mean(axis=-1) > _LEAST_CAVITY_MM)
-    base_first = bool(np.mean(ends.depth_mm[:, 0] <= ends.depth_mm[:, -1]) >= 0.5)
-    read_from = np.where((believed < 0.5) & (counted > 0.5), CARRIED, retimed[0]).astype(np.int16)
-    read_from[:, ends.thickness.mean(axis=0) < 0.5] = SURPLUS
-    return Borders(centre_mm, radii_mm, np.minimum(spread_mm, 5), share, cavity, base_first, read_from)
 
 
-def valve_and_apex(grid: Grid, beat: Beat, particles: Particles, borders: Borders) -> dict[str, np.ndarray]:
-    """On each frame (frames, 3) in LPS, under `Chamber`'s names.
+def without_slivers(share: np.ndarray) -> np.ndarray:
+    """Shares stretched about a half, so that those near 0 or 1 pass it. The caller clips them."""
+    return 0.5 + constants.SHARE_GAIN * (share - 0.5)
+
+
+def valve_and_apex(cycle: Cycle, ends: Ends, borders: Borders) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The valve plane's point and normal, and the apex, each (frames, 3) in LPS.
 
     The valve plane lies square to the cavity's axis, but that it dips on the side where the basal wall gives out.
     """
-    ends, depth_mm = particles.ends, np.median(particles.ends.depth_mm, axis=0)
-    counted = borders.share * borders.cavity + 1e-9
-    terms = np.stack([np.ones_like(depth_mm), depth_mm - depth_mm.mean()])
-    points_mm, weighted = grid.to_lps(borders.centre_mm, np.arange(len(depth_mm))), terms * counted[:, None]
-    apexwards = grid.normal * (1 if borders.base_first else -1)
-    leaning_mm = points_mm - terms[1, :, None] * apexwards
-    middle_mm, lean = np.linalg.solve(weighted @ terms.T + np.diag([0, 1]), weighted @ leaning_mm).swapaxes(0, 1)
-    valve_mm, apex_mm = (
-        middle_mm + (at(ends_mm.mean(axis=0), beat.contraction) - depth_mm.mean())[:, None] * (lean + apexwards)
-        for ends_mm in (ends.valve_mm, ends.apex_mm)
-    )
-    basal = np.exp(-np.abs(ends.levels(beat.contraction).mean(axis=0)) / 0.05) * (borders.share > 0)
-    wall_mm = np.einsum("ts,tsl->l", basal, np.diff(borders.radii_mm, axis=2)[:, :, 0])
-    thick_side = wall_mm @ polar.line_directions() / (wall_mm.sum() + 1e-9) @ grid.axes.T
-    normal = lean + apexwards + 2 * prior.VALVE_TILT * thick_side
+    depth_mm = np.median(ends.depth_mm, axis=0)
+    middle_mm, direction = _cavity_axis(borders, depth_mm - depth_mm.mean())
+
+    def on_axis_mm(end_mm: np.ndarray) -> np.ndarray:
+        from_middle_mm = end_mm.mean(axis=0) @ cycle.phase_weights - depth_mm.mean()
+        return middle_mm + from_middle_mm[:, None] * direction
+
+    levels = ends.levels(cycle.phase_weights).mean(axis=0)
+    basal_weights = np.exp(-np.abs(levels) / constants.BASAL_SPAN) * (borders.share > 0)
+    wall_mm = np.einsum("ts,tsl->l", basal_weights, borders.radii_mm[:, :, 1] - borders.radii_mm[:, :, 0])
+    thick_side = wall_mm @ polar.line_directions() / (wall_mm.sum() + 1e-9)
+    normal = direction + 2 * constants.VALVE_TILT * thick_side @ borders.axis.grid.axes.T
     normal /= np.linalg.norm(normal, axis=1, keepdims=True)
-    return {"valve_point_mm": valve_mm, "valve_normal": normal, "apex_mm": apex_mm}
+    return on_axis_mm(ends.valve_mm), normal, on_axis_mm(ends.apex_mm)
+
+
+def _cavity_axis(borders: Borders, depth_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The line through the cavity's centres: its LPS point (frames, 3) at depth 0, and its step per mm of depth."""
+    axis = borders.axis
+    centres_mm = axis.grid.to_lps(borders.centre_mm, np.arange(axis.slices))
+    sideways_mm = centres_mm - depth_mm[:, None] * axis.apexwards
+    terms = np.stack([np.ones_like(depth_mm), depth_mm])
+    weighted_terms = terms * (borders.share * borders.has_cavity + 1e-9)[:, None]
+    ridge = np.diag([0, 1])  # A single slice gives no lean.
+    middle_mm, lean = np.linalg.solve(weighted_terms @ terms.T + ridge, weighted_terms @ sideways_mm).swapaxes(0, 1)
+    return middle_mm, axis.apexwards + lean
+
+
+def _own_and_carried_mm(
+    readings: LineReadings,
+    beat: Beat,
+    posterior: Posterior,
+    trust: np.ndarray,
+    inside: np.ndarray,
+    neighbour_weights: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two estimates of the radii (frames, slices, 2, lines), both at the posterior's size.
+
+    The first has each image's own detail. The second has the neighbouring slices'.
+    """
+    image_weights = beat.image_weights(readings.shown)
+
+    def at_phases(values: np.ndarray) -> np.ndarray:
+        return np.einsum("pts,ts...->ps...", image_weights, values)
+
+    read_mm = at_phases(readings.sizes_mm)
+    posterior_mm = posterior.sizes_mm.mean(axis=0).reshape(-1, 2, 2).swapaxes(0, 1)
+    # The shape says nothing of what a sound slice shows outside the ventricle.
+    applies = np.maximum(at_phases(inside), 1 - at_phases(trust))
+    correction_mm = (posterior_mm - read_mm) * applies[..., None]
+    own_mm = readings.radii_mm + _by_frame(correction_mm, beat.cycle)[..., None]
+
+    sizes_mm = readings.sizes_mm[..., None]
+    relative_detail = (readings.radii_mm - sizes_mm) / np.maximum(sizes_mm, constants.LEAST_SCALED_SIZE_MM)
+    carried_detail = np.einsum("tsn,tnbl->tsbl", neighbour_weights, relative_detail)
+    carried_mm = (1 + carried_detail) * _by_frame(read_mm + correction_mm, beat.cycle)[..., None]
+    return own_mm, carried_mm
+
+
+def _by_frame(at_phases: np.ndarray, cycle: Cycle) -> np.ndarray:
+    """Values (2, ...) at ED and ES to values (frames, ...) that follow the contraction."""
+    return np.tensordot(cycle.phase_weights.T, at_phases, 1)
+
+
+def _neighbour_weights(reliability: np.ndarray) -> np.ndarray:
+    """(frames, slices, slices) each other slice's weight, by its distance and its reliability (frames, slices)."""
+    slices = np.arange(reliability.shape[1])
+    distances = np.abs(slices[:, None] - slices).astype(float)
+    np.fill_diagonal(distances, np.inf)
+    weights = (reliability + 1e-6)[:, None] / distances**constants.NEIGHBOUR_EXPONENT + 1e-12
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _smoothed_in_time(values: np.ndarray, weights: np.ndarray, zero_weight: float, cycle: Cycle) -> np.ndarray:
+    """The weighted mean of values (frames, ...) over nearby frames, in which 0 has a weight of its own."""
+    kernel = (1 + np.square(cycle.phase_distances / constants.TIME_SPAN) / 3) ** -4  # Long tails bridge lost frames.
+    return np.tensordot(kernel, weights * values, 1) / (np.tensordot(kernel, weights, 1) + zero_weight)
+
+
+def _is_cap(ends: Ends, readings: LineReadings) -> np.ndarray:
+    """(frames, slices) bool: images that still show wall on a slice that has a cavity at ED."""
+    above_ed_apex = np.median(ends.depth_mm - ends.apex_mm[:, [ED]], axis=0) < 0
+    return above_ed_apex & (readings.shown > 0.5)

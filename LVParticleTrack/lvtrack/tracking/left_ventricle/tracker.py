@@ -4,25 +4,31 @@ import numpy as np
 
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours
+from lvtrack.model.cycle import Cycle
 from lvtrack.model.delineation import Delineation
+from lvtrack.model.flags import Flag
 from lvtrack.model.landmarks import Landmarks, Point
 from lvtrack.model.settings import Settings
+from lvtrack.observation.blood import with_blood
+from lvtrack.observation.lines import LineReadings
 from lvtrack.runtime.progress import Progress, portion
 from lvtrack.tracking.left_ventricle.beat import find_beat
-from lvtrack.tracking.left_ventricle.blood import with_blood
-from lvtrack.tracking.left_ventricle.borders import rebuild, valve_and_apex
-from lvtrack.tracking.left_ventricle.doubt import weigh_doubt
-from lvtrack.tracking.left_ventricle.evidence import Evidence
-from lvtrack.tracking.left_ventricle.presence import check_believed, find_ventricle
-from lvtrack.tracking.left_ventricle.ventricle import run_filter
+from lvtrack.tracking.left_ventricle.borders import Borders, rebuild, valve_and_apex
+from lvtrack.tracking.left_ventricle.coverage import coverage_flags
+from lvtrack.tracking.left_ventricle.finding import check_enough_is_sound, find_ventricle
+from lvtrack.tracking.left_ventricle.flags import beat_flags, review_flags, slice_flags
+from lvtrack.tracking.left_ventricle.model import run_filter
+from lvtrack.tracking.left_ventricle.scan_faults import find_faults
+from lvtrack.tracking.left_ventricle.state import Ends
+from lvtrack.tracking.left_ventricle.uncertainty import Uncertainty, find_uncertainty
 
 
 def segment(cine: Cine, landmarks: Landmarks, settings: Settings, progress: Progress) -> Delineation:
     """Track both borders. Of the landmarks it reads the fiducials in the cavity alone."""
     clicks = clicks_of(landmarks)
-    evidence = find_ventricle(cine, clicks, portion(progress, 0, 0.9))
+    readings = find_ventricle(cine, clicks, portion(progress, 0, 0.9))
     progress(0.9, "Filtering")
-    return delineate(cine, evidence, clicks, np.random.default_rng(settings.seed))
+    return delineate(cine, readings, clicks, np.random.default_rng(settings.seed))
 
 
 def clicks_of(landmarks: Landmarks) -> dict[str, Point]:
@@ -31,22 +37,44 @@ def clicks_of(landmarks: Landmarks) -> dict[str, Point]:
     return {name: point for name, point in named.items() if point}
 
 
-def delineate(cine: Cine, evidence: Evidence, clicks: dict[str, Point], rng: np.random.Generator) -> Delineation:
-    evidence = with_blood(cine, evidence)
-    grid, beat = cine.grid, find_beat(cine, evidence)
-    particles = run_filter(cine, evidence, beat, {name: grid.locate(point)[1] for name, point in clicks.items()}, rng)
-    check_believed(particles)
-    borders = rebuild(grid, evidence, beat, particles)
-    doubt = weigh_doubt(evidence, beat, particles, borders, grid.slice_spacing_mm, rng)
-    # An image that does not count keeps the cavity that it would have.
-    endo_mm = borders.radii_mm[:, :, 0] * (borders.cavity | (borders.share == 0))[..., None]
+def delineate(cine: Cine, readings: LineReadings, clicks: dict[str, Point], rng: np.random.Generator) -> Delineation:
+    clicked_slices = {name: cine.grid.locate(point)[1] for name, point in clicks.items()}
+    readings = with_blood(cine, readings)
+    beat = find_beat(cine, readings)
+    faults = find_faults(cine, readings, beat)
+    posterior = run_filter(cine, readings, beat, faults, clicked_slices, rng)
+    check_enough_is_sound(posterior)
+    borders = rebuild(cine.grid, readings, beat, faults.lag, posterior)
+    uncertainty = find_uncertainty(beat, posterior.ends, borders, rng)
+
+    ed_frame, es_frame = uncertainty.phases
+    uncovered = coverage_flags(readings, beat, faults.padding, posterior.ends, borders, ed_frame)
+    flags = (
+        *beat_flags(beat, es_frame),
+        *slice_flags(readings, faults, posterior, borders, uncertainty.phases),
+        *(flag for flag in uncovered if flag.code.removesuffix("-not-covered") not in clicks),
+        *review_flags(uncertainty),
+    )
+    return _delineation(beat.cycle, posterior.ends, borders, uncertainty, flags)
+
+
+def _delineation(
+    cycle: Cycle, ends: Ends, borders: Borders, uncertainty: Uncertainty, flags: tuple[Flag, ...]
+) -> Delineation:
+    keeps_cavity = borders.has_cavity | (borders.share == 0)  # An image that does not count keeps what it would have.
+    endo_mm = borders.radii_mm[:, :, 0] * keeps_cavity[..., None]
+    epi_mm = borders.radii_mm[:, :, 1]
+    lines = Contours(borders.axis.grid, borders.centre_mm, endo_mm, epi_mm, borders.axis.base_first, borders.spread_mm)
+    valve_point_mm, valve_normal, apex_mm = valve_and_apex(cycle, ends, borders)
     return Delineation.from_lines(
-        Contours(grid, borders.centre_mm, endo_mm, borders.radii_mm[:, :, 1], borders.base_first, borders.spread_mm),
+        lines,
         borders.share,
-        tuple(flag for flag in doubt.flags if flag.code.removesuffix("-not-covered") not in clicks),
-        doubt.review_score,
-        share_spread=doubt.share_spread,
-        volume_draws_ml=doubt.draws_ml,
+        flags,
+        uncertainty.review_score,
+        share_spread=uncertainty.share_spread,
+        volume_draws_ml=uncertainty.draws_ml,
         read_from=borders.read_from,
-        **valve_and_apex(grid, beat, particles, borders),
+        valve_point_mm=valve_point_mm,
+        valve_normal=valve_normal,
+        apex_mm=apex_mm,
     )

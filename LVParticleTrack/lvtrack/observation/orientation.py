@@ -23,23 +23,37 @@ class Orientation:
     def line_order(self) -> np.ndarray:
         """(lines,) which of the image's lines is the orientation's first, second and so on."""
         directions = polar.line_directions()
-        turned = directions[:, :: -1 if self.transposed else 1] * (self.x_sign, self.y_sign)
+        swapped = np.flip(directions, axis=1) if self.transposed else directions
+        turned = swapped * (self.x_sign, self.y_sign)
         return (turned @ directions.T).argmax(axis=1)
 
     def apply(self, images: np.ndarray) -> np.ndarray:
         """Images (n, rows, columns) in this orientation."""
-        images = images[:, :: self.y_sign, :: self.x_sign]
-        return images.swapaxes(1, 2) if self.transposed else images
+        return self._swapped(self._flipped(images))
 
     def undo(self, images: np.ndarray) -> np.ndarray:
-        return (images.swapaxes(1, 2) if self.transposed else images)[:, :: self.y_sign, :: self.x_sign]
+        return self._flipped(self._swapped(images))
+
+    def _flipped(self, images: np.ndarray) -> np.ndarray:
+        return images[:, :: self.y_sign, :: self.x_sign]
+
+    def _swapped(self, images: np.ndarray) -> np.ndarray:
+        return images.swapaxes(1, 2) if self.transposed else images
 
 
 def find_orientation(cine: Cine) -> Orientation:
     """The orientation in which the first frame's brightness lies towards +x, and less so towards +y."""
     image = cine.images[0].sum(axis=0, dtype=float)
-    x_mm, y_mm = (
-        (profile @ (np.arange(len(profile)) - (len(profile) - 1) / 2)) * pixel_mm
-        for profile, pixel_mm in zip((image.sum(axis=0), image.sum(axis=1)), cine.grid.pixel_mm, strict=True)
+    x_moment = _moment(image.sum(axis=0)) * cine.grid.pixel_mm[0]
+    y_moment = _moment(image.sum(axis=1)) * cine.grid.pixel_mm[1]
+    return Orientation(
+        x_sign=1 if x_moment >= 0 else -1,
+        y_sign=1 if y_moment >= 0 else -1,
+        transposed=bool(abs(y_moment) > abs(x_moment)),
     )
-    return Orientation(1 if x_mm >= 0 else -1, 1 if y_mm >= 0 else -1, bool(abs(y_mm) > abs(x_mm)))
+
+
+def _moment(profile: np.ndarray) -> float:
+    """The first moment of a profile about its middle."""
+    offsets = np.arange(len(profile)) - (len(profile) - 1) / 2
+    return float(profile @ offsets)

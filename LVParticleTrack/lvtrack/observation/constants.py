@@ -1,0 +1,34 @@
+"""How the left ventricle's images are read. Each number has its source.
+
+"Training" is taken from the training labels. "Cases" were chosen on the evaluation cases. A "guess" was set once and
+not tuned. Numbers that the weights depend on are in `inputs.py`.
+"""
+
+# Locating the ventricle.
+LOCATOR_FRAMES = 2  # Half a cycle apart, or ED and ES. Guess.
+LOCATOR_BLUR_PX = 0.35  # Deviation of the blur before resampling, in coarse pixels. Training.
+HEAT_FLOOR = 0.02  # Added to every pixel's probability, so that no one slice can rule out a path. Guess.
+AVOIDED_HEAT = 0.002  # What is left round the first choice when the runner-up is sought. Guess.
+CENTRE_STEP_SD_MM = 4.0  # From one slice's centre to the next. Guess.
+SHIFTED_STEP_SD_MM = 9.0  # The same after another breath-hold. Guess.
+SHIFTED_STEP_ODDS = 0.1  # Of such a step. Guess.
+CLICK_SD_MM = 3.0  # Of a click from the cavity's centre. Guess.
+ROUGH_CLICK_ODDS = 0.03  # That a click is far from it. Guess.
+CAVITY_RADIUS_MM = 20.0  # A usual cavity's. Training.
+AXIS_SLOPE = 0.3  # How far the ventricle's axis may lean from the slices' normal, in mm per mm. Guess.
+
+# Centring the radial lines.
+WHOLE_CYCLE_FRAMES = 10  # From this many, neighbouring frames stand in for reading an image several times. Guess.
+CENTRING_FRAMES = 3  # Spread over the cycle. Guess.
+MOST_SHIFT_MM = 7.0  # Of a centre in one round, along either axis. Training.
+UNSURE_SD_MM = 3.0  # Lines this uncertain have found no wall. Cases.
+TRUSTED_CONFIDENCE = (1 / 6, 1 / 2)  # Between these, a centre passes from the ventricle's axis to its own place. Guess.
+AXIS_SPAN_MM = 12.0  # The axis is fitted to slices about this near. Guess.
+AXIS_RIDGE = 0.3  # The L2 penalty on its slope. Guess.
+AUGMENTATION_TURN = 5  # In lines. It is odd, so that the network's strides fall on other lines. Guess.
+
+# Checking a cavity for blood.
+LEAST_BLOOD = 0.25  # Of a cavity's area. Training.
+BLOOD_PERCENTILE = 80  # Of a cavity's pixels: its blood. Guess.
+DIASTOLE_PERCENTILE = 75  # Of a slice's frames: one with plenty of blood. Guess.
+CONTRAST_PERCENTILES = (25, 90)  # Of an image's pixels: their span is its intensity scale. Guess.
