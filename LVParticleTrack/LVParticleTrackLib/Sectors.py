@@ -67,4 +67,4 @@ class Sectors:
         slices = ringed_slices(self._rings, frame).tolist()
         if isinstance(self.compass, str):
             return slices, np.zeros((len(slices), len(SEGMENT_SPANS)))
-        return slices, self.compass.shares(len(slices)).sum(axis=1)
+        return slices, self.compass.fractions(len(slices)).sum(axis=1)

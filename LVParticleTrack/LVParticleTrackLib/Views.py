@@ -9,7 +9,7 @@ import slicer.util
 from LVParticleTrackLib import Nodes
 from lvtrack.editing import ends
 from lvtrack.export.report.window import heart_window, key_frames
-from lvtrack.measures.segments import find_septum, usual_septum_rad
+from lvtrack.measures.septum import find_septum, usual_septum_rad
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import DOUBTFUL_SPREAD_MM, ringed
 from lvtrack.model.delineation import Chamber

@@ -260,7 +260,7 @@ def _track(cine: Cine, edits: Edits, settings: Settings, progress: Progress) -> 
         return convention.in_convention(tracked, cine, settings.model, landmarks) if settings.model else tracked
     else:
         from lvtrack.published import zhu2008 as zhu
-        from lvtrack.published.classical.diastole import better_start
+        from lvtrack.published.common.diastole import better_start
 
         if learned := edits.first_labels is None:
             start = _track(cine, edits, replace(settings, method="particle"), portion(progress, 0, 0.3))

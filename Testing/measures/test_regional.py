@@ -20,7 +20,7 @@ def degrees_apart(first, second):
 
 @pytest.mark.parametrize("rings", [3, 7, 10])
 def test_the_segments_share_out_the_wall_exactly(rings):
-    shares = Compass(0.37, -1, (0, 0, 0)).shares(rings)
+    shares = Compass(0.37, -1, (0, 0, 0)).fractions(rings)
     assert shares.sum(axis=-1) == pytest.approx(1)
     assert shares.sum(axis=(0, 1)) == pytest.approx(rings * 16 / np.array([6] * 12 + [4] * 4))
 

@@ -12,7 +12,7 @@ from lvtrack.model.settings import Settings
 from lvtrack.phantom import Heart, make_phantom
 from lvtrack.pipeline import analyse
 from lvtrack.published import zhu2008 as zhu
-from lvtrack.published.classical.diastole import rolled
+from lvtrack.published.common.diastole import rolled
 
 SMALL = {"frames": 10, "matrix": 80}
 

@@ -23,7 +23,8 @@ from benchmarks.motion_trials import demons_tracks_mm, hollow_sphere_errors
 from benchmarks.motion_warps import Warp, movements, straightened
 from evaluation import cases, load_case, print_table
 from lvtrack.measures.deformation import add_deformation, options_for
-from lvtrack.measures.segments import find_compass, find_septum
+from lvtrack.measures.segments import find_compass
+from lvtrack.measures.septum import find_septum
 from lvtrack.measures.strain import measure_strain
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine, Exam
@@ -217,6 +218,31 @@ def _gcs_percent(result: Result) -> float:
     return result.strain.gcs_percent
 
 
+def zhu() -> Rows:
+    """The method `zhu2008` from start to end, beside the truth or the default method."""
+    yield "Study", "Reference", "Its GCS / GRS", "`zhu2008`: GCS / GRS"
+    settings = replace(STRAIN, method="zhu2008")
+    for name, heart in (
+        ("Phantom", Heart()),
+        ("Phantom, EF 25%", Heart(contraction=0.25, descent_mm=5.0, twist_deg=5.0)),
+        ("Phantom, akinetic sector", Heart(akinetic_deg=210)),
+    ):
+        case = make_phantom(heart, matrix=128)
+        gcs_percent, grs_percent, _ = case.global_strain_percent()[case.es_frame]
+        found = analyse(case.cine, Landmarks(), settings, first_labels=case.contours.labels(0))
+        yield name, "Truth", f"{gcs_percent:.1f} / {grs_percent:.1f}", _global_strains(found)
+    cines = {case.name: case.cine for case in map(load_case, [*cases("sunny*"), *cases("a2si-*")])}
+    for folder in sorted(Path(os.environ["LVTRACK_DATA"]).glob("studies/*/")):
+        cines[folder.name] = read_study([folder])
+    for name, cine in cines.items():
+        default, found = (analyse(cine, Landmarks(), each) for each in (STRAIN, settings))
+        yield name, "Default method", _global_strains(default), _global_strains(found)
+
+
+def _global_strains(result: Result) -> str:
+    return f"{result.measures.gcs_percent:.1f} / {result.measures.grs_percent:.1f}"
+
+
 def real() -> Rows:
     yield (
         "Study",
@@ -310,7 +336,8 @@ def speed() -> Rows:
 def main() -> None:
     global CACHE
     tables: dict[str, Callable[[], Rows]] = {
-        part.__name__: part for part in (sphere, phantom, table1, warped, parts, real, groups, redrawn, septum, speed)
+        part.__name__: part
+        for part in (sphere, phantom, table1, zhu, warped, parts, real, groups, redrawn, septum, speed)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(tables)}; all by default")

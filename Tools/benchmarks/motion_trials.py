@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours
-from lvtrack.motion.elasticity import ElasticBody
+from lvtrack.published.zhu2008.boundary_elements import ElasticBody
 
 
 def hollow_sphere_errors(points: int) -> tuple[float, float, float]:

@@ -10,71 +10,117 @@ from lvtrack.model.contours import Contours
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.model.labels import why_no_tracking
-from lvtrack.model.landmarks import Point
+from lvtrack.model.landmarks import Labelled
 from lvtrack.model.motion import CARRIED_MM, Motion
 from lvtrack.model.result import Result
+from lvtrack.model.views import View
+from lvtrack.model.wall_stack import implausible_rings, why_no_motion
 from lvtrack.motion.descent import LEAST_RINGS, lean_per_mm
-from lvtrack.motion.stack import implausible, why_no_motion
-from lvtrack.motion.tracking import MotionOptions, estimate_motion
+from lvtrack.motion.tracking import DEFAULT, ZHU_2008, MotionOptions, estimate_motion
 from lvtrack.runtime.progress import Progress, silent
 
+_IN_PLANE_ONLY = Flag(
+    "in-plane-motion",
+    "Fewer than three slices hold a ring of wall, so motion and strain leave out motion through them.",
+)
+_POINT_MATCHING_BIAS = Flag(
+    "method-bias",
+    "This method's point matching finds about half of the wall's thickening, and misses much of its "
+    "twist and of its motion through the slices. Radial strain is too low, and followed points fall short.",
+)
 
-def add_deformation(result: Result, follow: Sequence[tuple[str, Point]] = (), progress: Progress = silent) -> Result:
-    """`follow` holds labelled LPS points on frame 0. Strain is measured only if the result's settings ask for it."""
-    cine, contours = result.cine, result.delineation.lv.rings
-    points_mm = np.reshape([point for _, point in follow], (-1, 3)).astype(float)
-    motion, tracks_mm, flags = None, points_mm[None], result.flags
-    reason = why_no_tracking(result.delineation) or why_no_motion(contours, result.volumes.ed_frame)
-    if follow and why_no_tracking(result.delineation):
-        raise LVTrackError(f"No point can be followed. {reason}")
-    if reason and not follow:  # The volumes still stand. Followed points have no null to give, so they get the error.
-        flags += (Flag("no-motion", reason),)
-    elif cine.frames > 1:
-        in_step = result.delineation.lv.in_step(cine)
-        motion = estimate_motion(in_step, contours, result.volumes.ed_frame, options_for(result), progress)
-        tracks_mm = motion.track(points_mm) if follow else tracks_mm
-        flags += _doubts(contours, motion, follow)
-    if motion and result.settings.strain and (guess := result.measures.conventions.get("segments")):
-        flags += (Flag("handedness-guessed", guess),)
+
+def add_deformation(result: Result, follow: Sequence[Labelled] = (), progress: Progress = silent) -> Result:
+    """Follow labelled LPS points from frame 0, and measure strain if the result's settings ask."""
+    lv = result.delineation.lv
+    ed_frame = result.volumes.ed_frame
+    untracked = why_no_tracking(result.delineation)
+    reason = untracked or why_no_motion(lv.rings, ed_frame)
+    if reason and follow:  # A measure can be null, and a followed point cannot.
+        raise LVTrackError(f"No point can be followed. {reason}" if untracked else reason)
+
+    motion = None
+    flags = list(result.flags)
+    if reason:
+        flags.append(Flag("no-motion", reason))
+    elif result.cine.frames > 1:
+        options = options_for(result)
+        motion = estimate_motion(lv.in_step(result.cine), lv.rings, ed_frame, options, progress)
+        flags += _motion_flags(result, motion)
+        flags += _off_wall_flags(motion, follow)
+        if result.settings.strain and (guess := result.measures.conventions.get("segments")):
+            flags.append(Flag("handedness-guessed", guess))
+
+    measures = result.measures
+    if result.settings.strain:
+        measures |= measure_strain(result, motion)
     return replace(
         result,
         edits=replace(result.edits, follow=tuple(follow)),
-        flags=flags,
+        flags=tuple(flags),
         motion=motion,
-        measures=result.measures | measure_strain(result, motion) if result.settings.strain else result.measures,
-        tracks_mm=tuple((label, tracks_mm[:, index]) for index, (label, _) in enumerate(follow)),
+        measures=measures,
+        tracks_mm=_tracks_mm(motion, follow),
     )
 
 
 def options_for(result: Result) -> MotionOptions:
-    """With long-axis views, the shortening is the valve's descent over its distance from the epicardial apex."""
-    if not (views := result.delineation.views):
-        return MotionOptions()
-    reach_mm = [np.linalg.norm(v.borders_mm[v.phases[0], 1] - v.valve_mm[v.phases[0]], axis=1).max() for v in views]
-    return MotionOptions(
-        shortening=result.measures.valve_descent_mm / np.mean(reach_mm), lean_per_mm=lean_per_mm(views)
-    )
+    """Zhu's method has a motion step of its own. The others take the elastic fit."""
+    if result.settings.method == "zhu2008":
+        return ZHU_2008
+    views = result.delineation.views
+    if not views:
+        return DEFAULT
+    length_mm = np.mean([_valve_to_epicardial_apex_mm(view) for view in views])
+    shortening = result.measures.valve_descent_mm / length_mm
+    return MotionOptions(shortening=shortening, lean_per_mm=lean_per_mm(views))
 
 
-def _doubts(contours: Contours, motion: Motion, follow: Sequence[tuple[str, Point]]) -> tuple[Flag, ...]:
+def _valve_to_epicardial_apex_mm(view: View) -> float:
+    ed_frame = view.phases[0]
+    epicardium_mm = view.borders_mm[ed_frame, 1]
+    return np.linalg.norm(epicardium_mm - view.valve_mm[ed_frame], axis=1).max()
+
+
+def _tracks_mm(motion: Motion | None, follow: Sequence[Labelled]) -> tuple[tuple[str, np.ndarray], ...]:
+    """Each label with its positions (frames, 3). A cine of one frame has no motion."""
+    if not follow:
+        return ()
+    points_mm = np.array([point for _, point in follow], float)
+    tracks_mm = motion.track(points_mm) if motion else points_mm[None]
+    return tuple((label, tracks_mm[:, index]) for index, (label, _) in enumerate(follow))
+
+
+def _motion_flags(result: Result, motion: Motion) -> list[Flag]:
     flags = []
-    if motion.wall_mm.shape[2] < LEAST_RINGS:
-        message = "Fewer than three slices hold a ring of wall, so motion and strain leave out motion through them."
-        flags.append(Flag("in-plane-motion", message))
-    left_out = implausible(contours, motion.ed_frame)
-    for index in np.flatnonzero(left_out.any(axis=0)).tolist():
-        frame = int(left_out[:, index].argmax())
+    if result.settings.method == "zhu2008":
+        flags.append(_POINT_MATCHING_BIAS)
+    if motion.rings < LEAST_RINGS:
+        flags.append(_IN_PLANE_ONLY)
+    return flags + _implausible_ring_flags(result.delineation.lv.rings, motion.ed_frame)
+
+
+def _implausible_ring_flags(contours: Contours, ed_frame: int) -> list[Flag]:
+    flags = []
+    implausible = implausible_rings(contours, ed_frame)
+    for index in np.flatnonzero(implausible.any(axis=0)).tolist():
+        frame = int(implausible[:, index].argmax())
         message = (
-            f"The wall on slice {index} is far wider on frame {frame} than at ED, so its motion there is taken from "
-            "its neighbours. Check the contours on both frames."
+            f"The wall on slice {index} is far wider on frame {frame} than at ED, so its motion "
+            "there is taken from its neighbours. Check the contours on both frames."
         )
         flags.append(Flag("implausible-stretch", message, frame, index))
+    return flags
+
+
+def _off_wall_flags(motion: Motion, follow: Sequence[Labelled]) -> list[Flag]:
+    flags = []
     for label, point_mm in follow:
-        gap_mm = np.linalg.norm(motion.wall_mm[0] - point_mm, axis=-1).min()
-        if gap_mm > CARRIED_MM:
+        distance_mm = np.linalg.norm(motion.wall_mm[0] - point_mm, axis=-1).min()
+        if distance_mm > CARRIED_MM:
             message = (
-                f"The followed point {label!r} is {gap_mm:.0f} mm from the wall on frame 0, so its track is not that "
-                "of the tissue there. Place it in or beside the wall."
+                f"The followed point {label!r} is {distance_mm:.0f} mm from the wall on frame 0, so "
+                "its track is not that of the tissue there. Place it in or beside the wall."
             )
             flags.append(Flag("follow-off-wall", message, 0))
-    return tuple(flags)
+    return flags

@@ -32,6 +32,10 @@ class Motion:
     def frames(self) -> int:
         return len(self.wall_mm)
 
+    @property
+    def rings(self) -> int:
+        return self.wall_mm.shape[2]
+
     def track(self, points_mm: ArrayLike, start: int = 0) -> np.ndarray:
         """(frames, ..., 3) positions of the points (..., 3) that are given on frame `start`."""
         return self._carry(np.asarray(points_mm, float), start, np.arange(self.frames))

@@ -11,6 +11,11 @@ def line_angles(lines: int = LINES) -> np.ndarray:
     return np.arange(lines) * (2 * np.pi / lines)
 
 
+def wrapped_rad(angles_rad: np.ndarray) -> np.ndarray:
+    """The same angles, from -pi up to pi."""
+    return (angles_rad + np.pi) % (2 * np.pi) - np.pi
+
+
 @cache
 def line_directions(lines: int = LINES) -> np.ndarray:
     """(lines, 2) plane unit vectors. Callers share the array."""

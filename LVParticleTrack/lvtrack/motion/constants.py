@@ -3,9 +3,6 @@
 cases: set with the phantom and the evaluation cases in view. chosen: a design choice, with no recorded fit.
 """
 
-THINNEST_MM = 0.5  # chosen: of a cavity's radius, and of a wall
-MOST_GROWTH_RATIO = 1.25  # chosen: a ring that outgrows its ED size further is not the same wall
-
 # Descent. Shortenings are shares of the ED length.
 SHORTENING_RANGE = -0.05, 0.32  # chosen: the long axis's candidates
 LONG_PER_ROUND = 0.8  # cases: its expected ratio to the mid-wall circumference's
@@ -52,18 +49,5 @@ TURN_RAD, OFF_CENTRE_RAD, SLIDING_RAD = 0.07, 0.5, 0.15  # cases: of the mean tu
 SHEAR_RAD = 0.03  # cases
 TURN_ALONG_RAD = 0.04  # cases: over 10 mm
 
-# The paper's features and matching.
-BLUR_MM, MARGIN_MM = 1.8, 8.0  # chosen
-EDGE_SHARE, CREST_SHARE = 0.12, 0.9  # chosen: of the gradient's 95th percentile, and of the block's strongest edge
-FLATTEST_DROPPED_PERCENT = 25  # chosen
-SLIDE_REACH_MM, FREE_REACH_MM = 4.0, 6.0  # chosen: how far a point may move, with the prediction and without
-LAST_TEMPERATURE_MM2 = 8.0  # chosen: any colder, and points lock onto their nearest neighbour, which hides sliding
-COOLING_RATIO, SETTLING_ROUNDS, BALANCING_ROUNDS, CANDIDATES = 0.7, 3, 4, 16  # chosen
-CURVATURE_WEIGHT_MM2, CURVATURE_SCALE_PER_MM, OUTLIER_AFFINITY = 16.0, 0.08, 0.2  # chosen
-SLIDE_SHARE = 0.5  # chosen: the prediction and the matched points are about equally unsure of sliding
-
-# The elastic wall, and time.
-POISSON_RATIO = 0.45  # physiology: nearly incompressible
-STIFFNESS, FREE_STIFFNESS = 50.0, 0.3  # chosen: the paper's gamma, with the prediction and without
-MOST_RINGS, MOST_OVERHANG_MM, ATTACHED_MM = 10, 5.0, 4.0  # chosen: a point further from the wall does not pull it
+# Time.
 LEAST_FRAMES_TO_SMOOTH = 15  # chosen

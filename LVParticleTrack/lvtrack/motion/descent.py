@@ -11,15 +11,15 @@ from scipy.special import ndtr
 
 from lvtrack.model import polar
 from lvtrack.model.views import View
+from lvtrack.model.wall_stack import WallStack
 from lvtrack.motion import constants as tuned
-from lvtrack.motion.stack import WallSlices
 from lvtrack.motion.texture import likeness
 
 LEAST_RINGS = 3
 _CANDIDATES = np.linspace(*tuned.SHORTENING_RANGE, 75)
 
 
-def heights_mm(stack: WallSlices, seen: np.ndarray | None = None) -> np.ndarray:
+def heights_mm(stack: WallStack, seen: np.ndarray | None = None) -> np.ndarray:
     """(frames, slices) z of the tissue that lies in each slice at ED. `seen` (frames,) is a measured shortening."""
     still_mm = np.tile(stack.z_mm, (stack.cine.frames, 1))
     if seen is not None:
@@ -47,21 +47,21 @@ def lean_per_mm(views: Sequence[View]) -> np.ndarray:
     return slope / max(np.mean([view.descent_mm.max() for view in views]), 5.0)
 
 
-def origins_mm(stack: WallSlices, heights: np.ndarray) -> np.ndarray:
+def origins_mm(stack: WallStack, heights: np.ndarray) -> np.ndarray:
     """(frames, slices) z at ED of the tissue that lies in each slice on each frame: the inverse of `heights_mm`."""
     stretch = (heights[:, -1:] - heights[:, :1]) / stack.z_mm[-1] if len(stack.z_mm) > 1 else 1.0
     return (stack.z_mm - heights[:, :1]) / stretch
 
 
-def _round_shortening(stack: WallSlices) -> np.ndarray:
+def _round_shortening(stack: WallStack) -> np.ndarray:
     """(frames,) shortening of the mid-wall circumference since ED, over the slices that each frame shares with ED."""
     radius_mm = np.sqrt((stack.endo_mm**2 + stack.epi_mm**2).mean(axis=-1) / 2)
-    steady = stack.seen.all(axis=0)
-    used = stack.seen & steady if steady.any() else stack.seen
+    steady = stack.has_ring.all(axis=0)
+    used = stack.has_ring & steady if steady.any() else stack.has_ring
     return 1 - np.sum(radius_mm * used, axis=1) / (used @ radius_mm[stack.ed_frame])
 
 
-def _apex_mm(stack: WallSlices) -> float:
+def _apex_mm(stack: WallStack) -> float:
     """The z of the epicardial apex, where an ellipsoid fitted to the lower rings ends. Caps of wall are too unsure."""
     lower = slice(min(len(stack.z_mm) // 3, len(stack.z_mm) - 3), None)
     area_mm2 = polar.area_mm2(stack.epi_mm[stack.ed_frame])
@@ -77,19 +77,19 @@ def _prior(round_shortening: float) -> np.ndarray:
     return _heavy_tailed((_CANDIDATES - tuned.LONG_PER_ROUND * round_shortening) / width)
 
 
-def _volume_misfit(stack: WallSlices, phase: np.ndarray, apex_mm: float) -> np.ndarray:
+def _volume_misfit(stack: WallStack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
     """(candidates, slices) log of the wall's volume in systole over that of the same tissue at ED, for inner slices."""
     area_mm2 = stack.wall_mm2.mean(axis=-1)
     frames = np.flatnonzero(np.abs(phase) > tuned.SYSTOLE_SHARE)
     stretch = 1 - _CANDIDATES[:, None, None] * phase[frames, None]
     origin_mm = apex_mm - (apex_mm - stack.z_mm) / stretch
-    misfit = np.log(area_mm2[frames] * stretch / stack.between(area_mm2[stack.ed_frame], origin_mm))
-    used = stack.seen[frames] & (stack.z_mm > 0)
+    misfit = np.log(area_mm2[frames] * stretch / stack.interpolate(area_mm2[stack.ed_frame], origin_mm))
+    used = stack.has_ring[frames] & (stack.z_mm > 0)
     counts = used.sum(axis=0)
     return (misfit * used * np.sign(phase[frames, None])).sum(axis=1)[:, counts > 0] / counts[counts > 0]
 
 
-def _volume_likelihood(stack: WallSlices, phase: np.ndarray, apex_mm: float) -> np.ndarray:
+def _volume_likelihood(stack: WallStack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
     """Contours conserve the wall only roughly, so this is trusted as far as the slices agree with each other."""
     misfit = _volume_misfit(stack, phase, apex_mm)
     if misfit.shape[1] < 2:
@@ -100,7 +100,7 @@ def _volume_likelihood(stack: WallSlices, phase: np.ndarray, apex_mm: float) -> 
     return _heavy_tailed(middle / (tuned.VOLUME_ERROR + scatter + tuned.VOLUME_ERROR_OF_ONE / misfit.shape[1] ** 2))
 
 
-def _base_likelihood(stack: WallSlices, phase: np.ndarray, apex_mm: float) -> np.ndarray:
+def _base_likelihood(stack: WallStack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
     """How well each candidate explains which slice is the first to count on each frame.
 
     The base may lie anywhere within a slice's spacing above the top ring, or far above if the stack stops there.
@@ -119,7 +119,7 @@ def _base_likelihood(stack: WallSlices, phase: np.ndarray, apex_mm: float) -> np
     return np.exp(np.log(tuned.BASE_STRAY_CHANCE + chance).mean(axis=-1) * looks).mean(axis=0)
 
 
-def _texture_likelihood(stack: WallSlices, phase: np.ndarray, apex_mm: float) -> np.ndarray:
+def _texture_likelihood(stack: WallStack, phase: np.ndarray, apex_mm: float) -> np.ndarray:
     """Thick slices seldom show the same pattern at ED and ES, so only a close likeness has any say."""
     frame, tried = int(np.abs(phase).argmax()), np.linspace(_CANDIDATES[0], _CANDIDATES[-1], 16)
     alike = likeness(stack, frame, apex_mm - (apex_mm - stack.z_mm) / (1 - tried[:, None] * phase[frame]))

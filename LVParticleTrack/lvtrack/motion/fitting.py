@@ -10,11 +10,11 @@ import numpy as np
 
 from lvtrack.model import polar
 from lvtrack.model.motion import linear_weights
+from lvtrack.model.wall_stack import WallStack
 from lvtrack.motion import constants as tuned
 from lvtrack.motion.descent import origins_mm
 from lvtrack.motion.equations import ENDO, EPI, SHEAR, TURN, TURN_SLOPE, Equations, Term
 from lvtrack.motion.prediction import Prediction, drawn_images
-from lvtrack.motion.stack import WallSlices
 from lvtrack.motion.texture import ANGLES, Texture, finer
 from lvtrack.runtime.progress import Progress
 
@@ -30,7 +30,7 @@ class Parts:
 
 
 def fit(
-    stack: WallSlices, heights_mm: np.ndarray, twist_rad: np.ndarray, parts: Parts, progress: Progress
+    stack: WallStack, heights_mm: np.ndarray, twist_rad: np.ndarray, parts: Parts, progress: Progress
 ) -> tuple[Prediction, np.ndarray]:
     """The deformation, and the deviation (frames, slices, lines) of the log stretch round each ring."""
     wall = _Wall(stack, heights_mm, twist_rad, parts)
@@ -46,7 +46,7 @@ def fit(
     coefficients[:, :, :2, 0] = _filled(np.moveaxis(drawn, 0, -1), wall.drawn, stack.z_mm)
     stages = ["contours", *["search"] * parts.search, *["texture" if parts.texture else "contours"] * tuned.ROUNDS]
     for done, stage in enumerate(stages):
-        progress(0.2 + 0.8 * done / len(stages), "Matching the wall with ED")
+        progress(done / len(stages), "Matching the wall with ED")
         fields = equations.fields(coefficients)
         borders_mm = wall.ed_mm * np.exp(fields[:2])
         terms, steady = wall.terms(fields, borders_mm)
@@ -81,7 +81,7 @@ class _Wall:
     within, drawn: (frames, slices) whether that tissue was seen at ED, and whether the contours are to be used too.
     """
 
-    def __init__(self, stack: WallSlices, heights_mm: np.ndarray, twist_rad: np.ndarray, parts: Parts) -> None:
+    def __init__(self, stack: WallStack, heights_mm: np.ndarray, twist_rad: np.ndarray, parts: Parts) -> None:
         self.origin_mm, self._parts, self._spacing_mm = origins_mm(stack, heights_mm), parts, stack.spacing_mm
         ed_centre_mm, endo_mm, wall_mm2 = stack.ed_shape(self.origin_mm)
         self.ed_mm = finer(np.stack([endo_mm, np.sqrt(endo_mm**2 + wall_mm2)]))

@@ -6,11 +6,8 @@ import numpy as np
 
 from lvtrack.model import polar
 from lvtrack.model.motion import linear_weights
+from lvtrack.model.wall_stack import DEPTHS, WallStack
 from lvtrack.motion import constants as tuned
-from lvtrack.motion.stack import WallSlices
-
-DEPTHS = np.array([0.0, 0.5, 1.0])
-"""The shares of the wall at which its motion is kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +15,7 @@ class Prediction:
     """What has become, on each frame, of the tissue on each line of each slice at ED.
 
     shift_mm: (frames, slices, 3) of the ring's centre. The others are (frames, slices, lines).
-    turn_rad: of the line about that centre. endo_ratio, wall_ratio: of `WallSlices.endo_mm` and its `wall_mm2` to ED.
+    turn_rad: of the line about that centre. endo_ratio, wall_ratio: of `WallStack.endo_mm` and its `wall_mm2` to ED.
     shear_rad: the epicardium's turn less the endocardium's.
     """
 
@@ -28,27 +25,27 @@ class Prediction:
     wall_ratio: np.ndarray
     shear_rad: np.ndarray
 
-    def positions_mm(self, stack: WallSlices, z_mm: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    def positions_mm(self, stack: WallStack, z_mm: np.ndarray) -> np.ndarray:
         """(frames, depths, heights, lines, 3) positions of the tissue at these ED heights and shares of the wall."""
         weights = linear_weights(z_mm, stack.z_mm)
         centre_mm, endo_mm, wall_mm2 = stack.ed_shape(z_mm)
-        ed_mm = endo_mm + depths[:, None, None] * (np.sqrt(endo_mm**2 + wall_mm2) - endo_mm)
+        ed_mm = endo_mm + DEPTHS[:, None, None] * (np.sqrt(endo_mm**2 + wall_mm2) - endo_mm)
         inner_mm2 = np.square(weights @ self.endo_ratio * endo_mm)
         radii_mm = np.sqrt(inner_mm2[:, None] + (weights @ self.wall_ratio)[:, None] * (ed_mm**2 - endo_mm**2))
         angles = polar.line_angles(endo_mm.shape[-1]) + weights @ self.turn_rad
-        angles = angles[:, None] + (depths[:, None, None] - 0.5) * (weights @ self.shear_rad)[:, None]
+        angles = angles[:, None] + (DEPTHS[:, None, None] - 0.5) * (weights @ self.shear_rad)[:, None]
         outwards = np.stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)], axis=-1)
         middles_mm = np.column_stack([centre_mm, z_mm]) + weights @ self.shift_mm
         return middles_mm[:, None, :, None] + radii_mm[..., None] * outwards
 
 
-def drawn_images(stack: WallSlices, within: np.ndarray, ed_endo_mm: np.ndarray, ed_wall_mm2: np.ndarray) -> np.ndarray:
+def drawn_images(stack: WallStack, within: np.ndarray, ed_endo_mm: np.ndarray, ed_wall_mm2: np.ndarray) -> np.ndarray:
     """(frames, slices) bool: the images whose contours outline tissue with that ED shape. Each frame has some."""
-    drawn = stack.seen & within & ~_other_tissue(stack, ed_endo_mm, ed_wall_mm2)
-    return np.where(drawn.any(axis=1, keepdims=True), drawn, stack.seen)
+    drawn = stack.has_ring & within & ~_other_tissue(stack, ed_endo_mm, ed_wall_mm2)
+    return np.where(drawn.any(axis=1, keepdims=True), drawn, stack.has_ring)
 
 
-def conserve_volume(stack: WallSlices, deformation: Prediction) -> Prediction:
+def conserve_volume(stack: WallStack, deformation: Prediction) -> Prediction:
     """Scale the wall's thickness, mostly from within, by one factor a frame, so that the median ring keeps its volume.
 
     What the long axis's shortening leaves unexplained is the contours' error: in systole they take in the packed
@@ -69,19 +66,19 @@ def conserve_volume(stack: WallSlices, deformation: Prediction) -> Prediction:
     return replace(deformation, endo_ratio=deformation.endo_ratio * np.sqrt(1 + gained), wall_ratio=wall_ratio)
 
 
-def at_rest(stack: WallSlices) -> Prediction:
+def at_rest(stack: WallStack) -> Prediction:
     ones = np.ones_like(stack.endo_mm)
-    return Prediction(np.zeros((*stack.seen.shape, 3)), 0 * ones, ones, ones, 0 * ones)
+    return Prediction(np.zeros((*stack.has_ring.shape, 3)), 0 * ones, ones, ones, 0 * ones)
 
 
-def _other_tissue(stack: WallSlices, ed_endo_mm: np.ndarray, ed_wall_mm2: np.ndarray) -> np.ndarray:
+def _other_tissue(stack: WallStack, ed_endo_mm: np.ndarray, ed_wall_mm2: np.ndarray) -> np.ndarray:
     """(slices,) bool: apical rings that narrow more than the rest in systole, and yet lose much of their wall.
 
     Wall is not lost, so these show tissue from nearer the apex, or stray contours: their narrowing is not strain.
     Each slice is judged once for the whole cycle, which keeps the curves smooth.
     """
     ratios = [stack.endo_mm.mean(axis=-1) / ed_endo_mm.mean(axis=-1), stack.wall_mm2.sum(axis=-1) / ed_wall_mm2.sum(-1)]
-    cavity, wall = (np.ma.masked_array(ratio, ~stack.seen) for ratio in ratios)
+    cavity, wall = (np.ma.masked_array(ratio, ~stack.has_ring) for ratio in ratios)
     systole = np.maximum(1 - np.ma.median(cavity, axis=1), 0) ** 4 + 1e-12
     narrowing, kept = (
         np.ma.average(ratio / np.ma.median(ratio, axis=1, keepdims=True), axis=0, weights=systole)

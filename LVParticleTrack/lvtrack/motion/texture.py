@@ -9,9 +9,9 @@ from scipy import ndimage
 
 from lvtrack.model import polar
 from lvtrack.model.motion import linear_weights
+from lvtrack.model.wall_stack import WallStack
 from lvtrack.motion import constants as tuned
 from lvtrack.motion.equations import ENDO, EPI, SHEAR, TURN, TURN_SLOPE, Term
-from lvtrack.motion.stack import WallSlices
 
 ANGLES = 96
 _STEP_RAD = 2 * np.pi / ANGLES
@@ -30,7 +30,7 @@ def finer(radii_mm: np.ndarray) -> np.ndarray:
 class Texture:
     """The ED pattern of the tissue that lies in each image, and how to find that tissue there now."""
 
-    def __init__(self, stack: WallSlices, origin_mm: np.ndarray, endo_mm: np.ndarray, epi_mm: np.ndarray) -> None:
+    def __init__(self, stack: WallStack, origin_mm: np.ndarray, endo_mm: np.ndarray, epi_mm: np.ndarray) -> None:
         """origin_mm: (frames, slices) the tissue's ED height. The radii (frames, slices, ANGLES) are its own at ED."""
         self._stack = stack
         self._ed = _standard(_blended(as_drawn(stack, stack.ed_frame), stack, origin_mm))
@@ -72,16 +72,16 @@ class Texture:
         return Term(misfit, slopes | {SHEAR: around * (_DEPTHS - 0.5)}, weight * used[..., None, None])
 
 
-def as_drawn(stack: WallSlices, frame: int) -> np.ndarray:
+def as_drawn(stack: WallStack, frame: int) -> np.ndarray:
     """(slices, depths, ANGLES) the frame's pattern, laid out by its own contours."""
     borders_mm = finer(np.stack([stack.endo_mm, stack.epi_mm])[:, [frame]])
     radii_mm = _radii_mm(_layout(*borders_mm), borders_mm)
     return _sample(stack, np.array([frame]), stack.centre_mm[[frame]], radii_mm, np.float32(0))[0]
 
 
-def likeness(stack: WallSlices, frame: int, origin_mm: np.ndarray) -> np.ndarray:
+def likeness(stack: WallStack, frame: int, origin_mm: np.ndarray) -> np.ndarray:
     """(guesses,) how like ED's the frame's pattern is, for guesses (guesses, slices) of where its tissue came from."""
-    seen = stack.seen[frame]
+    seen = stack.has_ring[frame]
     ed = _blended(as_drawn(stack, stack.ed_frame), stack, origin_mm[:, seen])
     return _correlations(as_drawn(stack, frame)[None, seen], ed).max(axis=0).mean(axis=(1, 2))
 
@@ -102,7 +102,7 @@ def _radii_mm(layout: np.ndarray, borders_mm: np.ndarray) -> np.ndarray:
 
 
 def _sample(
-    stack: WallSlices, frames: np.ndarray, centre_mm: np.ndarray, radii_mm: np.ndarray, turn: np.ndarray | np.float32
+    stack: WallStack, frames: np.ndarray, centre_mm: np.ndarray, radii_mm: np.ndarray, turn: np.ndarray | np.float32
 ) -> np.ndarray:
     cine, angles = stack.cine, polar.line_angles(ANGLES).astype(np.float32) + turn
     x_mm, y_mm = np.moveaxis(centre_mm - stack.offset_mm, -1, 0).astype(np.float32)[..., None, None]
@@ -112,7 +112,7 @@ def _sample(
     return polar.sample_images(images, cine.grid.pixel_mm, points_mm, which.ravel()).reshape(radii_mm.shape)
 
 
-def _blended(patterns: np.ndarray, stack: WallSlices, z_mm: np.ndarray) -> np.ndarray:
+def _blended(patterns: np.ndarray, stack: WallStack, z_mm: np.ndarray) -> np.ndarray:
     weights = linear_weights(z_mm.ravel(), stack.z_mm).astype(np.float32)
     return np.tensordot(weights.reshape(*z_mm.shape, -1), patterns, 1)
 

@@ -1,6 +1,8 @@
-"""The wall's motion from the contours of any method: by the elastic fit, or by the T-step of Zhu et al. 2008."""
+"""The wall's motion from its contours: by the elastic fit, or by the T-step of Zhu et al. 2008."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import ndimage
@@ -8,25 +10,32 @@ from scipy import ndimage
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours
 from lvtrack.model.motion import Motion
+from lvtrack.model.wall_stack import WallStack, build_stack
 from lvtrack.motion import constants as tuned
 from lvtrack.motion import descent, prediction, twist
-from lvtrack.motion.features import FeatureKind
 from lvtrack.motion.fitting import Parts, fit
-from lvtrack.motion.stack import WallSlices, build_stack
-from lvtrack.runtime.progress import Progress, silent
+from lvtrack.runtime.progress import Progress, portion, silent
+
+if TYPE_CHECKING:
+    from lvtrack.published.zhu2008.features import FeatureKind
+
+_SMOOTHING_KERNEL = np.array([-1, 4, 10, 4, -1]) / 16
+"""It leaves any cubic as it is, so peaks keep their height."""
+_SET_UP_PROGRESS = 0.2
 
 
 @dataclass(frozen=True)
 class MotionOptions:
-    """The parts of the method. Users get the defaults; the benchmark turns parts off to show what each is worth.
+    """The parts of the estimate. The benchmark turns them off to show what each is worth.
 
-    features: the paper's point matching and boundary elements, whose gamma is `stiffness`.
-    follow_contours: the fit carries the wall, and matched points only slide it along the borders. Without it, as in
-        the paper, the points alone move the wall, and the next three fields and `parts` have no effect.
-    shortening: (frames,) of the long axis, and lean_per_mm: `descent.lean_per_mm`, where views show them.
+    features: the kind of feature points for the paper's T-step, or None for no T-step.
+    follow_contours: the elastic fit carries the wall, and any T-step only slides it along the
+        borders. Without it, `through_plane`, `conserve_volume`, `twist` and `parts` have no effect.
+    shortening: (frames,) of the long axis, where views show it.
+    lean_per_mm: (3,) from `descent.lean_per_mm`, where views show it.
     """
 
-    features: FeatureKind | None = None
+    features: "FeatureKind | None" = None
     follow_contours: bool = True
     through_plane: bool = True
     conserve_volume: bool = True
@@ -34,65 +43,81 @@ class MotionOptions:
     close_cycle: bool = True
     align_slices: bool = True
     parts: Parts = field(default_factory=Parts)
-    stiffness: float = tuned.STIFFNESS
     shortening: np.ndarray | None = None
     lean_per_mm: np.ndarray | None = None
 
 
 DEFAULT = MotionOptions()
-AS_PUBLISHED = MotionOptions(
-    "guided", follow_contours=False, close_cycle=False, align_slices=False, stiffness=tuned.FREE_STIFFNESS
-)
+AS_PUBLISHED = MotionOptions("guided", follow_contours=False, close_cycle=False, align_slices=False)
+ZHU_2008 = replace(AS_PUBLISHED, close_cycle=True)
+"""The method `zhu2008`. Drift left in a closed cycle would pass for strain, and for a peak rate."""
 
 
 def estimate_motion(
-    cine: Cine, contours: Contours, ed_frame: int, options: MotionOptions = DEFAULT, progress: Progress = silent
+    cine: Cine,
+    contours: Contours,
+    ed_frame: int,
+    options: MotionOptions = DEFAULT,
+    progress: Progress = silent,
 ) -> Motion:
     """Follow the wall from `ed_frame` through a cine of two frames or more."""
     progress(0.0, "Modelling the wall")
+    progress = portion(progress, _SET_UP_PROGRESS, 1)
     stack = build_stack(cine, contours, ed_frame, options.align_slices)
-    closed = options.close_cycle and contours.cycle(cine).closes
-    deformation, deviation = _predict(stack, options, progress)
-    positions_mm = deformation.positions_mm(stack, stack.z_mm, prediction.DEPTHS)
+    closes = options.close_cycle and contours.cycle(cine).closes
+    if options.follow_contours:
+        deformation, stretch_sd = _fit_elastic_wall(stack, options, progress)
+    else:
+        deformation, stretch_sd = prediction.at_rest(stack), None
+    positions_mm = deformation.positions_mm(stack, stack.z_mm)
     if options.features:
-        from lvtrack.motion.stepping import departures_mm  # Its parts of SciPy are slow to import.
+        from lvtrack.published.zhu2008 import t_step
 
-        paper = options.features, options.stiffness, options.follow_contours
-        positions_mm += departures_mm(stack, deformation, *paper, closed, progress)
-    moves_mm = _smooth_in_time(positions_mm, closed)
-    moves_mm = moves_mm - moves_mm[ed_frame]
+        positions_mm += t_step.displacements_mm(
+            stack,
+            partial(deformation.positions_mm, stack),
+            progress,
+            features=options.features,
+            closes=closes,
+            slide_only=options.follow_contours,
+        )
+
+    smooth_mm = _smooth_in_time(positions_mm, closes)
+    displacements_mm = smooth_mm - smooth_mm[ed_frame]
+    ed_mm = positions_mm[ed_frame]
     if options.lean_per_mm is not None:
-        offsets_mm = positions_mm[ed_frame] - positions_mm[ed_frame].mean(axis=2, keepdims=True)
-        moves_mm[..., 2] *= 1 + offsets_mm @ stack.axes @ options.lean_per_mm
-    # Displacements are added to the slices as scanned, so a point that crosses slices picks up no breath-hold shift.
-    plane_mm = positions_mm[ed_frame, ..., :2] - stack.offset_mm[:, None]
-    wall_mm = cine.grid.to_lps(plane_mm, stack.slices[:, None]) + moves_mm @ stack.axes
-    return Motion(wall_mm, ed_frame, moves_mm[:, :, 0, :, 2].mean(axis=(1, 2)), deviation)
+        from_axis_mm = ed_mm - ed_mm.mean(axis=2, keepdims=True)
+        displacements_mm[..., 2] *= 1 + from_axis_mm @ stack.axes @ options.lean_per_mm
+    # Added to the slices as scanned, so that tissue crossing them picks up no breath-hold shift.
+    scanned_mm = cine.grid.to_lps(ed_mm[..., :2] - stack.offset_mm[:, None], stack.slices[:, None])
+    wall_mm = scanned_mm + displacements_mm @ stack.axes
+    base_descent_mm = displacements_mm[:, :, 0, :, 2].mean(axis=(1, 2))
+    return Motion(wall_mm, ed_frame, base_descent_mm, stretch_sd)
 
 
-def _predict(
-    stack: WallSlices, options: MotionOptions, progress: Progress
-) -> tuple[prediction.Prediction, np.ndarray | None]:
-    if not options.follow_contours:
-        return prediction.at_rest(stack), None
+def _fit_elastic_wall(
+    stack: WallStack, options: MotionOptions, progress: Progress
+) -> tuple[prediction.Prediction, np.ndarray]:
+    """The deformation, and the standard deviation (frames, slices, lines) of its log stretch."""
+    images = stack.has_ring.shape
     through_plane = options.through_plane and len(stack.z_mm) >= descent.LEAST_RINGS
-    heights_mm = (
-        descent.heights_mm(stack, options.shortening)
-        if through_plane
-        else np.broadcast_to(stack.z_mm, stack.seen.shape)
-    )
-    twist_rad = twist.twist_rad(stack, heights_mm) if options.twist else np.zeros(stack.seen.shape)
-    deformation, deviation = fit(stack, heights_mm, twist_rad, options.parts, progress)
+    heights_mm = np.broadcast_to(stack.z_mm, images)
+    if through_plane:
+        heights_mm = descent.heights_mm(stack, options.shortening)
+    twist_rad = twist.twist_rad(stack, heights_mm) if options.twist else np.zeros(images)
+    deformation, stretch_sd = fit(stack, heights_mm, twist_rad, options.parts, progress)
     if through_plane and options.conserve_volume:
         deformation = prediction.conserve_volume(stack, deformation)
-    return deformation, deviation
+    return deformation, stretch_sd
 
 
-def _smooth_in_time(values: np.ndarray, closed: bool) -> np.ndarray:
-    """Take out the contours' jitter. The kernel leaves any cubic as it is, so peaks keep their height."""
+def _smooth_in_time(values: np.ndarray, closes: bool) -> np.ndarray:
+    """Take the contours' jitter out of values (frames, ...)."""
     if len(values) < tuned.LEAST_FRAMES_TO_SMOOTH:
         return values
-    smooth = ndimage.convolve1d(values, np.array([-1, 4, 10, 4, -1]) / 16, axis=0, mode="wrap")
-    if not closed:
-        smooth[[0, 1, -2, -1]] = values[[0, 1, -2, -1]]
+    smooth = ndimage.convolve1d(values, _SMOOTHING_KERNEL, axis=0, mode="wrap")
+    if not closes:
+        reach = len(_SMOOTHING_KERNEL) // 2
+        smooth[:reach] = values[:reach]
+        smooth[-reach:] = values[-reach:]
     return smooth

@@ -5,8 +5,8 @@ import numpy as np
 from lvtrack.model import polar
 from lvtrack.model.cycle import LEAST_FRAMES_FOR_CURVES
 from lvtrack.model.motion import linear_weights
+from lvtrack.model.wall_stack import WallStack
 from lvtrack.motion import constants as tuned
-from lvtrack.motion.stack import WallSlices
 
 _ANGLES = 128
 _HARMONICS = np.array(tuned.TWIST_HARMONICS)
@@ -14,7 +14,7 @@ _IN_CAVITY, _IN_WALL = np.array(tuned.CAVITY_SHARES), np.array(tuned.WALL_SHARES
 _TURNS_RAD = np.radians(np.arange(-tuned.MOST_TURN_DEG, tuned.MOST_TURN_DEG + 0.1, 0.5))
 
 
-def twist_rad(stack: WallSlices, heights_mm: np.ndarray) -> np.ndarray:
+def twist_rad(stack: WallStack, heights_mm: np.ndarray) -> np.ndarray:
     """(frames, slices) turn since ED, towards higher plane angles, of the tissue that lies in each slice at ED.
 
     Frames near and far apart are compared, and one turn per frame is fitted to all the pairs, so nothing accumulates.
@@ -46,9 +46,9 @@ def twist_rad(stack: WallSlices, heights_mm: np.ndarray) -> np.ndarray:
     return twist
 
 
-def _texture(stack: WallSlices, frame: int, heights_mm: np.ndarray) -> np.ndarray:
+def _texture(stack: WallStack, frame: int, heights_mm: np.ndarray) -> np.ndarray:
     """(..., rings, depths, harmonics) spectra of the brightness round rings at heights (..., rings), of unit norm."""
-    angles, seen = polar.line_angles(_ANGLES)[None, None], stack.seen[frame]
+    angles, seen = polar.line_angles(_ANGLES)[None, None], stack.has_ring[frame]
     endo_mm, epi_mm = (polar.radius_at(radii[frame][:, None], angles) for radii in (stack.endo_mm, stack.epi_mm))
     radii_mm = np.hstack([endo_mm * _IN_CAVITY[:, None], endo_mm + (epi_mm - endo_mm) * _IN_WALL[:, None]])
     rings = stack.sample(frame, polar.to_plane(stack.centre_mm[frame][:, None], radii_mm))

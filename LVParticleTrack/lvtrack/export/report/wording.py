@@ -202,7 +202,8 @@ def methods_paragraph(result: Result, metrics: Metrics, reviewed: bool) -> str:
         sentences += [
             "Wall motion was estimated by fitting a nearly incompressible elastic wall to the contours and the images."
             if result.motion and result.motion.deviation is not None
-            else "Wall motion was estimated by feature matching and a boundary element model, after Zhu et al. (2008).",
+            else "Wall motion was estimated by robust point matching of curvature features, regularised by a "
+            "boundary element model, after Zhu et al. (2008).",
             rules["strain"],
         ]
     if metrics["segments"]["thickness_ed_mm"]:

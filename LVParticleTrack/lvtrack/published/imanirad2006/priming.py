@@ -9,7 +9,7 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.model.landmarks import Landmarks
-from lvtrack.published.classical.rings import Rings, measure_rings
+from lvtrack.published.common.grey_levels import Rings, measure_rings
 from lvtrack.published.imanirad2006 import constants as tuned
 from lvtrack.published.imanirad2006.observation import estimate_levels, radial_profiles
 

@@ -5,28 +5,36 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from lvtrack import observation
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours
+from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.model.landmarks import Landmarks, Point
 from lvtrack.model.settings import Settings
-from lvtrack.published.classical.diastole import better_start, cavity_mm2, flag_late_diastole, run_from
-from lvtrack.published.classical.ends import trim_ends
-from lvtrack.published.classical.rings import flag_lost_frames, measure_rings, require_ventricle
+from lvtrack.published.common.diastole import better_start, cavity_mm2, flag_late_diastole, run_from
+from lvtrack.published.common.end_slices import trim_ends
+from lvtrack.published.common.grey_levels import flag_lost_frames, measure_rings, require_ventricle
+from lvtrack.published.common.segmentation import Segmentation
 from lvtrack.published.imanirad2006 import constants as tuned
 from lvtrack.published.imanirad2006.constants import Constants
 from lvtrack.published.imanirad2006.observation import DerivativePeaks, ObservationModel, View
 from lvtrack.published.imanirad2006.priming import Start, prime
 from lvtrack.published.imanirad2006.sweeps import SampleSet, Sweeps, draw_prior
-from lvtrack.published.outcome import Segmentation
 from lvtrack.runtime.progress import Progress, portion, silent
 
 _BIAS = Flag(
     "method-bias",
     "This method draws inside the trabeculae, so on real scans its mass is too high and its volumes too low.",
 )
+
+
+def delineate(cine: Cine, landmarks: Landmarks, settings: Settings, progress: Progress) -> Delineation:
+    """The method's entry point. It names the networks only if they gave it its points."""
+    found = segment(cine, landmarks, settings, progress).as_delineation()
+    return found if is_guided(landmarks) else replace(found, model=observation.checksum())
 
 
 def segment(

@@ -24,7 +24,7 @@ class Gaussians:
         total = weights.sum(axis=(2, 3)).T + 1e-6
         means = np.einsum("kslr,slr->sk", weights, grey) / total
         variances = np.einsum("kslr,slr->sk", weights, grey**2) / total - means**2
-        return cls(means, np.sqrt(np.maximum(variances, tuned.LEAST_SIGMA_SHARE**2)))
+        return cls(means, np.sqrt(np.maximum(variances, tuned.LEAST_SIGMA**2)))
 
     def densities(self, grey: np.ndarray) -> np.ndarray:
         """Eq. 2: (k, slices, lines, samples)."""
@@ -54,7 +54,7 @@ def fit_intensities(grey: np.ndarray, surfaces_mm: np.ndarray) -> Intensities:
     """Fit to the three regions that the radii (2, slices, lines) mark out."""
     radius_mm = np.arange(grey.shape[-1], dtype=np.float32) * tuned.STEP_MM
     endo_mm, epi_mm = surfaces_mm[..., None]
-    half_mm = np.maximum((epi_mm - endo_mm) / 2 - tuned.MIXED_MM, tuned.STEP_MM / 2)
+    half_mm = np.maximum((epi_mm - endo_mm) / 2 - tuned.PARTIAL_VOLUME_MM, tuned.STEP_MM / 2)
     in_wall = abs(radius_mm - (endo_mm + epi_mm) / 2) <= half_mm
     ventricle = Gaussians.fit(grey, np.stack([radius_mm < endo_mm, in_wall]) * radius_mm)
     band = (epi_mm / tuned.STEP_MM).astype(int) + 1 + np.arange(round(tuned.BAND_MM / tuned.STEP_MM))
@@ -65,7 +65,7 @@ def fit_mixture(grey: np.ndarray) -> tuple[Gaussians, np.ndarray]:
     """Eq. 3 by expectation-maximisation, from components spread evenly over the grey range."""
     low, high = np.percentile(grey, [5, 95], axis=(1, 2)).astype(np.float32)
     means = np.linspace(low, high, tuned.COMPONENTS, axis=1, dtype=np.float32)
-    mixture = Gaussians(means, np.maximum((high - low) / 4, tuned.LEAST_SIGMA_SHARE)[:, None] * np.ones_like(means))
+    mixture = Gaussians(means, np.maximum((high - low) / 4, tuned.LEAST_SIGMA)[:, None] * np.ones_like(means))
     proportions = np.full((tuned.COMPONENTS, len(grey), 1, 1), 1 / tuned.COMPONENTS, np.float32)
     for _ in range(tuned.EM_ROUNDS):
         shares = proportions * mixture.densities(grey)

@@ -23,7 +23,7 @@ def start_from_labels(labels: np.ndarray, cine: Cine, landmarks: Landmarks) -> C
     traced = contours.labels(0)
     for label, name in ((CAVITY, "cavity"), (MYOCARDIUM, "wall")):
         drawn = labels == label
-        if np.count_nonzero(drawn & (traced == label)) < tuned.LEAST_TRACED_SHARE * np.count_nonzero(drawn):
+        if np.count_nonzero(drawn & (traced == label)) < tuned.LEAST_TRACED_FRACTION * np.count_nonzero(drawn):
             raise LVTrackError(
                 f"The segmentation's {name} is not that of one ring round one cavity. "
                 f"Label the left ventricle's cavity {CAVITY} and its wall {MYOCARDIUM}."

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.motion_trials import hollow_sphere_errors
 from lvtrack.model import polar
-from lvtrack.motion.wall import LINES, ElasticWall
+from lvtrack.published.zhu2008.elastic_wall import NODES_PER_RING, ElasticWall
 
 
 def test_the_solver_converges_to_the_pressurised_hollow_sphere():
@@ -14,14 +14,14 @@ def test_the_solver_converges_to_the_pressurised_hollow_sphere():
 
 @pytest.fixture(scope="module")
 def tube_mm():
-    plane_mm = np.multiply.outer([20.0, 25.0, 30.0], polar.line_directions(LINES))[:, None]
+    plane_mm = np.multiply.outer([20.0, 25.0, 30.0], polar.line_directions(NODES_PER_RING))[:, None]
     heights_mm = np.arange(0.0, 60.0, 10.0)[:, None, None]
-    return np.concatenate([plane_mm + 0 * heights_mm, heights_mm + np.zeros((3, 1, LINES, 1))], axis=-1)
+    return np.concatenate([plane_mm + 0 * heights_mm, heights_mm + np.zeros((3, 1, NODES_PER_RING, 1))], axis=-1)
 
 
 def test_the_wall_s_inside_follows_the_thick_walled_cylinder(tube_mm):
     exact_mm = tube_mm * [1, 1, 0] * 100 / np.sum(tube_mm[..., :2] ** 2, axis=-1, keepdims=True)
-    middle_mm = ElasticWall(tube_mm, 1.0).fill(exact_mm[None, ::2])[0, 1]
+    middle_mm = ElasticWall(tube_mm, 1.0).with_mid_wall(exact_mm[None, ::2])[0, 1]
     straight_mm = exact_mm[::2].mean(axis=0)
     assert np.abs(middle_mm - exact_mm[1])[2:4].max() < 0.5 * np.abs(straight_mm - exact_mm[1]).max()
 
@@ -33,4 +33,4 @@ def test_a_stiff_wall_takes_rigid_motion_freely_and_resists_noise(tube_mm):
     rigid_mm = np.cross([0.02, -0.01, 0.05], points_mm) + np.array([1.0, 2.0, -3.0])
     noisy_mm = np.random.default_rng(0).normal(rigid_mm, 1.0)
     assert near.all()
-    assert np.std(wall.solve(attachment, wall.factorise(attachment), noisy_mm) - rigid_mm) < 0.3
+    assert np.std(wall.regulariser(attachment)(noisy_mm) - rigid_mm) < 0.3

@@ -9,9 +9,9 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours
 from lvtrack.model.flags import Flag
 from lvtrack.model.landmarks import Landmarks
-from lvtrack.published.classical import constants as tuned
-from lvtrack.published.classical.ends import middle_area_mm2
-from lvtrack.published.outcome import Segmentation
+from lvtrack.published.common import constants as tuned
+from lvtrack.published.common.end_slices import middle_area_mm2
+from lvtrack.published.common.segmentation import Segmentation
 
 
 def cavity_mm2(contours: Contours) -> np.ndarray:

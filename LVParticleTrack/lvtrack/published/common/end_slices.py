@@ -9,9 +9,9 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours
 from lvtrack.model.flags import Flag
 from lvtrack.model.landmarks import Landmarks
-from lvtrack.published.classical import constants as tuned
-from lvtrack.published.classical.rings import Rings, rings_on_frame
-from lvtrack.published.outcome import Segmentation
+from lvtrack.published.common import constants as tuned
+from lvtrack.published.common.grey_levels import Rings, rings_on_frame
+from lvtrack.published.common.segmentation import Segmentation
 
 
 def middle_area_mm2(endo_mm: np.ndarray) -> np.ndarray:

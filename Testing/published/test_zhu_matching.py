@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from lvtrack.model import polar
-from lvtrack.motion.features import Features, find_features, isophote_curvatures
-from lvtrack.motion.matching import correspondence, match
-from lvtrack.motion.stack import build_stack
+from lvtrack.model.wall_stack import build_stack
+from lvtrack.published.zhu2008.features import Features, find_features, isophote_curvatures
+from lvtrack.published.zhu2008.matching import correspondence, match
 from motion.exact import small_phantom
 
 
@@ -25,9 +25,9 @@ def test_features_lie_in_the_narrow_band_and_are_of_type_2_where_there_is_no_edg
     gaps_mm = np.linalg.norm(features.points_mm[:, None, :2] - borders_mm, axis=-1).min(axis=1)
     blank = features.points_mm[:, 0] > 66 * 1.5
     assert gaps_mm.max() < 1.5 * 1.5
-    assert blank.any() and not features.shaped[blank].any() and gaps_mm[blank].max() < 1e-6
-    type_1_before = len(borders_mm) - np.count_nonzero(~features.shaped)
-    assert features.shaped.sum() == pytest.approx(0.75 * type_1_before, abs=2)
+    assert blank.any() and not features.is_type_1[blank].any() and gaps_mm[blank].max() < 1e-6
+    type_1_before = len(borders_mm) - np.count_nonzero(~features.is_type_1)
+    assert features.is_type_1.sum() == pytest.approx(0.75 * type_1_before, abs=2)
 
 
 def test_a_point_with_no_partner_goes_to_the_outlier_column_and_no_target_is_taken_twice():

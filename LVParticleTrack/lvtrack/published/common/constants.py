@@ -11,3 +11,4 @@ MOST_GROWTH_RATIO = 1.1  # chosen: a cavity whose area grows further did not sta
 CAVITY_SHARES, WALL_SHARES, BEYOND_MM = (0.15, 0.75), (0.3, 0.7), (-2.0, 13.0)  # chosen: where grey levels are read
 CONTRAST_PER_SCATTER, CONTRAST_PER_BLOOD = 2.3, 0.03  # chosen: a ventricle's contrast exceeds the sum of the two
 MUSCLE_CONTRAST_SHARE, DARKEST_MUSCLE_SHARE = 0.3, 0.4  # chosen: muscle's range, up by contrast and down by its level
+DEFAULT_METHOD_PROGRESS = 0.3  # chosen: of the progress bar, where the default method gives the start

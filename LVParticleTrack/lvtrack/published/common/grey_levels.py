@@ -10,7 +10,7 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
-from lvtrack.published.classical import constants as tuned
+from lvtrack.published.common import constants as tuned
 
 _CAVITY_STOPS = np.linspace(*tuned.CAVITY_SHARES, 5)[:, None]
 _WALL_STOPS = np.linspace(*tuned.WALL_SHARES, 3)[:, None]

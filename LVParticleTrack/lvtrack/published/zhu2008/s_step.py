@@ -11,11 +11,11 @@ from lvtrack.model.contours import Contours
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.model.landmarks import Landmarks
-from lvtrack.published.classical.constants import SHORTENING_PER_SHRINK
-from lvtrack.published.classical.diastole import better_start, cavity_mm2, flag_late_diastole, rolled, run_from
-from lvtrack.published.classical.ends import middle_area_mm2, trim_ends
-from lvtrack.published.classical.rings import flag_lost_frames, measure_rings, require_ventricle
-from lvtrack.published.outcome import Segmentation
+from lvtrack.published.common.constants import SHORTENING_PER_SHRINK
+from lvtrack.published.common.diastole import better_start, cavity_mm2, flag_late_diastole, rolled, run_from
+from lvtrack.published.common.end_slices import middle_area_mm2, trim_ends
+from lvtrack.published.common.grey_levels import flag_lost_frames, measure_rings, require_ventricle
+from lvtrack.published.common.segmentation import Segmentation
 from lvtrack.published.zhu2008 import constants as tuned
 from lvtrack.published.zhu2008 import energy
 from lvtrack.published.zhu2008.intensity import fit_intensities
@@ -94,9 +94,9 @@ class _Surfaces:
 
     def advance(self, frame: int) -> None:
         # The base's height and the lines' centre depend on the answer, so the descent is repeated.
-        for _ in range(tuned.ROUNDS_IF_FEW if self._cine.frames < tuned.FEW_FRAMES else tuned.ROUNDS):
+        for _ in range(tuned.ROUNDS_IF_FEW_FRAMES if self._cine.frames < tuned.FEW_FRAMES else tuned.ROUNDS):
             radii_mm = self._descend(frame)
-            shift_mm = tuned.RECENTRING_SHARE * (
+            shift_mm = tuned.RECENTRING_GAIN * (
                 polar.centroid_mm(self.centre_mm, radii_mm[0]) - polar.centroid_mm(self.centre_mm, self.settled_mm[0])
             )
             self.centre_mm, self.radii_mm = self.centre_mm + shift_mm, polar.recentre(radii_mm, shift_mm)
@@ -107,8 +107,8 @@ class _Surfaces:
         grey, heights_mm = self._grey(frame), self._heights_mm()
         # The latest model follows the changing blood signal, and the first keeps it from drifting.
         log_ratios = np.mean([model.log_ratios(grey) for model in self._models], axis=0)
-        ventricular = np.clip(heights_mm / self._cine.grid.slice_spacing_mm, tuned.ATRIAL_DATA_SHARE, 1)
-        sigma_mm3 = max(float(np.std(self._volumes_mm3)), tuned.LEAST_VOLUME_SIGMA_SHARE * self._volumes_mm3[0])
+        ventricular = np.clip(heights_mm / self._cine.grid.slice_spacing_mm, tuned.ATRIAL_DATA_WEIGHT, 1)
+        sigma_mm3 = max(float(np.std(self._volumes_mm3)), tuned.LEAST_VOLUME_SIGMA_FRACTION * self._volumes_mm3[0])
         terms = (
             energy.data_term(log_ratios * ventricular[:, None, None]),
             energy.volume_term(heights_mm, float(np.mean(self._volumes_mm3)), sigma_mm3),
