@@ -196,3 +196,9 @@ def test_systole_first_gives_the_same_contours_unless_points_tie_it_to_frame_0()
 def test_tiny_intensities_give_the_same_volumes(phantom, guided):
     found = imanirad.segment(replace(phantom.cine, images=phantom.cine.images * 1e-12), phantom.landmarks, SETTINGS)
     assert measure_volumes(found.contours).edv_ml == pytest.approx(measure_volumes(guided.contours).edv_ml, rel=0.01)
+
+
+def test_the_import_path_of_release_0_2_0_still_serves():
+    from lvtrack.segmentation.imanirad import THESIS, segment
+
+    assert (segment, THESIS) == (imanirad.segment, imanirad.THESIS)
