@@ -15,8 +15,8 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.views import VIEW_DEG
 from lvtrack.phantom import make_phantom
 from lvtrack.phantom.long_axis import make_view
-from lvtrack.tracking.right_ventricle.base import draw_depths_mm
 from lvtrack.tracking.right_ventricle.four_chamber import extra_descent_mm
+from lvtrack.tracking.right_ventricle.valve import draw_depths_mm
 from study_files import quantised, write_dicom
 
 LEFT_OUT = "long-axis-left-out"

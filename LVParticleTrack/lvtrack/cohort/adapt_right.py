@@ -36,9 +36,9 @@ def lesson_of(result: Result, lv: Chamber, frames: list[int], reviewed: bool) ->
     drawn = {frame: (theirs.source[frame] == GIVEN) | (reviewed and frame in phases) for frame in frames}
     if not (drawn := {frame: slices for frame, slices in drawn.items() if theirs.share[frame, slices].any()}):
         return None
-    evidence, grid = tracker.gather(result.cine, lv), result.cine.grid
-    ours, way = tracker.delineate(lv, evidence, 0), 1 if lv.lines.base_first else -1
-    sample_ml = abs(evidence.pose.axis_mm * inputs.RIGHT_STEP) ** 2 * grid.slice_spacing_mm / 1000
+    readings, grid = tracker.gather(result.cine, lv), result.cine.grid
+    ours, way = tracker.delineate(lv, readings, 0), 1 if lv.lines.base_first else -1
+    sample_ml = abs(readings.windows.axis_mm * inputs.RIGHT_STEP) ** 2 * grid.slice_spacing_mm / 1000
     area_misses, valve_misses = np.zeros((2, len(_ODDS))), np.zeros((2, len(_VALVES_MM)))
     for frame, slices in drawn.items():
         phase, whole = (
@@ -46,7 +46,7 @@ def lesson_of(result: Result, lv: Chamber, frames: list[int], reviewed: bool) ->
             slices & (theirs.share[frame] == 1) & (ours.share[frame] == 1),
         )
         if whole.any():
-            added_ml = [np.sum(evidence.odds[frame, whole] > -odds) * sample_ml for odds in _ODDS]
+            added_ml = [np.sum(readings.cavity[frame, whole] > -odds) * sample_ml for odds in _ODDS]
             ours_ml, theirs_ml = (each.enclosed_ml("endo")[frame, whole].sum() for each in (ours, theirs))
             area_misses[phase] += np.abs((added_ml - added_ml[len(_ODDS) // 2] + ours_ml) / theirs_ml - 1)
         places, counted = np.arange(len(slices)), np.where(slices, theirs.share[frame] > 0, ours.share[frame])[::way]

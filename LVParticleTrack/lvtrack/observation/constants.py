@@ -1,4 +1,4 @@
-"""How the left ventricle's images are read. Each number has its source.
+"""How the short-axis images are read. Each number has its source.
 
 "Training" is taken from the training labels. "Cases" were chosen on the evaluation cases. A "guess" was set once and
 not tuned. Numbers that the weights depend on are in `inputs.py`.
@@ -32,3 +32,11 @@ LEAST_BLOOD = 0.25  # Of a cavity's area. Training.
 BLOOD_PERCENTILE = 80  # Of a cavity's pixels: its blood. Guess.
 DIASTOLE_PERCENTILE = 75  # Of a slice's frames: one with plenty of blood. Guess.
 CONTRAST_PERCENTILES = (25, 90)  # Of an image's pixels: their span is its intensity scale. Guess.
+
+# Reading the right ventricle.
+RIGHT_LEVELS = (-0.3, 1.15)  # Of the left ventricle. Beyond these no right one is sought. Guess.
+RIGHT_WHOLE_CYCLE_FRAMES = 12  # From this many, neighbouring frames stand in for reading each image twice. Guess.
+RIGHT_MOST_LOG_ODDS = 8.0  # No one reading is surer. Guess.
+FACING_LEVELS = (0.25, 0.45)  # The slices on which its side is sought. Guess.
+FACING_DIRECTIONS = 4  # Tried round the left ventricle. Guess.
+FACING_MOST_LOG_ODDS = 4.0  # The greatest vote of one sample for its side. Guess.

@@ -1,6 +1,7 @@
 """Tracking where the user has given labels, which outrank the method on where the ventricle is."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,22 +11,32 @@ from lvtrack.model.contours import Contours
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
+from lvtrack.model.grid import Grid
 from lvtrack.model.labels import NOT_TRACKED, Labels, outlines_of
-from lvtrack.model.landmarks import Landmarks
+from lvtrack.model.landmarks import Landmarks, Point
+from lvtrack.model.outlines import Outline
 
-_WALL_MM = 8.0
+_WALL_MM = 8.0  # Where the labels have no wall.
+
+
+class _Traced(NamedTuple):
+    """Labels on radial lines, as in `Contours`. share: 1 between the first labelled slice and the last, else 0."""
+
+    share: np.ndarray
+    centre_mm: np.ndarray
+    endo_mm: np.ndarray
+    epi_mm: np.ndarray
 
 
 def track_under(
     labels: Labels, cine: Cine, landmarks: Landmarks, track: Callable[[Landmarks], Delineation]
 ) -> Delineation:
     """As the method finds it; failing that, from a point in the labels; failing that, from the labels alone."""
-    sizes = {image: outlines.area_mm2(outlines_of(packed, cine.grid)[0]) for image, packed in labels.few().items()}
-    image, refusal = max(sizes, key=lambda image: sizes[image]), "The method follows another structure."
-    middle_mm = outlines.centroid_mm(outlines_of(labels.images[image], cine.grid)[0] or (np.zeros((1, 2)),))
-    for points in (landmarks, Landmarks(centre=cine.grid.point_within(middle_mm, image[1]))):
+    refusal = "The method follows another structure."
+    for points in (landmarks, Landmarks(centre=_centre_of_largest_cavity(labels, cine.grid))):
         try:
-            if labels.lie_on((found := track(points)).lv):
+            found = track(points)
+            if labels.lie_on(found.lv):
                 return found
         except LVTrackError as error:
             refusal = str(error)
@@ -35,28 +46,49 @@ def track_under(
     return _interpolated(labels, cine)
 
 
+def _centre_of_largest_cavity(labels: Labels, grid: Grid) -> Point:
+    cavities = {image: outlines_of(packed, grid)[0] for image, packed in labels.few().items()}
+    frame, index = max(cavities, key=lambda image: outlines.area_mm2(cavities[image]))
+    return grid.point_within(_centroid_mm(cavities[frame, index]), index)
+
+
+def _centroid_mm(outline: Outline | None) -> np.ndarray:
+    return outlines.centroid_mm(outline) if outline else np.zeros(2)
+
+
 def _interpolated(labels: Labels, cine: Cine) -> Delineation:
-    """Each slice eases from one labelled frame to the next. Between labelled slices, the nearest stands in."""
-    frames, grid = labels.frames, cine.grid
-    table = np.zeros((len(frames), cine.slices, 3 + 2 * polar.LINES))
-    for row, frame in zip(table, frames, strict=True):
-        drawn = np.array([index for index in range(cine.slices) if (frame, index) in labels.images])
-        for index in range(cine.slices):
-            endo, epi = outlines_of(labels.images[frame, drawn[np.abs(drawn - index).argmin()]], grid)
-            centre_mm = outlines.centroid_mm(endo or epi or (np.zeros((1, 2)),))
-            endo_mm, epi_mm = (outlines.sector_radii_mm(own or (), centre_mm, polar.LINES) for own in (endo, epi))
-            epi_mm = endo_mm + _WALL_MM if epi is None else np.maximum(epi_mm, endo_mm)
-            row[index] = drawn[0] <= index <= drawn[-1], *centre_mm, *endo_mm, *epi_mm
-    place = np.interp(
-        np.arange(cine.frames),
-        [frames[-1] - cine.frames, *frames, frames[0] + cine.frames],
-        np.arange(-1, len(frames) + 1),
-    )
-    last, eased = np.floor(place).astype(int), np.sin(np.pi / 2 * (place % 1))[:, None, None] ** 2
-    table = (1 - eased) * table[last] + eased * table[(last + 1) % len(frames)]
-    share, centre_mm, endo_mm, epi_mm = np.split(table, [1, 3, 3 + polar.LINES], axis=-1)
-    areas_mm2 = polar.area_mm2(epi_mm[frames[0], share[frames[0], :, 0] > 0])
-    base_first = bool(areas_mm2 @ np.linspace(1, -1, len(areas_mm2)) >= 0)
+    """Each slice eases from one labelled frame to the next, round the cycle."""
+    by_frame = [_trace_frame(labels, frame, cine.grid) for frame in labels.frames]
+    weights = _easing_weights(labels.frames, cine.frames)
+    eased = _Traced(*(np.tensordot(weights, np.array(part), 1) for part in zip(*by_frame, strict=True)))
+    first = by_frame[0]
+    areas_mm2 = polar.area_mm2(first.epi_mm[first.share > 0])
+    base_first = bool(areas_mm2 @ np.linspace(1, -1, len(areas_mm2)) >= 0)  # The base is the wider end.
+    lines = Contours(cine.grid, eased.centre_mm, eased.endo_mm, eased.epi_mm, base_first)
     message = "The method could not track this ventricle. Frames without labels are interpolated, and not measured."
-    lines = Contours(grid, centre_mm, endo_mm, epi_mm, base_first)
-    return Delineation.from_lines(lines, share[..., 0].round(), (Flag(NOT_TRACKED, message),))
+    return Delineation.from_lines(lines, eased.share.round(), (Flag(NOT_TRACKED, message),))
+
+
+def _trace_frame(labels: Labels, frame: int, grid: Grid) -> _Traced:
+    """Between labelled slices, the nearest stands in."""
+    slices = range(grid.shape[0])
+    labelled = np.array([index for index in slices if (frame, index) in labels.images])
+    rows = []
+    for index in slices:
+        nearest = labelled[np.abs(labelled - index).argmin()]
+        endo, epi = outlines_of(labels.images[frame, nearest], grid)
+        centre_mm = _centroid_mm(endo or epi)
+        endo_mm = outlines.sector_radii_mm(endo or (), centre_mm, polar.LINES)
+        epi_mm = endo_mm + _WALL_MM if epi is None else outlines.sector_radii_mm(epi, centre_mm, polar.LINES)
+        rows.append((float(labelled[0] <= index <= labelled[-1]), centre_mm, endo_mm, np.maximum(epi_mm, endo_mm)))
+    return _Traced(*(np.array(part) for part in zip(*rows, strict=True)))
+
+
+def _easing_weights(labelled: list[int], frames: int) -> np.ndarray:
+    """(frames, labelled frames) what each frame takes of the labelled ones before and after it."""
+    knots = [labelled[-1] - frames, *labelled, labelled[0] + frames]
+    position = np.interp(np.arange(frames), knots, np.arange(-1, len(labelled) + 1))
+    before = np.floor(position).astype(int)
+    progress = np.sin(np.pi / 2 * (position % 1))[:, None] ** 2
+    rows = np.eye(len(labelled))
+    return (1 - progress) * rows[before] + progress * rows[(before + 1) % len(labelled)]

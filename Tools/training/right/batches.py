@@ -6,7 +6,7 @@ import numpy as np
 
 from lvtrack.model import polar
 from lvtrack.observation import inputs
-from lvtrack.tracking.right_ventricle.reading import outside_mm
+from lvtrack.observation.right import outside_mm
 from training import canvas
 from training.example import PIXEL_MM, Example
 from training.right.drawing import draw_crescent

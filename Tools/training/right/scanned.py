@@ -19,15 +19,15 @@ from lvtrack.model.grid import Grid
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.observation import inputs
+from lvtrack.observation.right import RightWindows, facing, read
 from lvtrack.observation.unet import Network
 from lvtrack.runtime.progress import silent
 from lvtrack.tracking import left_ventricle
-from lvtrack.tracking.right_ventricle.reading import Pose, facing, read
 from training import children
 from training.example import PIXEL_MM, SIDE, resampled
 from training.right.example import Crescent
 
-Placed = tuple[Cine, Pose]
+Placed = tuple[Cine, RightWindows]
 _MASK_EXCESS_MM = {"ed": 0.5, "es": 1.2}  # In systole the masks take in packed trabeculae too.
 _TAUGHT_FROM_LEVEL, _ATRIUM_ABOVE_LEVEL = 0.12, -0.08
 _BASAL_LEVEL, _COVERED = 0.35, (0.55, 0.85)
@@ -106,12 +106,12 @@ def _stack(images: np.ndarray, pixel_mm: np.ndarray, spacing_mm: float) -> Cine:
 def _placed(cine: Cine) -> list[Placed]:
     """Nothing, if the left ventricle is not found."""
     try:
-        return [(cine, Pose.of(left_ventricle.segment(cine, Landmarks(), Settings(), silent).lv))]
+        return [(cine, RightWindows.of(left_ventricle.segment(cine, Landmarks(), Settings(), silent).lv))]
     except LVTrackError:
         return []
 
 
-def _labelled(cine: Cine, pose: Pose, masks: dict, excess_mm: float) -> Iterator[Crescent]:
+def _labelled(cine: Cine, pose: RightWindows, masks: dict, excess_mm: float) -> Iterator[Crescent]:
     pixel_mm, towards, clash = cine.grid.pixel_mm, 0j, []
     for image, mask in masks.items():
         if 0.15 < pose.levels[image] < 0.55 and mask.any():
@@ -137,7 +137,7 @@ def _labelled(cine: Cine, pose: Pose, masks: dict, excess_mm: float) -> Iterator
         yield _crescent(cine, pose, image, (0.5 + 0.5 * np.tanh(depth_mm)) * mask.any(), inflow[image])
 
 
-def _crescent(cine: Cine, pose: Pose, image: tuple, inside: np.ndarray, inflow: float) -> Crescent:
+def _crescent(cine: Cine, pose: RightWindows, image: tuple, inside: np.ndarray, inflow: float) -> Crescent:
     left = resampled(cine.images[image], cine.grid.pixel_mm, polar.as_points(pose.centre_mm[image]))
     left = replace(left, level=pose.levels[image], epi_mm=pose.epi_mm[image])
     return Crescent(left, (255 * inside + 0.5).astype(np.uint8), pose.axis_mm, inflow)

@@ -4,11 +4,13 @@ import numpy as np
 
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
+from lvtrack.model.cycle import Cycle, contraction_of
 from lvtrack.model.views import View
 from lvtrack.observation import inputs
 from lvtrack.observation.unet import Network
 from lvtrack.tracking import filtering
 from lvtrack.tracking.long_axis import constants as prior
+from lvtrack.tracking.long_axis.paths import LandmarkModel, basis_mm
 from lvtrack.tracking.long_axis.reading import Pose, Reading, read
 
 _PLACING_FRAMES, _PLACING_ROUNDS = 4, 2
@@ -26,7 +28,7 @@ def track_view(network: Network, cine: Cine, pose: Pose, rng: np.random.Generato
     if np.mean(reading.shown > 0) < prior.LEAST_SHOWN:
         return None
     unit_mm = pose.length_mm
-    basis = _basis(reading, cine) / unit_mm
+    basis = basis_mm(_cycle(reading, cine)) / unit_mm
     paths = [_follow(reading, landmark, basis, unit_mm, rng) for landmark in range(reading.peaks.shape[1])]
     landmarks, spread = (np.stack(part, axis=1) for part in zip(*paths, strict=True))
     borders = _borders(reading, landmarks, basis, unit_mm)
@@ -46,47 +48,32 @@ def _placed(reading: Reading, pose: Pose) -> Pose:
     return Pose(*(pose.to_plane(ends) @ [1, 1j])) if ends[1, 1] - ends[0, 1] > 0.5 else pose
 
 
-def _basis(reading: Reading, cine: Cine) -> np.ndarray:
-    """(frames, terms) in millimetres: any path is a sum of these, with weights of unit variance."""
+def _cycle(reading: Reading, cine: Cine) -> Cycle:
+    """From the area of the cavity's apical three quarters, on the frames that show it."""
+    frames = np.arange(cine.frames)
+    shown = reading.shown > 0
     areas = np.count_nonzero(reading.inside[:, 0][:, inputs.WINDOW[..., 1] > 0.25] > 0, axis=1)
-    frames, shown = np.arange(cine.frames), reading.shown > 0
-    areas = inputs.gaussian_rows(frames, frames, cine.frames / 30) @ np.interp(frames, frames[shown], areas[shown])
-    orders = np.arange(1, prior.HARMONICS + 1)
-    waves = np.exp(
-        2j * np.pi * np.outer(frames, orders) / cine.frames / (1 if cine.closes_cycle else prior.OPEN_PERIOD)
-    )
-    waves *= prior.HARMONIC_SD_MM / orders
-    contraction = (areas - areas.mean()) / max(np.ptp(areas), 1)
-    return np.column_stack(
-        [np.full(cine.frames, prior.PLACE_SD_MM), prior.MOVE_SD_MM * contraction, waves.real, waves.imag]
-    )
+    areas = np.interp(frames, frames[shown], areas[shown])
+    smooth_areas = inputs.gaussian_rows(frames, frames, cine.frames / 30) @ areas
+    return Cycle.of(cine, contraction_of(smooth_areas), changes=np.roll(areas, -1) - areas)
 
 
 def _follow(
     reading: Reading, landmark: int, basis: np.ndarray, unit_mm: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A landmark's path (frames, 2) and its deviation (frames,). The surest frames are heard first."""
-    peaks, variance = reading.peaks[:, landmark], reading.variance[:, landmark]
+    """A landmark's path (frames, 2) and its deviation (frames,)."""
+    peaks = reading.peaks[:, landmark]
+    variance = reading.variance[:, landmark]
     chance = reading.chance[:, landmark] * (reading.shown > 0)[:, None] + 1e-9
-    strays = np.log((prior.MISREAD + 1 - chance.sum(axis=1)) / (prior.STRAY_SD_MM / unit_mm) ** 2)
-    weights, covariance = np.zeros((1, basis.shape[1], 2)), np.eye(basis.shape[1])[None]
-    for frame in np.argsort(-chance[:, 0]):
-        cross = covariance @ basis[frame]
-        total = (cross @ basis[frame])[:, None] + variance[frame]
-        miss = peaks[frame] - (basis[frame] @ weights)[:, None]
-        scores = np.log(chance[frame] / total) - np.sum(miss**2, axis=-1) / total / 2
-        stray = np.minimum(strays[frame], np.log(prior.MISREAD / total[:, :1]))
-        parent, choice = filtering.draw(np.hstack([scores, stray]), prior.PARTICLES, rng)
-        peak = choice % prior.PEAKS
-        gain = cross[parent] * ((choice < prior.PEAKS) / total[parent, peak])[:, None]
-        weights = weights[parent] + gain[..., None] * miss[parent, peak, None]
-        covariance = covariance[parent] - gain[..., None] * cross[parent, None]
-    paths = basis @ weights
+    stray_variance = (prior.STRAY_SD_MM / unit_mm) ** 2
+    particles = filtering.run(LandmarkModel(basis, peaks, chance, variance, stray_variance), prior.PARTICLES, rng)
+    paths = basis @ particles.mean.mT
+    path = paths.mean(axis=0)
     # The frames err alike, so the path is no surer than a frame's own reading of it.
-    misses = np.sum((peaks - paths.mean(axis=0)[:, None]) ** 2, axis=-1) / 2 + variance
-    own = np.sum(reading.chance[:, landmark] * np.minimum(misses, (prior.STRAY_SD_MM / unit_mm) ** 2), axis=1)
-    own += (1 - chance.sum(axis=1)) * (prior.STRAY_SD_MM / unit_mm / 3) ** 2
-    return paths.mean(axis=0), np.sqrt(paths.var(axis=0).mean(axis=-1) + own)
+    peak_variances = np.sum((peaks - path[:, None]) ** 2, axis=-1) / 2 + variance
+    of_peaks = np.sum(reading.chance[:, landmark] * np.minimum(peak_variances, stray_variance), axis=1)
+    of_none = (1 - chance.sum(axis=1)) * stray_variance / 9
+    return path, np.sqrt(paths.var(axis=0).mean(axis=-1) + of_peaks + of_none)
 
 
 def _borders(reading: Reading, landmarks: np.ndarray, basis: np.ndarray, unit_mm: float) -> np.ndarray:

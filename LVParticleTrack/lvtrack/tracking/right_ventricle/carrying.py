@@ -1,34 +1,52 @@
-"""What the slices on either side say of an image that the left ventricle's filter did not believe."""
+"""What the images around it say of an image: the slices beside a spoiled one, and the frames before and after."""
 
 import numpy as np
 
 from lvtrack.model import outlines
+from lvtrack.model.cycle import Cycle
 from lvtrack.model.delineation import CARRIED, SURPLUS, Chamber
-from lvtrack.tracking.right_ventricle import constants as prior
+from lvtrack.observation.right import RightReadings
+from lvtrack.tracking.right_ventricle import constants
 
-_ODDS_PER_SAMPLE, _DEEPEST_SAMPLES = 3.0, 8.0
 
+def with_spoiled_carried(readings: RightReadings, lv: Chamber) -> RightReadings:
+    """An image that the left ventricle's filter found spoiled takes its border from the sound slices on either side.
 
-def carry(odds: np.ndarray, inflow: np.ndarray, lv: Chamber) -> None:
-    """Mend, in place, what `read` gave for all (frames, slices). Those images then say nothing of the valve.
-
-    One with no ventricle above it repeats the slice below, and one with none below keeps its own border.
+    With none above, it repeats the one below. With none below, it keeps its own. It says nothing of the valve.
     """
-    doubted, way = lv.judged(CARRIED) | lv.judged(SURPLUS), 1 if lv.lines.base_first else -1
-    sound = ~doubted & (lv.share > 0)
+    unusable = lv.judged(CARRIED) | lv.judged(SURPLUS)
+    sound = ~unusable & (lv.share > 0)
+    ranks = lv.axis.rank(np.arange(lv.axis.slices))
+    cavity = readings.cavity.copy()
     for frame, index in np.argwhere(lv.judged(CARRIED)):
-        apart = way * (np.arange(sound.shape[1]) - index)
-        above, below = apart[sound[frame] & (apart < 0) & (inflow[frame] > 0)], apart[sound[frame] & (apart > 0)]
-        if below.size:
-            steps = above.max() if above.size else below.min(), below.min()
-            upper, lower = (_depth(odds[frame, index + way * step]) for step in steps)
-            odds[frame, index] = upper + (lower - upper) * -steps[0] / max(steps[1] - steps[0], 1)
-    inflow[doubted] = prior.INFLOW_OFFSET
+        rank = ranks[index]
+        above = ranks[sound[frame] & (ranks < rank) & (readings.below_valve[frame] > 0)]
+        below = ranks[sound[frame] & (ranks > rank)]
+        if not below.size:
+            continue
+        lower = below.min()
+        upper = above.max() if above.size else lower
+        upper_log_odds = _by_depth(cavity[frame, lv.axis.rank(upper)])
+        lower_log_odds = _by_depth(cavity[frame, lv.axis.rank(lower)])
+        fraction = (rank - upper) / max(lower - upper, 1)
+        cavity[frame, index] = upper_log_odds + fraction * (lower_log_odds - upper_log_odds)
+    below_valve = np.where(unusable, constants.NEUTRAL_LOG_ODDS, readings.below_valve)
+    return RightReadings(readings.windows, cavity, below_valve)
 
 
-def _depth(odds: np.ndarray) -> np.ndarray:
-    """Odds that rise with the depth inside the border, so that a mean of two has its border between theirs."""
-    inside = odds > 0
-    if not inside.any():
-        return np.full_like(odds, -_ODDS_PER_SAMPLE * _DEEPEST_SAMPLES / 2)
-    return _ODDS_PER_SAMPLE * outlines.depth_px(inside).clip(-_DEEPEST_SAMPLES, _DEEPEST_SAMPLES)
+def smoothed_in_time(readings: RightReadings, cycle: Cycle) -> RightReadings:
+    """Every other frame was read in a mirror, so this also averages both ways of reading."""
+    before, after = cycle.neighbours
+
+    def smoothed(log_odds: np.ndarray) -> np.ndarray:
+        return (log_odds[before] + log_odds[after] + 2 * log_odds) / 4
+
+    return RightReadings(readings.windows, smoothed(readings.cavity), smoothed(readings.below_valve))
+
+
+def _by_depth(log_odds: np.ndarray) -> np.ndarray:
+    """Log odds that rise with the depth inside the border, so that a mean of two has its border between theirs."""
+    inside = log_odds > 0
+    deepest = constants.CARRIED_DEPTH_SAMPLES
+    depth = outlines.depth_px(inside).clip(-deepest, deepest) if inside.any() else np.full_like(log_odds, -deepest / 2)
+    return constants.CARRIED_LOG_ODDS_PER_SAMPLE * depth

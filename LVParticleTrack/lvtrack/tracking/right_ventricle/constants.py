@@ -1,21 +1,50 @@
-"""The right ventricle's priors and thresholds. Those marked ACDC were chosen on its cases; a "guess" was set once."""
+"""Every prior and threshold of the right ventricle. "Cases" were chosen on the ACDC cases; a "guess" was set once."""
 
 PARTICLES = 400
-READ_LEVELS = (-0.3, 1.15)  # Beyond these no right ventricle is sought. Guess.
-FRAMES_TO_SHARE = 12  # With this many, neighbouring frames stand in for reading each image twice. Guess.
-LEAST_MM2, LEAST_PIECE = 25.0, 0.2  # A cavity's area; a further piece's, against the largest. Guess.
 
-# The tricuspid plane's depth below the mitral plane: at ED, and how much more at ES. ACDC.
-DEPTH_MM, DEPTH_SD_MM = (2.0, 9.0), (5.0, 6.0)
-INFLOW_POWER, INFLOW_OFFSET, MOST_ODDS = 3.0, 1.3, 2.0  # How far the network is believed on the base. ACDC.
-MOST_HEARD = 4.0  # Images of one slice that count as independent. Guess.
-RAMP = 0.5  # In slices: the plane takes a slice from wholly in to wholly out over this depth. ACDC.
+# The outlines.
+LEAST_AREA_MM2 = 25.0  # Of a cavity. Guess.
+LEAST_PIECE = 0.2  # A further piece's area, against the largest's. Guess.
+CLEARANCE_MM = 0.5  # From the left ventricle's epicardium. Guess.
+CLEARANCE_LOG_ODDS_PER_MM = 2.0  # How steeply the cavity's log odds fall towards it. Guess.
+LEAST_SPREAD_MM = 1.0  # Guess.
+CARRIED_LOG_ODDS_PER_SAMPLE = 3.0  # How steeply they rise inside a border that is carried to another slice. Guess.
+CARRIED_DEPTH_SAMPLES = 8.0  # And how far from it. Guess.
+MAIN_LEVEL = 0.3  # The cavity is the run of slices that lies about this level of the left ventricle. Guess.
+MAIN_LEVEL_SPAN = 0.3  # Guess.
 
-# Errors of the border that all slices share: on every frame, and at ES alone. ACDC.
-EDGE_SD_MM, SYSTOLIC_SD_MM = 0.8, 0.9
+# The prior of the tricuspid plane: its depth below the mitral plane at ED, and how much more at ES.
+DEPTH_MM = (2.0, 9.0)  # Cases.
+DEPTH_SD_MM = (5.0, 6.0)  # Cases.
+JITTER_MM = 0.4  # Added after resampling, which keeps the particles apart. Guess.
 
-# The free wall's hinge in the four-chamber view. Guess.
-FREE_HINGE_BELOW_MM = 4.0  # Below the septal mitral hinge, at ED.
-MATCH_SHARPNESS, LEAST_LIKENESS, MOST_DRIFT_MM = 60.0, 0.5, 6.0  # Of correlations from frame to frame; there and back.
-USUAL_EXTRA_MM, SEEN_SD_MM = 4.0, 4.0  # A healthy annulus's descent beyond the mitral; the error of seeing it.
-LEAST_RETURNS = 2  # Of nine patches.
+# Its likelihood, from the network's log odds that an image lies below it.
+NEUTRAL_LOG_ODDS = 1.3  # Those at which experts count half of the images. Cases.
+MOST_LOG_ODDS = 2.0  # About that. Cases.
+LIKELIHOOD_POWER = 3.0  # Cases.
+INDEPENDENT_FRAMES = 4.0  # At most this many of a slice's images count. Guess.
+
+# The slices' shares.
+SHARE_RAMP = 0.5  # In slices: the plane takes a slice from wholly in to wholly out over this depth. Cases.
+SLIVER = 0.1  # A share this near 0 or 1 is rounded. Guess.
+VALVE_TILT = 0.1  # The plane's slope towards the free wall. Guess.
+
+# Errors of the border that are common to all slices, in units of its spread.
+BORDER_ERROR = 0.8  # On every frame. Cases.
+SYSTOLIC_BORDER_ERROR = 0.9  # At ES alone. Cases.
+
+# The annulus in the four-chamber view. All are guesses.
+FOUR_CHAMBER_FRAMES = 12  # It cannot be followed through fewer.
+BASAL_OUTLINE_MM = 8.0  # The first outline this far below the mitral plane places the free wall.
+NEAR_VIEW_MM = 4.0  # Its points this near the view's plane lie in it.
+FREE_HINGE_BELOW_MM = 4.0  # The free wall's hinge, below the septal mitral hinge at ED.
+PATCH_OFFSETS_MM = (-5, 0, 5)  # Nine patches lie round it.
+PATCH_STEP_MM = 1.5
+PATCH_STEPS = 7  # To either side.
+SEARCH_STEPS = 6  # To either side, from one frame to the next.
+MATCH_SHARPNESS = 60.0  # Of the softmax over correlations.
+LEAST_CORRELATION = 0.5
+MOST_DRIFT_MM = 6.0  # Of a patch followed to ES and back.
+LEAST_PATCHES = 2  # That must return.
+USUAL_EXTRA_DESCENT_MM = 4.0  # A healthy annulus's, beyond the mitral.
+EXTRA_DESCENT_SD_MM = 4.0  # The error of measuring it.
