@@ -1,5 +1,10 @@
-"""Least squares over smooth fields round each image's ring, with neighbouring slices coupled."""
+"""Least squares over smooth fields round each image's ring, with neighbouring slices coupled.
 
+Fields are (5, frames, slices, lines). The first four are the unknowns. Each is a Fourier series round
+the ring, and their coefficients are (frames, slices, 4, terms).
+"""
+
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import product
 
@@ -8,104 +13,157 @@ from scipy.linalg import solveh_banded
 
 from lvtrack.model import polar
 
-ENDO, EPI, TURN, SHEAR, TURN_SLOPE = range(5)
-"""The fields: the log of each border's radius over its ED radius; the mid-wall's turn; the epicardium's turn less the
-endocardium's; and the turn's slope round the ring, which is not free."""
-_FREE = ENDO, EPI, TURN, SHEAR, TURN
+ENDO = 0
+EPI = 1
+"""The log of each border's radius over its radius at ED."""
+ROTATION = 2
+"""Of the mid-wall."""
+SHEAR = 3
+"""The epicardium's rotation less the endocardium's."""
+ROTATION_SLOPE = 4
+"""Per radian round the ring. It has the coefficients of ROTATION."""
+
+UNKNOWNS = 4
+_UNKNOWN_OF_FIELD = (ENDO, EPI, ROTATION, SHEAR, ROTATION)
+_FIELDS = len(_UNKNOWN_OF_FIELD)
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
-    """Misfits (frames, slices, lines), or several a line (frames, slices, n, lines), with their slopes by field.
+class Residual:
+    """value: (frames, slices, lines), or several on a line (frames, slices, n, lines).
 
-    weight: one over the variance, were the whole ring a single observation.
+    jacobian: its derivative by each field that it depends on.
+    weight: one over the variance, were the whole ring a single sample.
     """
 
-    misfit: np.ndarray
-    slopes: dict[int, np.ndarray | float]
+    value: np.ndarray
+    jacobian: dict[int, np.ndarray | float]
     weight: np.ndarray | float
 
+    def derivatives(self) -> dict[int, np.ndarray]:
+        """The Jacobian, with each part in the value's shape."""
+        return {field: np.broadcast_to(part, self.value.shape) for field, part in self.jacobian.items()}
 
-class Equations:
-    """The normal equations of one Gauss-Newton step. Coefficients are (frames, slices, 4 fields, waves).
 
-    information: (frames, slices, n, n) each image's own about them, at the last step.
+class NormalEquations:
+    """Of the Gauss-Newton steps.
+
+    bases: (5, terms, lines) from its coefficients to each field.
+    precision: (frames, slices, n, n) of each image's coefficients given its neighbours', at the last step.
     """
 
     def __init__(self, frames: int, slices: int, lines: int, harmonics: int) -> None:
-        order = np.arange(1, harmonics + 1)[:, None]
-        cos, sin = np.cos(order * polar.line_angles(lines)), np.sin(order * polar.line_angles(lines))
-        waves = np.vstack([np.ones(lines), cos, sin])
-        self.bases = np.stack([waves] * 4 + [np.vstack([np.zeros(lines), -order * sin, order * cos])])
-        self.shape = frames, slices, 4, len(waves)
-        self._products = np.einsum("ail,bjl->ablij", self.bases, self.bases).reshape(5, 5, lines, -1) / lines
-        self.information = np.zeros((frames, slices, 4 * len(waves), 4 * len(waves)))
+        orders = np.arange(1, harmonics + 1)[:, None]
+        cos = np.cos(orders * polar.line_angles(lines))
+        sin = np.sin(orders * polar.line_angles(lines))
+        series = np.vstack([np.ones(lines), cos, sin])
+        slopes = np.vstack([np.zeros(lines), -orders * sin, orders * cos])
+        self.bases = np.stack([series] * UNKNOWNS + [slopes])
+        self.shape = frames, slices, UNKNOWNS, len(series)
+        self.precision = np.zeros((frames, slices, UNKNOWNS * len(series), UNKNOWNS * len(series)))
+        products = np.einsum("ail,bjl->ablij", self.bases, self.bases) / lines
+        self._basis_products = products.reshape(_FIELDS, _FIELDS, lines, -1)
 
     def fields(self, coefficients: np.ndarray) -> np.ndarray:
-        """(5, frames, slices, lines)."""
-        return np.stack([coefficients[:, :, free] @ basis for free, basis in zip(_FREE, self.bases, strict=True)])
+        by_field = zip(_UNKNOWN_OF_FIELD, self.bases, strict=True)
+        return np.stack([coefficients[:, :, unknown] @ basis for unknown, basis in by_field])
 
-    def step(self, terms: list[Term], steady: list[Term], springs: np.ndarray, strays: np.ndarray) -> np.ndarray:
+    def solve(
+        self,
+        within_slices: list[Residual],
+        between_slices: list[Residual],
+        prior_precision: np.ndarray,
+        from_prior_mean: np.ndarray,
+    ) -> np.ndarray:
         """The change of the coefficients.
 
-        steady: terms whose misfit is to differ little from one slice to the next. Their weights are those of the pairs.
-        springs: (4, waves) the precision of a prior on the coefficients, from which they now lie by `strays`.
+        between_slices: it is their differences from slice to slice that are to be small.
+        prior_precision: (4, terms) of the coefficients, which now lie `from_prior_mean`.
         """
-        frames, slices, _, _waves = self.shape
+        frames, slices = self.shape[:2]
         lines = self.bases.shape[-1]
-        pull = np.zeros((5, frames, slices, lines))
-        own: dict[tuple[int, int], np.ndarray] = {}
-        across: dict[tuple[int, int], np.ndarray] = {}
+        sums = _LineSums(frames, slices, lines)
+        for residual in within_slices:
+            sums.add_within_slices(residual)
+        if slices > 1:
+            for residual in between_slices:
+                sums.add_between_slices(residual)
 
-        def add(to: dict[tuple[int, int], np.ndarray], a: int, b: int, values: np.ndarray) -> None:
-            to[a, b] = to.get((a, b), 0) + values
+        mirrored = {(b, a): values for (a, b), values in sums.hessian.items()}
+        self.precision[:] = np.diag(prior_precision.ravel())
+        self._add_blocks(sums.hessian | mirrored, self.precision)
+        coupling = np.zeros_like(self.precision[:, 1:])
+        self._add_blocks(sums.coupling, coupling)
 
-        for term in terms:
-            shape, rule = term.misfit.shape, "fsl,fsl->fsl" if term.misfit.ndim == 3 else "fsnl,fsnl->fsl"
-            slopes = {field: np.broadcast_to(slope, shape) for field, slope in term.slopes.items()}
-            for a, slope in slopes.items():
-                weighted = slope * term.weight
-                pull[a] -= np.einsum(rule, weighted, term.misfit)
-                for b in (b for b in slopes if b >= a):
-                    add(own, a, b, np.einsum(rule, weighted, slopes[b]))
-        for term in steady if slices > 1 else ():
-            weight = np.pad(np.broadcast_to(term.weight, (frames, slices - 1, lines)), ((0, 0), (1, 1), (0, 0)))
-            tension = weight * np.diff(term.misfit, axis=1, prepend=0, append=0)
-            slopes = {field: np.broadcast_to(slope, term.misfit.shape) for field, slope in term.slopes.items()}
-            for a in slopes:
-                pull[a] += slopes[a] * np.diff(tension, axis=1)
-            for a, b in product(slopes, slopes):
-                add(across, a, b, -weight[:, 1:-1] * slopes[a][:, :-1] * slopes[b][:, 1:])
-                if b >= a:
-                    add(own, a, b, (weight[:, 1:] + weight[:, :-1]) * slopes[a] * slopes[b])
+        gradient = prior_precision * from_prior_mean
+        for field, unknown in enumerate(_UNKNOWN_OF_FIELD):
+            gradient[:, :, unknown] += sums.gradient[field] @ self.bases[field].T / lines
+        right_side = -gradient.reshape(frames, slices, -1)
+        return _solve_block_tridiagonal(self.precision, coupling, right_side).reshape(self.shape)
 
-        own |= {(b, a): values for (a, b), values in own.items()}
-        self.information[:] = np.diag(springs.ravel())
-        self._add_blocks(own, self.information)
-        self._add_blocks(across, upper := np.zeros_like(self.information[:, 1:]))
-        right = -springs * strays
-        for field, free in enumerate(_FREE):
-            right[:, :, free] += pull[field] @ self.bases[field].T / lines
-        return _solve(self.information, upper, right.reshape(frames, slices, -1)).reshape(self.shape)
-
-    def _add_blocks(self, entries: dict[tuple[int, int], np.ndarray], to: np.ndarray) -> None:
-        frames, slices, waves = *to.shape[:2], self.shape[-1]
-        blocks = to.reshape(frames, slices, 4, waves, 4, waves)
-        for (a, b), values in entries.items():
-            flat = values.reshape(frames * slices, -1) @ self._products[a, b]
-            blocks[:, :, _FREE[a], :, _FREE[b]] += flat.reshape(frames, slices, waves, waves)
+    def _add_blocks(self, by_fields: dict[tuple[int, int], np.ndarray], total: np.ndarray) -> None:
+        """Project second derivatives on the lines onto the coefficients, and add them to `total`."""
+        frames, slices = total.shape[:2]
+        terms = self.shape[-1]
+        blocks = total.reshape(frames, slices, UNKNOWNS, terms, UNKNOWNS, terms)
+        for (a, b), values in by_fields.items():
+            block = values.reshape(frames * slices, -1) @ self._basis_products[a, b]
+            row, column = _UNKNOWN_OF_FIELD[a], _UNKNOWN_OF_FIELD[b]
+            blocks[:, :, row, :, column] += block.reshape(frames, slices, terms, terms)
 
 
-def _solve(diagonal: np.ndarray, upper: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Each frame's block-tridiagonal system, as a band."""
-    frames, slices, size = right.shape
-    rows = np.zeros((slices, size, 3 * size))
-    band = np.lib.stride_tricks.as_strided(
-        rows, (slices, size, 2 * size), (rows.strides[0], rows.strides[1] + rows.itemsize, rows.itemsize)
-    )
+class _LineSums:
+    """The derivatives of the weighted sum of squares by the fields, on each line.
+
+    gradient: (5, frames, slices, lines).
+    hessian: (frames, slices, lines) for fields a <= b of one slice.
+    coupling: (frames, slices - 1, lines) for field a of one slice and b of the next.
+    """
+
+    def __init__(self, frames: int, slices: int, lines: int) -> None:
+        self.gradient = np.zeros((_FIELDS, frames, slices, lines))
+        self.hessian: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.zeros((frames, slices, lines)))
+        self.coupling: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.zeros((frames, slices - 1, lines)))
+
+    def add_within_slices(self, residual: Residual) -> None:
+        per_line = "fsl,fsl->fsl" if residual.value.ndim == 3 else "fsnl,fsnl->fsl"
+        derivatives = residual.derivatives()
+        for a, by_a in derivatives.items():
+            weighted = by_a * residual.weight
+            self.gradient[a] += np.einsum(per_line, weighted, residual.value)
+            for b, by_b in derivatives.items():
+                if a <= b:
+                    self.hessian[a, b] += np.einsum(per_line, weighted, by_b)
+
+    def add_between_slices(self, residual: Residual) -> None:
+        differences = np.diff(residual.value, axis=1)
+        weight = np.broadcast_to(residual.weight, differences.shape)
+        past_both_ends = ((0, 0), (1, 1), (0, 0))
+        padded_weight = np.pad(weight, past_both_ends)
+        weight_of_slice = padded_weight[:, 1:] + padded_weight[:, :-1]
+        by_value = -np.diff(np.pad(weight * differences, past_both_ends), axis=1)
+
+        derivatives = residual.derivatives()
+        for a, by_a in derivatives.items():
+            self.gradient[a] += by_a * by_value
+        for (a, by_a), (b, by_b) in product(derivatives.items(), repeat=2):
+            self.coupling[a, b] -= weight * by_a[:, :-1] * by_b[:, 1:]
+            if a <= b:
+                self.hessian[a, b] += weight_of_slice * by_a * by_b
+
+
+def _solve_block_tridiagonal(diagonal: np.ndarray, upper: np.ndarray, right_side: np.ndarray) -> np.ndarray:
+    """Each frame's symmetric system of blocks (frames, slices, n, n), as a band matrix."""
+    frames, slices, size = right_side.shape
+    bands = min(2, slices) * size
+    # Row i of the matrix, from its diagonal on, is column i of LAPACK's lower band.
+    rows = np.arange(size)
+    columns = rows + np.arange(bands)[:, None]
+    block_rows = np.zeros((slices, size, 3 * size))
     solution = np.empty((frames, slices * size))
     for frame in range(frames):
-        rows[:, :, :size], rows[:-1, :, size : 2 * size] = diagonal[frame], upper[frame]
-        lower = band.reshape(slices * size, -1).T[: slices * size]
-        solution[frame] = solveh_banded(lower, right[frame].ravel(), lower=True, check_finite=False)
+        block_rows[:, :, :size] = diagonal[frame]
+        block_rows[:-1, :, size : 2 * size] = upper[frame]
+        band = block_rows[:, rows, columns].swapaxes(0, 1).reshape(bands, -1)
+        solution[frame] = solveh_banded(band, right_side[frame].ravel(), lower=True, check_finite=False)
     return solution

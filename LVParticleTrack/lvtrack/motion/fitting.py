@@ -1,7 +1,6 @@
-"""One elastic wall, fitted to the contours and the images together.
+"""One elastic wall, fitted to the contours and the images together by Gauss-Newton steps.
 
-Each image shows the tissue from some height at ED. The unknown is where that tissue lies in it. Every piece of evidence
-counts by its precision, and only in the direction that it speaks of: a contour says nothing of sliding along itself.
+Each image shows the tissue from some height at ED. The unknown is where that tissue lies in it.
 """
 
 from dataclasses import dataclass
@@ -12,16 +11,36 @@ from lvtrack.model import polar
 from lvtrack.model.motion import linear_weights
 from lvtrack.model.wall_stack import WallStack
 from lvtrack.motion import constants as tuned
-from lvtrack.motion.descent import origins_mm
-from lvtrack.motion.equations import ENDO, EPI, SHEAR, TURN, TURN_SLOPE, Equations, Term
-from lvtrack.motion.prediction import Prediction, drawn_images
-from lvtrack.motion.texture import ANGLES, Texture, finer
+from lvtrack.motion.deformation import Deformation
+from lvtrack.motion.equations import (
+    ENDO,
+    EPI,
+    ROTATION,
+    ROTATION_SLOPE,
+    SHEAR,
+    UNKNOWNS,
+    NormalEquations,
+    Residual,
+)
+from lvtrack.motion.texture import LINES, Texture, on_fine_lines
+from lvtrack.motion.tissue import Tissue
 from lvtrack.runtime.progress import Progress
+
+_MEAN = 0
+_FIRST_HARMONIC = [1, 1 + tuned.HARMONICS]
+"""Among a field's coefficients."""
+_ARCS = 12
+"""A stretch's standard deviation is that of its mean over two of so many arcs: an AHA segment."""
+_STAGE = "Matching the wall with ED"
 
 
 @dataclass(frozen=True)
 class Parts:
-    """What the fit may use. search: for large sliding. texture: the fine match. slices: their coupling."""
+    """What the fit may use.
+
+    search: for large sliding. texture: the fine match of the images.
+    incompressible: sectors keep their area. slices: neighbours are coupled.
+    """
 
     search: bool = True
     texture: bool = True
@@ -31,122 +50,105 @@ class Parts:
 
 def fit(
     stack: WallStack, heights_mm: np.ndarray, twist_rad: np.ndarray, parts: Parts, progress: Progress
-) -> tuple[Prediction, np.ndarray]:
-    """The deformation, and the deviation (frames, slices, lines) of the log stretch round each ring."""
-    wall = _Wall(stack, heights_mm, twist_rad, parts)
-    equations = Equations(stack.cine.frames, len(stack.z_mm), ANGLES, tuned.HARMONICS)
-    texture = Texture(stack, wall.origin_mm, *wall.ed_mm)
-    coefficients = np.zeros(equations.shape)
-    coefficients[:, :, TURN, 0] = wall.twist_rad[..., 0]
-    expected, springs = coefficients.copy(), np.zeros(equations.shape[2:])
-    springs[TURN] = tuned.SLIDING_RAD**-2
-    # One wave of turn round the ring is only a move of its centre, as beside a still sector, so it is nearly free.
-    springs[TURN, [0, 1, 1 + tuned.HARMONICS]] = tuned.TURN_RAD**-2, *[tuned.OFF_CENTRE_RAD**-2] * 2
-    drawn = np.log(wall.drawn_mm.mean(axis=-1) / wall.ed_mm.mean(axis=-1))
-    coefficients[:, :, :2, 0] = _filled(np.moveaxis(drawn, 0, -1), wall.drawn, stack.z_mm)
-    stages = ["contours", *["search"] * parts.search, *["texture" if parts.texture else "contours"] * tuned.ROUNDS]
-    for done, stage in enumerate(stages):
-        progress(done / len(stages), "Matching the wall with ED")
-        fields = equations.fields(coefficients)
-        borders_mm = wall.ed_mm * np.exp(fields[:2])
-        terms, steady = wall.terms(fields, borders_mm)
-        if stage == "search":
-            slide_rad, precision = texture.slides(wall.centre_mm, borders_mm, fields)
-            found_rad, weight = fields[TURN] + slide_rad, tuned.SEARCH_LOOKS * precision * wall.within[..., None]
-        if stage == "search" or (parts.search and done and not parts.texture):
-            terms.append(Term(fields[TURN] - found_rad, {TURN: 1.0}, weight))
-        if stage == "texture":
-            terms.append(texture.match(wall.centre_mm, borders_mm, fields, wall.within))
-        change = equations.step(terms, steady, springs, coefficients - expected)
-        # Noise in the gradients makes each step fall short.
-        change *= tuned.OVERSHOOT if stage == "texture" and done < len(stages) - 1 else 1
-        reach = np.abs(equations.fields(change)[:4]).max(axis=(0, 3))
-        coefficients += change / np.maximum(reach / tuned.LONGEST_STEP, 1)[..., None, None]
+) -> tuple[Deformation, np.ndarray]:
+    """The deformation, and the standard deviation (frames, slices, lines) of its log stretch."""
+    tissue = Tissue(stack, heights_mm, twist_rad)
+    texture = Texture(stack, tissue.origin_mm, tissue.ed_borders_mm, tissue.centre_mm)
+    solver = _GaussNewton(tissue, parts)
 
-    fields = equations.fields(coefficients)
-    endo_mm, epi_mm = wall.ed_mm * np.exp(fields[:2])
-    wall_ratio = np.maximum(
-        (epi_mm**2 - endo_mm**2) / (wall.ed_mm[1] ** 2 - wall.ed_mm[0] ** 2), tuned.LEAST_WALL_RATIO
+    progress(0, _STAGE)
+    solver.iterate([])
+    sliding = _Sliding(tissue, texture, solver.fields) if parts.search else None
+    if sliding:
+        solver.iterate([sliding.residual(solver.fields)])
+    for done in range(tuned.ROUNDS):
+        progress((done + 1) / (tuned.ROUNDS + 1), _STAGE)
+        fields = solver.fields
+        if parts.texture:
+            is_last = done == tuned.ROUNDS - 1
+            images = texture.residual(tissue.borders_mm(fields), fields, tissue.seen_at_ed)
+            solver.iterate([images], relaxation=1 if is_last else tuned.OVER_RELAXATION)
+        else:
+            solver.iterate([sliding.residual(fields)] if sliding else [])
+    return _on_ed_slices(stack, tissue, heights_mm, solver)
+
+
+class _Sliding:
+    """The rotation that a search of the images finds. It may be too large for the fine match."""
+
+    def __init__(self, tissue: Tissue, texture: Texture, fields: np.ndarray) -> None:
+        further_rad, precision = texture.search(tissue.borders_mm(fields), fields)
+        self._rotation_rad = fields[ROTATION] + further_rad
+        self._weight = tuned.SEARCH_SAMPLES * precision * tissue.seen_at_ed[..., None]
+
+    def residual(self, fields: np.ndarray) -> Residual:
+        return Residual(fields[ROTATION] - self._rotation_rad, {ROTATION: 1.0}, self._weight)
+
+
+class _GaussNewton:
+    """It starts from the contours' sizes and the expected twist. `fields` is where it has come to."""
+
+    def __init__(self, tissue: Tissue, parts: Parts) -> None:
+        self._tissue = tissue
+        self._parts = parts
+        frames, slices = tissue.origin_mm.shape
+        self._equations = NormalEquations(frames, slices, LINES, tuned.HARMONICS)
+
+        self._prior_mean = np.zeros(self._equations.shape)
+        self._prior_mean[:, :, ROTATION, _MEAN] = tissue.twist_rad
+        self._prior_precision = np.zeros(self._equations.shape[2:])
+        self._prior_precision[ROTATION] = tuned.SLIDING_SD_RAD**-2
+        self._prior_precision[ROTATION, _MEAN] = tuned.ROTATION_SD_RAD**-2
+        # It only moves the ring's centre, as beside a still sector, so it is nearly free.
+        self._prior_precision[ROTATION, _FIRST_HARMONIC] = tuned.OFF_CENTRE_SD_RAD**-2
+
+        self._coefficients = self._prior_mean.copy()
+        self._coefficients[:, :, [ENDO, EPI], _MEAN] = tissue.contoured_log_ratios()
+        self.fields = self._equations.fields(self._coefficients)
+
+    def iterate(self, of_images: list[Residual], relaxation: float = 1) -> None:
+        """Take one step, under the tissue's own residuals and those of the images."""
+        within_slices, between_slices = self._tissue.residuals(
+            self.fields, self._parts.incompressible, self._parts.slices
+        )
+        change = relaxation * self._equations.solve(
+            within_slices + of_images,
+            between_slices,
+            self._prior_precision,
+            self._coefficients - self._prior_mean,
+        )
+        length = np.abs(self._equations.fields(change)[:UNKNOWNS]).max(axis=(0, 3))
+        self._coefficients += change / np.maximum(length / tuned.LONGEST_STEP, 1)[..., None, None]
+        self.fields = self._equations.fields(self._coefficients)
+
+    def stretch_sd(self) -> np.ndarray:
+        """(frames, slices, LINES) of the log stretch round the mid-wall, at the last step."""
+        bases = self._equations.bases
+        by_line = np.vstack([bases[ENDO] / 2, bases[EPI] / 2, bases[ROTATION_SLOPE], np.zeros_like(bases[SHEAR])])
+        by_arc = by_line.reshape(len(by_line), _ARCS, -1).mean(axis=-1)
+        jacobian = (by_arc + np.roll(by_arc, 1, axis=1)) / 2
+        solved = np.linalg.solve(self._equations.precision, jacobian[None, None])
+        return on_fine_lines(np.sqrt(np.sum(jacobian * solved, axis=-2)))
+
+
+def _on_ed_slices(
+    stack: WallStack, tissue: Tissue, heights_mm: np.ndarray, solver: _GaussNewton
+) -> tuple[Deformation, np.ndarray]:
+    """What was found for each image's tissue, interpolated onto the tissue of the ED slices."""
+    weights = np.array([linear_weights(stack.z_mm, origin_mm) for origin_mm in tissue.origin_mm])
+
+    def resampled(values: np.ndarray) -> np.ndarray:
+        return weights @ values[..., :: LINES // polar.LINES]
+
+    fields = solver.fields
+    endo_mm2, epi_mm2 = tissue.borders_mm(fields) ** 2
+    ed_endo_mm2, ed_epi_mm2 = tissue.ed_borders_mm**2
+    wall_ratio = (epi_mm2 - endo_mm2) / (ed_epi_mm2 - ed_endo_mm2)
+    deformation = Deformation(
+        shift_mm=np.dstack([weights @ tissue.shift_mm, heights_mm - stack.z_mm]),
+        rotation_rad=resampled(fields[ROTATION]),
+        endo_ratio=resampled(np.exp(fields[ENDO])),
+        wall_ratio=resampled(np.maximum(wall_ratio, tuned.LEAST_WALL_RATIO)),
+        shear_rad=resampled(fields[SHEAR]),
     )
-    found = fields[TURN], np.exp(fields[ENDO]), wall_ratio, fields[SHEAR], _deviation(equations)
-    onto_rings = np.array([linear_weights(stack.z_mm, own_mm) for own_mm in wall.origin_mm])
-    *others, deviation = (onto_rings @ part[..., :: ANGLES // polar.LINES] for part in found)
-    return Prediction(np.dstack([onto_rings @ wall.shift_mm, heights_mm - stack.z_mm]), *others), deviation
-
-
-class _Wall:
-    """The tissue in each image, and what its contours and its elasticity ask of it.
-
-    ed_mm, drawn_mm: (2, frames, slices, ANGLES) both borders' radii: that tissue's at ED, and the image's own.
-    within, drawn: (frames, slices) whether that tissue was seen at ED, and whether the contours are to be used too.
-    """
-
-    def __init__(self, stack: WallStack, heights_mm: np.ndarray, twist_rad: np.ndarray, parts: Parts) -> None:
-        self.origin_mm, self._parts, self._spacing_mm = origins_mm(stack, heights_mm), parts, stack.spacing_mm
-        ed_centre_mm, endo_mm, wall_mm2 = stack.ed_shape(self.origin_mm)
-        self.ed_mm = finer(np.stack([endo_mm, np.sqrt(endo_mm**2 + wall_mm2)]))
-        self.drawn_mm = finer(np.stack([stack.endo_mm, stack.epi_mm]))
-        beyond_mm = np.abs(self.origin_mm - self.origin_mm.clip(0, stack.z_mm[-1]))
-        self.within = beyond_mm < tuned.MOST_BEYOND_SLICES * stack.spacing_mm
-        self.drawn = drawn_images(stack, self.within, endo_mm, wall_mm2)
-        self.shift_mm = _filled(stack.centre_mm - ed_centre_mm, self.drawn, stack.z_mm)
-        self.centre_mm = ed_centre_mm + self.shift_mm
-        turns = [np.interp(z_mm, stack.z_mm, turn) for z_mm, turn in zip(self.origin_mm, twist_rad, strict=True)]
-        self.twist_rad = np.array(turns)[..., None]
-        # A border that slopes through a thick slice is blurred, and its tissue's ED radius depends on the descent.
-        taper = np.gradient(self.ed_mm, stack.spacing_mm, axis=2) if len(stack.z_mm) > 1 else 0.0
-        self._border_mm = np.hypot(tuned.BORDER_MM, tuned.HEIGHT_MM * taper) + 0 * self.ed_mm
-
-    def terms(self, fields: np.ndarray, borders_mm: np.ndarray) -> tuple[list[Term], list[Term]]:
-        """Those within each image, and those that are to be steady from slice to slice."""
-        terms = [self._contour(border, fields, borders_mm[border]) for border in (ENDO, EPI)]
-        (inner, outer), (ed_inner, ed_outer) = borders_mm**2, self.ed_mm**2
-        spacing = np.maximum(1 + fields[TURN_SLOPE], 0.3)
-        stretch = np.log(spacing * np.sqrt((inner + outer) / (ed_inner + ed_outer)))
-        of_stretch = {ENDO: inner / (inner + outer), EPI: outer / (inner + outer), TURN_SLOPE: 1 / spacing}
-        # The mean over the ring is the long axis's business, and is left free here.
-        area = (outer - inner) / (ed_outer - ed_inner) * spacing
-        scale = 2 * spacing / (ed_outer - ed_inner)
-        of_area = {ENDO: -inner * scale, EPI: outer * scale, TURN_SLOPE: area / spacing}
-        usual = np.array([np.median(own[used].mean(axis=-1)) for own, used in zip(area, self.drawn, strict=True)])
-        # The model's error grows with the deformation, so a wall at rest is held far more firmly.
-        size = np.sqrt(np.square(stretch).mean(axis=(1, 2), keepdims=True))
-        slack = tuned.AREA_AT_REST + tuned.AREA_PER_STRETCH * size if self._parts.incompressible else 10.0
-        ease = np.clip(size / tuned.BEATING_STRETCH, tuned.EASE_AT_REST, 1)
-        # Its tails are heavy: slight unevenness is mostly error, but a sector that stands out is let be.
-        uneven = stretch - stretch.mean(axis=-1, keepdims=True)
-        slide = fields[TURN] - self.twist_rad
-        terms += [
-            Term(area - usual[:, None, None], of_area, slack**-2),
-            Term(fields[SHEAR], {SHEAR: 1.0}, (np.sqrt(ease) * tuned.SHEAR_RAD) ** -2),
-            Term(uneven, of_stretch, np.hypot(ease * tuned.STRETCH_AROUND, tuned.UNEVEN_TAIL * uneven) ** -2),
-        ]
-        firmness = (1 if self._parts.slices else 1e-3) * 10 / self._spacing_mm
-        return terms, [
-            Term(stretch, of_stretch, firmness / (ease * tuned.STRETCH_ALONG) ** 2),
-            Term(slide, {TURN: 1.0}, firmness / tuned.TURN_ALONG_RAD**2),
-        ]
-
-    def _contour(self, border: int, fields: np.ndarray, radii_mm: np.ndarray) -> Term:
-        """The gap to the drawn border. Its corners and bends also say where along it the tissue lies."""
-        side, drawn_mm = border - 0.5, self.drawn_mm[border]
-        angles = polar.line_angles(ANGLES) + fields[TURN] + side * fields[SHEAR]
-        before_mm, at_mm, after_mm = (polar.radius_at(drawn_mm, angles + step) for step in (-0.15, 0, 0.15))
-        slope_mm, gap_mm = (before_mm - after_mm) / 0.3, radii_mm - at_mm
-        weight = self.drawn[..., None] / (self._border_mm[border] ** 2 + gap_mm**2 / 4)
-        return Term(gap_mm, {border: radii_mm, TURN: slope_mm, SHEAR: side * slope_mm}, weight)
-
-
-def _filled(values: np.ndarray, known: np.ndarray, z_mm: np.ndarray) -> np.ndarray:
-    """Values (frames, slices, n), with those of the images that are not `known` taken from their neighbours."""
-    return np.array([linear_weights(z_mm, z_mm[used]) @ own[used] for own, used in zip(values, known, strict=True)])
-
-
-def _deviation(equations: Equations) -> np.ndarray:
-    """(frames, slices, ANGLES) of the log stretch round the mid-wall, averaged over 60 degrees."""
-    bases = equations.bases
-    rows = np.vstack([bases[ENDO] / 2, bases[EPI] / 2, bases[TURN_SLOPE], 0 * bases[SHEAR]])
-    rows = rows.reshape(len(rows), 12, -1).mean(axis=-1)
-    rows = (rows + np.roll(rows, 1, axis=1)) / 2
-    variance = np.sum(rows * np.linalg.solve(equations.information, rows[None, None]), axis=-2)
-    return finer(np.sqrt(variance))
+    return deformation, resampled(solver.stretch_sd())

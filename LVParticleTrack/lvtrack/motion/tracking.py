@@ -12,7 +12,8 @@ from lvtrack.model.contours import Contours
 from lvtrack.model.motion import Motion
 from lvtrack.model.wall_stack import WallStack, build_stack
 from lvtrack.motion import constants as tuned
-from lvtrack.motion import descent, prediction, twist
+from lvtrack.motion import descent, twist
+from lvtrack.motion.deformation import Deformation
 from lvtrack.motion.fitting import Parts, fit
 from lvtrack.runtime.progress import Progress, portion, silent
 
@@ -68,7 +69,7 @@ def estimate_motion(
     if options.follow_contours:
         deformation, stretch_sd = _fit_elastic_wall(stack, options, progress)
     else:
-        deformation, stretch_sd = prediction.at_rest(stack), None
+        deformation, stretch_sd = Deformation.at_rest(stack), None
     positions_mm = deformation.positions_mm(stack, stack.z_mm)
     if options.features:
         from lvtrack.published.zhu2008 import t_step
@@ -95,9 +96,7 @@ def estimate_motion(
     return Motion(wall_mm, ed_frame, base_descent_mm, stretch_sd)
 
 
-def _fit_elastic_wall(
-    stack: WallStack, options: MotionOptions, progress: Progress
-) -> tuple[prediction.Prediction, np.ndarray]:
+def _fit_elastic_wall(stack: WallStack, options: MotionOptions, progress: Progress) -> tuple[Deformation, np.ndarray]:
     """The deformation, and the standard deviation (frames, slices, lines) of its log stretch."""
     images = stack.has_ring.shape
     through_plane = options.through_plane and len(stack.z_mm) >= descent.LEAST_RINGS
@@ -107,7 +106,7 @@ def _fit_elastic_wall(
     twist_rad = twist.twist_rad(stack, heights_mm) if options.twist else np.zeros(images)
     deformation, stretch_sd = fit(stack, heights_mm, twist_rad, options.parts, progress)
     if through_plane and options.conserve_volume:
-        deformation = prediction.conserve_volume(stack, deformation)
+        deformation = deformation.conserving_volume(stack)
     return deformation, stretch_sd
 
 
