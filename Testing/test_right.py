@@ -180,7 +180,7 @@ def test_adapting_learns_a_labs_right_ventricle(cine, both, tmp_path):
     given = lvtrack.track(plain.cine, labels=narrowed(plain, (0, 1)), rv=True)
     lvtrack.save(given, tmp_path / "one", inputs=images)
     found = adapt([tmp_path / "one"] * 3)
-    assert found.after[-2] > found.before[-2] + 0.015
+    assert found.after["RV Dice"] > found.before["RV Dice"] + 0.015
     (tmp_path / "model").write_bytes(encode_model(found.model, {}))
     assert read_model(tmp_path / "model") == found.model
     adapted = lvtrack.track(plain.cine, rv=True, model=tmp_path / "model")

@@ -52,10 +52,12 @@ def place(loader: Loading.Loader, opened: Opened, study: Study | None = None) ->
     result = opened.outcome.result
     if study:
         study.checkExists()
-        study.body, study.norms = opened.origin.body, opened.origin.norms
+        study.body = opened.origin.body
+        study.norms = opened.origin.norms
     else:
         study = loader.fromImages(result.cine, opened.images, name_of([opened.folder]), opened.origin)
-    study.settings, study.frame = result.settings, result.volumes.ed_frame
+    study.settings = result.settings
+    study.frame = result.volumes.ed_frame
     if result.edits.follow or study.reference("Follow"):
         PointLists.writePoints(study.followList(), result.edits.follow, study.space)
     Outputs.showBorders(study, opened.outcome)

@@ -7,6 +7,7 @@ from LVParticleTrackLib import Folders
 from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
 from lvtrack.cohort.cohort import MEMBERS, listed_in, results_in
+from lvtrack.export.report.index import WORST_SCORE, Listed
 from lvtrack.store.run import read_run
 
 
@@ -21,21 +22,34 @@ class Entry:
     reviewed: bool = False
     failure: str = ""
 
+    @property
+    def isWaiting(self) -> bool:
+        return not (self.reviewed or self.failure)
+
 
 def isCohort(path: Path) -> bool:
     """A study's own folder may hold one result, and is no cohort for that."""
-    return path.is_dir() and not read_run(path) and ((path / MEMBERS).exists() or len(results_in(path)) > 1)
+    if not path.is_dir() or read_run(path):
+        return False
+    return (path / MEMBERS).exists() or len(results_in(path)) > 1
 
 
 def readEntries(cohort: Path) -> list[Entry]:
     """The most doubtful first, with no score as the worst, and those that failed last."""
-    entries = [
-        Entry(each.name, folder, each.metrics.get("review_score"), each.metrics["ef_percent"], each.reviewed)
-        if each.metrics
-        else Entry(each.name, folder, failure=each.message)
-        for folder, each in listed_in(cohort.resolve()).items()
-    ]
-    return sorted(entries, key=lambda entry: (bool(entry.failure), -(1.0 if entry.score is None else entry.score)))
+    entries = [_entry(folder, listed) for folder, listed in listed_in(cohort.resolve()).items()]
+    return sorted(entries, key=_reviewOrder)
+
+
+def _entry(folder: Path, listed: Listed) -> Entry:
+    metrics = listed.metrics
+    if not metrics:
+        return Entry(listed.name, folder, failure=listed.message)
+    return Entry(listed.name, folder, metrics.get("review_score"), metrics["ef_percent"], listed.reviewed)
+
+
+def _reviewOrder(entry: Entry) -> tuple[bool, float]:
+    score = WORST_SCORE if entry.score is None else entry.score
+    return bool(entry.failure), -score
 
 
 class Worklist:
@@ -53,10 +67,11 @@ class Worklist:
         """The next row that waits for review, going round to those that were passed over."""
         rows = list(range(len(self.entries)))
         others = rows if row is None else rows[row + 1 :] + rows[:row]
-        return next((n for n in others if not (self.entries[n].reviewed or self.entries[n].failure)), None)
+        return next((other for other in others if self.entries[other].isWaiting), None)
 
     def markSaved(self, study: Study) -> None:
-        if (row := self.rowOf(study)) is not None and study.memory.result:
+        row = self.rowOf(study)
+        if row is not None and study.memory.result:
             efPercent = study.memory.result.volumes.ef_percent
             self.entries[row] = replace(self.entries[row], reviewed=True, efPercent=efPercent, failure="")
 
@@ -73,9 +88,11 @@ class Worklist:
 
     def take(self, row: int) -> Task[Folders.Opened]:
         """What was read ahead, unless someone has saved in that folder since."""
-        folder, ahead = self.entries[row].folder, self._ahead
+        folder = self.entries[row].folder
+        ahead = self._ahead
         if ahead and ahead.folder == folder:
             self._ahead = None
-            if (run := read_run(folder)) and run.revision in ahead.seen.values():
+            run = read_run(folder)
+            if run and run.revision in ahead.seen.values():
                 return ahead
         return (yield lambda progress: Folders.read(folder, None, progress))

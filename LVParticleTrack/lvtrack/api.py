@@ -94,18 +94,33 @@ def track(
     rv: whether to find the right ventricle too.
     progress: called with the fraction done and the stage's name.
     """
-    lab_model = None if model is None else read_model(_path(model))
-    settings = Settings(method, seed, strain, papillary, enhanced_resampling, lab_model, long_axis is not False, rv)
-    landmarks, followed = to_landmarks(_points(points)), _points(follow)
+    settings = Settings(
+        method=method,
+        seed=seed,
+        strain=strain,
+        papillary=papillary,
+        enhanced_resampling=enhanced_resampling,
+        model=None if model is None else read_model(_path(model)),
+        long_axis=long_axis is not False,
+        rv=rv,
+    )
+    landmarks = to_landmarks(_points(points))
+    followed = _points(follow)
     if not isinstance(cine, Cine):
         cine = read(cine, spacing_mm=spacing_mm)
     elif spacing_mm is not None:
         raise LVTrackError("A cine carries its own spacing. Give `spacing_mm` only with an array.")
-    sources = [*_label_sources(labels), *([] if first_labels is None else [(0, _numbers(first_labels))])]
-    given = _labels(sources, cine, settings.papillary, bool(rv)) if sources else None
-    progress = _checked(progress or silent, Callable, "`progress` must be a function")
+    sources = _label_sources(labels)
+    if first_labels is not None:
+        sources.append((0, _numbers(first_labels)))
     return pipeline.analyse(
-        cine, landmarks, settings, long_axis=_views(long_axis), labels=given, follow=followed, progress=progress
+        cine,
+        landmarks,
+        settings,
+        labels=_labels(sources, cine, settings.papillary, bool(rv)) if sources else None,
+        long_axis=_views(long_axis),
+        follow=followed,
+        progress=_progress(progress),
     )
 
 
@@ -163,7 +178,9 @@ def save(
 
 def load(folder: PathLike, cine: Cine | None = None) -> Result:
     """Open a result folder. Give the `cine` where the folder does not know where its images are."""
-    return open_result(_path(folder), _checked(cine, Cine | None, "Give the cine that `lvtrack.read` returns"))[0]
+    _checked(cine, Cine | None, "Give the cine that `lvtrack.read` returns")
+    result, _ = open_result(_path(folder), cine)
+    return result
 
 
 def compare(
@@ -172,8 +189,12 @@ def compare(
     """What `agreement.json` would hold. With `folder`, it writes there what `lvtrack compare` writes."""
     from lvtrack.cohort.compare import compare
 
-    progress = _checked(progress or silent, Callable, "`progress` must be a function")
-    return compare(_path(cohort), _path(reference), None if folder is None else _path(folder), progress)
+    output = None if folder is None else _path(folder)
+    return compare(_path(cohort), _path(reference), output, _progress(progress))
+
+
+def _progress(progress: Progress | None) -> Progress:
+    return _checked(progress or silent, Callable, "`progress` must be a function")
 
 
 def _checked(value: Any, kind: Any, demand: str) -> Any:
@@ -198,49 +219,63 @@ def _path(path: PathLike) -> Path:
 
 
 def _paths(source: Paths) -> tuple[Path, ...]:
-    return tuple(map(_path, source if isinstance(source, Iterable) and not isinstance(source, str) else [source]))
+    if isinstance(source, Iterable) and not isinstance(source, str):
+        return tuple(map(_path, source))
+    return (_path(source),)
 
 
 def _points(points: Points) -> list[Labelled]:
+    if points is None:
+        return []
     if isinstance(points, str | os.PathLike):
         return read_points(Path(points))
-    labelled, pairs = [], () if points is None else points.items() if isinstance(points, Mapping) else points
-    for pair in _checked(pairs, Iterable, "Give points as a file, a dictionary or pairs"):
-        if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[0], str)):
-            raise LVTrackError('Give each point as a label and its position, such as ("base", (x, y, z)).')
-        position_mm = _numbers(pair[1])
-        if position_mm.shape != (3,) or not np.isfinite(position_mm).all():
-            raise LVTrackError(f"The point {pair[0]!r} is {pair[1]!r}. Give three finite LPS coordinates in mm.")
-        labelled.append((pair[0], tuple(position_mm.tolist())))
-    return labelled
+    pairs = points.items() if isinstance(points, Mapping) else points
+    return [_point(pair) for pair in _checked(pairs, Iterable, "Give points as a file, a dictionary or pairs")]
+
+
+def _point(pair: Any) -> Labelled:
+    if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[0], str)):
+        raise LVTrackError('Give each point as a label and its position, such as ("base", (x, y, z)).')
+    label, position = pair
+    position_mm = _numbers(position)
+    if position_mm.shape != (3,) or not np.isfinite(position_mm).all():
+        raise LVTrackError(f"The point {label!r} is {position!r}. Give three finite LPS coordinates in mm.")
+    return label, tuple(position_mm.tolist())
 
 
 def _views(given: Any) -> tuple[Cine, ...]:
-    parts = [] if isinstance(given, bool | None) else given if isinstance(given, list | tuple) else [given]
+    if isinstance(given, bool | None):
+        return ()
+    parts = given if isinstance(given, list | tuple) else [given]
     return read_views([part if isinstance(part, Cine) else _path(part) for part in parts])
 
 
 def _label_sources(labels: GivenLabels) -> list[tuple[int | None, Any]]:
+    """Each file or array, with its frame if that was given."""
+    if labels is None:
+        return []
     if isinstance(labels, Mapping):
-        return [
-            (_checked(frame, Integral, "Give labels by their frame's number"), own) for frame, own in labels.items()
-        ]
+        for frame in labels:
+            _checked(frame, Integral, "Give labels by their frame's number")
+        return list(labels.items())
     if isinstance(labels, np.ndarray):
         return [(None, labels)]
-    return [] if labels is None else [(file.frame, file.path) for file in map(LabelFile.of, _paths(labels))]
+    return [(file.frame, file.path) for file in map(LabelFile.of, _paths(labels))]
 
 
 def _labels(sources: list[tuple[int | None, Any]], cine: Cine, papillary: str, rv: bool) -> Labels:
     from lvtrack.readers.labels import Layer, joined, labels_from_arrays, labels_from_file
 
-    arrays = [(frame, own) for frame, own in sources if isinstance(own, np.ndarray)]
-    if any(own.dtype.kind not in "buif" for _, own in arrays):
-        raise LVTrackError("An array of labels must hold numbers.")
-    files = ((frame, _path(own)) for frame, own in sources if not isinstance(own, np.ndarray))
-    parts = [
-        labels_from_arrays(cine, [Layer(own, cine.grid, frame)], papillary, "the array", rv) for frame, own in arrays
-    ]
-    return joined([*parts, *(labels_from_file(cine, path, frame, papillary, rv=rv) for frame, path in files)])
+    from_arrays = []
+    from_files = []
+    for frame, source in sources:
+        if not isinstance(source, np.ndarray):
+            from_files.append(labels_from_file(cine, _path(source), frame, papillary, rv=rv))
+        elif source.dtype.kind in "buif":
+            from_arrays.append(labels_from_arrays(cine, [Layer(source, cine.grid, frame)], papillary, "the array", rv))
+        else:
+            raise LVTrackError("An array of labels must hold numbers.")
+    return joined(from_arrays + from_files)
 
 
 def _from_array(images: np.ndarray, spacing_mm: ArrayLike | None, times_ms: ArrayLike | None) -> Cine:

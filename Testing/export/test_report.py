@@ -13,9 +13,9 @@ from PIL import Image
 from browsing import OVERFLOWING, printed_sheets, probe
 from lvtrack.export.files import picture_files
 from lvtrack.export.report.bullseye import bullseye_svg
+from lvtrack.export.report.methods import methods_paragraph
 from lvtrack.export.report.summary import summarise
 from lvtrack.export.report.window import heart_window
-from lvtrack.export.report.wording import methods_paragraph
 from lvtrack.model.body import Body
 from lvtrack.model.cine import Exam
 from lvtrack.model.definitions import HEADLINES, OF_THE_HEART, SEGMENT_NAMES

@@ -14,10 +14,11 @@ import qt
 from LVParticleTrackLib import Views
 from LVParticleTrackLib.ui.Overlay import Mark
 from lvtrack.export.report.overlay import encode
-from lvtrack.export.report.window import BORDER_COLOURS, DOUBT_COLOUR, RIGHT_COLOUR, Square
+from lvtrack.export.report.window import BORDER_COLOURS, DOUBT_COLOUR, Square
 from lvtrack.model.contours import BORDERS, Image
 from lvtrack.model.delineation import Chamber
 from lvtrack.model.landmarks import Point
+from lvtrack.model.structures import STRUCTURES
 
 _GAP_PX, _MOST_SOURCE_PX = 4, 256
 
@@ -134,7 +135,7 @@ class SliceGrid(qt.QWidget):
             return [qt.QPointF(x, y) for x, y in self.toWidget(planeMm, square).tolist()]
 
         for loop in self.right.outline("endo", *tile.image) if self.right and self.chamber else ():
-            painter.setPen(_pen(RIGHT_COLOUR))
+            painter.setPen(_pen(STRUCTURES["rv"].cavity.colour))
             painter.drawPolygon(qt.QPolygonF(places(loop)))
         for border in BORDERS if self.chamber else ():
             assert self.chamber is not None

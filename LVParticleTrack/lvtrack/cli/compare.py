@@ -4,32 +4,47 @@ from pathlib import Path
 
 from lvtrack.cli.terminal import columns, progress_bar, say, warn
 from lvtrack.cohort.compare import compare
+from lvtrack.export import naming
 from lvtrack.export.agreement import PAGE
-from lvtrack.export.report.agreement import MEASURE_HEADINGS, caution_text, measure_cells, tally_text
-from lvtrack.model.comparison import BORDER_SCORES, measures_in
+from lvtrack.export.report import agreement
+from lvtrack.model.comparison import BORDER_SCORES, Agreement
 
 _MOST_UNMATCHED = 20
+_DICE_SCORES = ("cavity_dice", "myocardium_dice", "epicardium_dice")
+_DICE_DECIMALS = 3
 
 
 def run_compare(cohort: Path, reference: Path, output: Path) -> int:
     with progress_bar() as progress:
         summary = compare(cohort, reference, output, progress)
-    shown = [measure for measure in measures_in(summary) if measure.headline and summary[measure.key]["n"]]
-    rows = [[text for text, _ in measure_cells(measure, summary)] for measure in shown]
-    say(f"{tally_text(summary)} Bias is cohort minus reference.\n")
-    say(columns([MEASURE_HEADINGS, *rows]) + "\n")
-    rows = [["Mean", *map(str.upper, summary["borders"])]]
-    for score in ("cavity_dice", "myocardium_dice", "epicardium_dice"):
-        means = (levels["all"][score]["mean"] for levels in summary["borders"].values())
-        rows.append([BORDER_SCORES[score], *("-" if mean is None else f"{mean:.3f}" for mean in means)])
-    if right := summary.get("rv_dice"):
-        rows.append(["RV Dice", *(f"{each['mean']:.3f}" if each["n"] else "-" for each in right.values())])
-    say(columns(rows) + "\n")
+    say(f"{agreement.tally_text(summary)} Bias is cohort minus reference.\n")
+    say(f"{columns(_measure_rows(summary))}\n")
+    say(f"{columns(_dice_rows(summary))}\n")
     for caution in summary["cautions"]:
-        warn(f"Caution: {caution_text(caution, summary)}")
-    for study in summary["unmatched"][:_MOST_UNMATCHED]:
+        warn(f"Caution: {agreement.caution_text(caution, summary)}")
+    unmatched = summary["unmatched"]
+    for study in unmatched[:_MOST_UNMATCHED]:
         warn(f"Left out {study['study']}: {study['reason']}")
-    if len(summary["unmatched"]) > _MOST_UNMATCHED:
-        warn(f"The page lists all {len(summary['unmatched'])} that were left out.")
+    if len(unmatched) > _MOST_UNMATCHED:
+        warn(f"The page lists all {len(unmatched)} that were left out.")
     say(f"Page: {output / PAGE}")
     return 0
+
+
+def _measure_rows(summary: Agreement) -> list[list[str]]:
+    rows = [agreement.MEASURE_HEADINGS]
+    for measure in agreement.compared_headlines(summary):
+        rows.append([text for text, _ in agreement.measure_cells(measure, summary)])
+    return rows
+
+
+def _dice_rows(summary: Agreement) -> list[list[str]]:
+    by_phase = summary["borders"]
+    means = {BORDER_SCORES[score]: [each["all"][score]["mean"] for each in by_phase.values()] for score in _DICE_SCORES}
+    for structure in naming.other_structures():
+        if dice := summary.get(naming.dice_key(structure)):
+            means[naming.dice_label(structure)] = [each["mean"] for each in dice.values()]
+    rows = [["Mean", *map(str.upper, by_phase)]]
+    for label, values in means.items():
+        rows.append([label, *(agreement.number_text(value, _DICE_DECIMALS) for value in values)])
+    return rows

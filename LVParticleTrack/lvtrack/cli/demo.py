@@ -17,14 +17,16 @@ from lvtrack.phantom import Phantom, make_phantom
 from lvtrack.readers.points import encode_points
 from lvtrack.store.folder import write_files
 
-_CINE, _POINTS = "cine.nii.gz", "points.mrk.json"
+_CINE = "cine.nii.gz"
+_POINTS = "points.mrk.json"
 _BRIGHTEST = 4095
 
 
 def write_phantom(output: Path, settings: Settings) -> tuple[Phantom, Origin]:
     """Into `output`/phantom, so that the demo is an ordinary run, and its folder opens in Slicer like any other."""
     check_writable(output, Origin())
-    phantom, folder = make_phantom(), output / "phantom"
+    phantom = make_phantom()
+    folder = output / "phantom"
     images = np.rint(phantom.cine.images * (_BRIGHTEST / phantom.cine.images.max()))
     cine = nifti_file(phantom.cine, images, "int16", "Generated phantom")
     write_files(folder, {_POINTS: encode_points(from_landmarks(phantom.landmarks)), _CINE: cine})
@@ -36,8 +38,12 @@ def comparison(phantom: Phantom, metrics: Metrics) -> list[tuple[str, str, str]]
     volumes = measure_volumes(phantom.contours)
     exact = {key: getattr(volumes, key) for key in volumes.by_key}
     if "gcs_percent" in metrics:
-        around, across, _ = phantom.global_strain_percent().T
-        exact = exact | {"gcs_percent": around.min(), "grs_percent": across.max()}
-    known = (item for item in HEADLINES if item.key in exact)
-    rows = [(label, amount(metrics[key], unit), amount(exact[key], unit)) for key, label, unit, *_ in known]
-    return [("Measure", "Found", "Exact"), *rows]
+        circumferential, radial, _ = phantom.global_strain_percent().T
+        exact["gcs_percent"] = circumferential.min()
+        exact["grs_percent"] = radial.max()
+    rows = [("Measure", "Found", "Exact")]
+    for measure in HEADLINES:
+        if measure.key in exact:
+            found = amount(metrics[measure.key], measure.unit)
+            rows.append((measure.label, found, amount(exact[measure.key], measure.unit)))
+    return rows

@@ -66,14 +66,12 @@ def show_result(metrics: Metrics) -> None:
     say(f"Input: {metrics['input']['description']}")
     say(f"       {wording.stack_text(metrics)}\n")
 
-    rows = [("Measure", "Value", "90% interval", "Indexed", "Normal")]
+    headings = ("Value", "90% interval", "Indexed", "Normal")
+    rows = [["Measure", *headings]]
     for row in wording.measure_rows(metrics):
         if row.value:
-            value = wording.marked(row.value, row.standing)
-            indexed = wording.marked(row.indexed, row.indexed_standing)
-            rows.append((row.label, value, row.interval, indexed, row.normal))
-    notes = [wording.remarks_text(metrics), wording.body_text(metrics), *wording.missing_texts(metrics)]
-    text = "\n".join([columns(rows), "", *filter(None, notes)])
+            rows.append([row.label, *(row.cells[heading] for heading in headings)])
+    text = "\n".join([columns(rows), "", *wording.table_notes(metrics)])
     say(text.replace("²", "2"))  # Not every console has the sign.
 
     flags = metrics["flags"]

@@ -1,231 +1,253 @@
-"""Learns a lab's convention from the images that it gave or reviewed, and tests it on studies left out."""
+"""Learns a lab's convention from the images that it gave or reviewed, and tests it on studies left out.
 
+The left ventricle's convention is learned here. Another structure's is learned by the module that its row in the
+table of structures names as its `adapter`, which has the functions `example`, `fit` and `track_again`.
+"""
+
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from importlib import import_module
 from itertools import product
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from lvtrack import observation, pipeline
-from lvtrack.cohort import adapt_right
-from lvtrack.export.results import open_result
+from lvtrack.cohort.lab_images import Drawn, LabImages, Scores
+from lvtrack.cohort.ridge import fit_ridge
 from lvtrack.model import polar
-from lvtrack.model.contours import CAVITY, MYOCARDIUM, trace_labels
-from lvtrack.model.delineation import GIVEN, Delineation
+from lvtrack.model.contours import BORDERS, CAVITY, MYOCARDIUM, trace_labels
+from lvtrack.model.delineation import GIVEN, Chamber, Delineation
 from lvtrack.model.edits import Edits
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.lab_model import LabModel
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.papillary import find_papillary
-from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
-from lvtrack.runtime.progress import Progress, silent
-from lvtrack.store.run import read_run
+from lvtrack.model.structures import STRUCTURES
+from lvtrack.runtime.progress import Progress, portion, silent
 from lvtrack.tracking import convention
 
-LEAST_STUDIES, MOST_STUDIES = 3, 200
-_MOST_FRAMES, _FOLDS = 4, 10
-_RIDGES = (300.0, 3000.0, 30_000.0)
-_CLEAR_GAIN = 2.0  # Standard errors over the studies, before a border moves at all.
-_OUTLIER_MM, _DICE_SHOWN = 1.2, 0.001
-_VALVES_MM = np.array(list(product(np.arange(-10.0, 11), repeat=2)))
-_VALVE_COST_PER_MM = 0.1  # In slices: a shift must mend more than one reader's whim to be learned.
-SCORES: tuple[str, ...] = (
-    "Cavity Dice",
-    "Myocardium Dice",
-    "Epicardial Dice",
-    "Cavity volume error, %",
-    "Mass error, %",
-)
-SCORES += ("RV Dice", "RV volume error, %")
+LEAST_STUDIES = 3
+MOST_STUDIES = 200
+_MOST_FOLDS = 10
+_MOST_CAUSES = 3
+_TRACKING_FRACTION = 0.7
+_VALVE_SHIFTS_MM = np.array(list(product(np.arange(-10.0, 11), repeat=2)))
+"""Every pair of a shift at ED and one at ES."""
+_VALVE_PENALTY_PER_MM = 0.1
+"""An L1 penalty, in slices."""
+_FURTHEST_CENTRE = 0.7
+"""Of the lab's mean radius. From further off, the tracked lines do not cross its borders once each."""
+_LEAST_DICE_LOSS = 0.0005
+"""A smaller loss does not show in three decimals."""
+
+
+@dataclass(eq=False)
+class _Borders:
+    """One study's whole slices, an item of each list to an image.
+
+    features: each (borders, lines, features).
+    offsets_mm: each (borders, lines), the lab's radii less the tracked ones. They are listed by what the lab may
+        count the papillary muscles as: under "mass", its cavity is first filled out to behind them.
+    papillary_pixels: how many of the papillary muscles' pixels the lab counts as cavity, and as mass.
+    """
+
+    features: list[np.ndarray] = field(default_factory=list)
+    offsets_mm: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
+    papillary_pixels: dict[str, int] = field(default_factory=lambda: defaultdict(int))
 
 
 @dataclass(frozen=True, eq=False)
-class _Lesson:
-    """What one study teaches. `features` is (images, 2, lines, n); `miss_mm` is the lab's radii less ours.
+class _Example:
+    """What is kept of one study. Its images are read again to test on, since 200 would not fit in memory.
 
-    miss_mm: (2, images, 2, lines), as drawn, and then behind the papillary muscles.
-    muscle: how many pixels of papillary muscle the lab counts as cavity, and as wall.
-    valve_misses: for each of `_VALVES_MM`, by how many slices the shares differ.
-    right: where the lab drew the right ventricle too.
+    valve_errors: for each of `_VALVE_SHIFTS_MM`, by how many slices the shares differ from the lab's.
+    others: what each other structure's adapter took from it, by the structure's key.
     """
 
     folder: Path
     landmarks: Landmarks
     tracked: Delineation
-    features: np.ndarray
-    miss_mm: np.ndarray
-    muscle: np.ndarray
-    valve_misses: np.ndarray
-    right: adapt_right.Lesson | None
+    borders: _Borders
+    valve_errors: np.ndarray
+    others: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Adaptation:
-    """before, after: the means of SCORES over the studies, each left out of its own model. skipped: why, by name."""
+    """before, after: the mean scores over the studies, each left out of its own model. skipped: why, by name."""
 
     model: LabModel
     studies: int
-    before: np.ndarray
-    after: np.ndarray
+    before: Scores
+    after: Scores
     skipped: dict[str, str]
 
     @property
     def is_worse(self) -> bool:
-        return bool(np.nanmean((self.after - self.before)[[0, 1, 5]]) < -_DICE_SHOWN / 2)
+        """By the mean Dice of the tissues. The epicardium's only repeats two of them."""
+        names = [name for name in self.before if name.endswith("Dice") and name != "Epicardial Dice"]
+        return bool(np.mean([self.before[name] - self.after[name] for name in names]) > _LEAST_DICE_LOSS)
 
 
 def adapt(folders: Sequence[Path], progress: Progress = silent) -> Adaptation:
-    lessons: list[_Lesson] = []
+    examples, skipped = _examples(folders, portion(progress, 0, _TRACKING_FRACTION))
+    if len(examples) < LEAST_STUDIES:
+        causes = "".join(f" {name}: {cause}" for name, cause in list(skipped.items())[:_MOST_CAUSES])
+        raise LVTrackError(
+            f"Adapting needs {LEAST_STUDIES} studies with given or reviewed images. It has {len(examples)}.{causes}"
+        )
+    before, after = _cross_validate(examples, portion(progress, _TRACKING_FRACTION, 1))
+    return Adaptation(_fit(examples), len(examples), before, after, skipped)
+
+
+def _examples(folders: Sequence[Path], progress: Progress) -> tuple[list[_Example], dict[str, str]]:
+    """And why each other folder gave none, by its name."""
+    examples: list[_Example] = []
     skipped = {}
     for done, folder in enumerate(folders):
-        progress(0.7 * done / len(folders), "Tracking the studies")
+        progress(done / len(folders), "Tracking the studies")
+        if len(examples) == MOST_STUDIES:
+            skipped[folder.name] = f"The first {MOST_STUDIES} studies are enough."
+            continue
         try:
-            if len(lessons) == MOST_STUDIES:
-                raise LVTrackError(f"The first {MOST_STUDIES} studies are enough.")
-            lessons.append(_lesson(folder))
+            examples.append(_example(folder))
         except LVTrackError as error:
             skipped[folder.name] = str(error)
-    if len(lessons) < LEAST_STUDIES:
-        causes = "".join(f" {name}: {cause}" for name, cause in list(skipped.items())[:3])
-        raise LVTrackError(
-            f"Adapting needs {LEAST_STUDIES} studies with given or reviewed images. It has {len(lessons)}.{causes}"
-        )
-    scores: list[list[list[float]]] = []
-    folds = min(len(lessons), _FOLDS)
-    for fold in range(folds):
-        model = _fit([lesson for place, lesson in enumerate(lessons) if place % folds != fold])
-        for lesson in lessons[fold::folds]:
-            progress(0.7 + 0.3 * len(scores) / len(lessons), "Testing on studies left out")
-            scores.append(_test(lesson, model))
-    before, after = np.ma.masked_invalid(scores).mean(axis=0).filled(np.nan)
-    return Adaptation(_fit(lessons), len(lessons), before, after, skipped)
+    return examples, skipped
 
 
-def _drawn(folder: Path) -> tuple[Result, dict[int, np.ndarray]]:
-    """A result, and by frame a mask of the slices that are the lab's. A reviewer answers for all of ED and ES."""
-    run = read_run(folder)
-    result = open_result(folder)[0]
-    theirs, phases = result.delineation.lv.source == GIVEN, {result.volumes.ed_frame, result.volumes.es_frame} - {None}
-    if run and run.reviewed:
-        theirs[list(phases)] = True
-    frames = np.flatnonzero(theirs.any(axis=1))
-    if not len(frames):
-        raise LVTrackError("It has no given labels, and was not reviewed.")
-    spread = frames[np.linspace(0, len(frames) - 1, _MOST_FRAMES).round().astype(int)].tolist()
-    kept = list(dict.fromkeys([*sorted(phases & {*frames.tolist()}), *spread]))[:_MOST_FRAMES]
-    return result, {frame: theirs[frame] for frame in kept}
-
-
-def _walled(result: Result, frame: int) -> np.ndarray:
-    """(slices,) False where the lab gave the cavity alone, so that the wall is the method's."""
-    lv = result.delineation.lv
-    left = [("endo", frame, i) in lv.shapes and ("epi", frame, i) not in lv.shapes for i in range(result.cine.slices)]
-    return ~(left & (lv.source[frame] == GIVEN))
-
-
-def _lesson(folder: Path) -> _Lesson:
-    result, drawn = _drawn(folder)
-    given, cine, pixel_mm = result.landmarks, result.cine, result.cine.grid.pixel_mm
+def _example(folder: Path) -> _Example:
+    lab = LabImages.in_folder(folder)
+    drawn = lab.of_left_ventricle()
+    given = lab.result.landmarks
     landmarks = Landmarks(centre=given.centre, base=given.base, apex=given.apex, base_es=given.base_es)
-    tracked = pipeline.run(result.exam, Edits.of(landmarks), Settings()).tracked
-    lv, theirs, features, miss_mm, muscle = tracked.lv, result.delineation.lv, [], [], np.zeros(3)
+    tracked = pipeline.run(lab.result.exam, Edits.of(landmarks), Settings()).tracked
+    borders = _Borders()
     for frame, slices in drawn.items():
-        labels, ours, seen = (
-            result.labels(frame, with_right=False),
-            lv.labels(frame),
-            convention.line_features(cine, lv, frame),
-        )
-        whole = (lv.share[frame] == 1) & ((theirs.share[frame] == 1) | (theirs.source[frame] == GIVEN))
-        for index in np.flatnonzero(slices & whole & lv.lines.present()[frame]):
-            dark = find_papillary(cine.images[frame, index], ours[index], pixel_mm)
-            if CAVITY not in labels[index]:
-                continue
-            known = np.array([[1], [1 if _walled(result, frame)[index] else np.nan]])
-            muscle += np.bincount(labels[index][dark], minlength=3)
-            traces = [trace_labels(each, pixel_mm) for each in (labels[index], np.where(dark, CAVITY, labels[index]))]
-            shifts_mm = [lv.lines.centre_mm[frame, index] - centre_mm for centre_mm, *_ in traces]
-            if np.hypot(*shifts_mm[0]) < 0.7 * traces[0][1].mean():
-                ours_mm = lv.lines.endo_mm[frame, index], lv.lines.epi_mm[frame, index]
-                pairs = zip(traces, shifts_mm, strict=True)
-                miss_mm.append([polar.recentre(np.stack(trace[1:]), shift) * known - ours_mm for trace, shift in pairs])
-                features.append(seen[index].astype(np.float32))
-    if not features:
+        _add_frame(borders, lab, tracked.lv, frame, slices)
+    if not borders.features:
         raise LVTrackError("None of its labelled images has a cavity, on a slice that the method tracks whole.")
-    frames, filled = list(drawn), np.where(theirs.source == GIVEN, theirs.share > 0, theirs.share)
-    shares = np.array([convention.moved_share(lv, valve_mm, landmarks)[frames] for valve_mm in _VALVES_MM])
-    misses = np.abs(shares - filled[frames])[:, np.array(list(drawn.values()))].sum(axis=1)
-    run = read_run(folder)
-    right = adapt_right.lesson_of(result, lv, frames, bool(run and run.reviewed))
-    learned = np.array(features), np.swapaxes(miss_mm, 0, 1), muscle[1:], np.array(misses)
-    return _Lesson(folder, landmarks, tracked, *learned, right)
+
+    others = {}
+    for key, chamber in lab.result.delineation.in_view().items():
+        if chamber.structure.adapter and (drawn_other := lab.of_other(chamber)):
+            others[key] = _adapter(key).example(lab.result, chamber, drawn_other, tracked.lv)
+    valve_errors = _valve_errors(tracked.lv, lab.result.delineation.lv, drawn, landmarks)
+    return _Example(folder, landmarks, tracked, borders, valve_errors, others)
 
 
-def _fit(lessons: Sequence[_Lesson]) -> LabModel:
-    as_cavity, as_wall = sum(lesson.muscle for lesson in lessons) + np.zeros(2)
-    behind = int(as_wall > as_cavity)
-    borders_mm = (
-        _regress(
-            [
-                (one.features[:, b].reshape(-1, convention.FEATURES), one.miss_mm[behind, :, b].ravel())
-                for one in lessons
-            ]
-        )
-        for b in (0, 1)
+def _add_frame(borders: _Borders, lab: LabImages, lv: Chamber, frame: int, drawn: np.ndarray) -> None:
+    cine = lab.result.cine
+    pixel_mm = cine.grid.pixel_mm
+    lab_lv = lab.result.delineation.lv
+    lab_labels = lab.result.labels(frame)
+    lab_labels[~np.isin(lab_labels, (CAVITY, MYOCARDIUM))] = 0
+    tracked_labels = lv.labels(frame)
+    features = convention.line_features(cine, lv, frame)
+    has_wall = lab.has_wall(frame)
+    whole_for_lab = (lab_lv.share[frame] == 1) | (lab_lv.source[frame] == GIVEN)
+    whole_as_tracked = (lv.share[frame] == 1) & lv.lines.present()[frame]
+
+    for index in np.flatnonzero(drawn & whole_for_lab & whole_as_tracked):
+        labels = lab_labels[index]
+        if CAVITY not in labels:
+            continue
+        papillary = find_papillary(cine.images[frame, index], tracked_labels[index], pixel_mm)
+        borders.papillary_pixels["cavity"] += np.sum(labels[papillary] == CAVITY)
+        borders.papillary_pixels["mass"] += np.sum(labels[papillary] == MYOCARDIUM)
+
+        traces = {
+            "cavity": trace_labels(labels, pixel_mm),
+            "mass": trace_labels(np.where(papillary, CAVITY, labels), pixel_mm),
+        }
+        centre_mm = lv.lines.centre_mm[frame, index]
+        lab_centre_mm, lab_endo_mm, _ = traces["cavity"]
+        if np.linalg.norm(centre_mm - lab_centre_mm) >= _FURTHEST_CENTRE * lab_endo_mm.mean():
+            continue
+        tracked_mm = np.stack([lv.lines.endo_mm[frame, index], lv.lines.epi_mm[frame, index]])
+        borders.features.append(features[index].astype(np.float32))
+        for counted_as, (lab_centre_mm, *lab_radii_mm) in traces.items():
+            offsets_mm = polar.recentre(np.stack(lab_radii_mm), centre_mm - lab_centre_mm) - tracked_mm
+            if not has_wall[index]:
+                offsets_mm[BORDERS.index("epi")] = np.nan
+            borders.offsets_mm[counted_as].append(offsets_mm)
+
+
+def _valve_errors(lv: Chamber, lab_lv: Chamber, drawn: Drawn, landmarks: Landmarks) -> np.ndarray:
+    frames = list(drawn)
+    is_drawn = np.array(list(drawn.values()))
+    lab_shares = np.where(lab_lv.source == GIVEN, lab_lv.share > 0, lab_lv.share)[frames]
+    shares = np.array([convention.moved_share(lv, shift_mm, landmarks)[frames] for shift_mm in _VALVE_SHIFTS_MM])
+    return np.abs(shares - lab_shares)[:, is_drawn].sum(axis=1)
+
+
+def _fit(examples: Sequence[_Example]) -> LabModel:
+    as_cavity = sum(example.borders.papillary_pixels["cavity"] for example in examples)
+    as_mass = sum(example.borders.papillary_pixels["mass"] for example in examples)
+    papillary = "mass" if as_mass > as_cavity else "cavity"
+
+    penalties = _VALVE_PENALTY_PER_MM * np.abs(_VALVE_SHIFTS_MM).sum(axis=1)
+    valve_costs = sum(example.valve_errors for example in examples) + penalties
+
+    other_fields: dict[str, Any] = {}
+    for key in dict.fromkeys(key for example in examples for key in example.others):
+        other_fields |= _adapter(key).fit([example.others[key] for example in examples if key in example.others])
+    return LabModel(
+        weights=observation.checksum(),
+        endo_mm=_fit_border(examples, "endo", papillary),
+        epi_mm=_fit_border(examples, "epi", papillary),
+        valve_mm=tuple(_VALVE_SHIFTS_MM[valve_costs.argmin()]),
+        papillary=papillary,
+        **other_fields,
     )
-    costs = sum(lesson.valve_misses for lesson in lessons) + _VALVE_COST_PER_MM * np.abs(_VALVES_MM).sum(axis=1)
-    endo_mm, epi_mm = map(tuple, borders_mm)
-    valve_mm, right = tuple(_VALVES_MM[costs.argmin()]), adapt_right.fit([one.right for one in lessons if one.right])
-    return LabModel(observation.checksum(), endo_mm, epi_mm, valve_mm, ("cavity", "mass")[behind], right)
 
 
-def _regress(studies: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Robust ridge regression, with the ridge that best predicts each study from the others."""
-
-    def solve(ridge: float, gram: np.ndarray, pull: np.ndarray) -> np.ndarray:
-        return np.linalg.solve(gram + ridge * np.eye(len(pull)), pull)
-
-    weights = np.zeros(convention.FEATURES)
-    studies = [(x[np.isfinite(y)], y[np.isfinite(y)]) for x, y in studies if np.isfinite(y).any()]
-    if len(studies) < 2:
-        return weights
-    for _ in range(3):
-        weighted = [(x.T / np.maximum(np.abs(y - x @ weights) / _OUTLIER_MM, 1), x, y) for x, y in studies]
-        grams, pulls = (np.array([each[0] @ each[part] for each in weighted]) for part in (1, 2))
-        weights = solve(_RIDGES[0], grams.sum(axis=0), pulls.sum(axis=0))
-
-    def gains_mm(ridge: float) -> np.ndarray:
-        others = zip(studies, grams.sum(axis=0) - grams, pulls.sum(axis=0) - pulls, strict=True)
-        return np.array([np.mean(np.abs(y) - np.abs(y - x @ solve(ridge, *sums))) for (x, y), *sums in others])
-
-    gains = {ridge: gains_mm(ridge) for ridge in _RIDGES}
-    ridge = max(gains, key=lambda ridge: gains[ridge].mean())
-    clear = gains[ridge].mean() > _CLEAR_GAIN * gains[ridge].std() / np.sqrt(len(studies))
-    return clear * solve(ridge, grams.sum(axis=0), pulls.sum(axis=0))
+def _fit_border(examples: Sequence[_Example], border: str, papillary: str) -> tuple[float, ...]:
+    index = BORDERS.index(border)
+    studies = []
+    for example in examples:
+        features = np.concatenate([image[index] for image in example.borders.features])
+        offsets_mm = np.concatenate([image[index] for image in example.borders.offsets_mm[papillary]])
+        studies.append((features, offsets_mm))
+    return tuple(fit_ridge(studies, convention.FEATURES))
 
 
-def _test(lesson: _Lesson, model: LabModel) -> list[list[float]]:
-    """SCORES on the lab's images, without the model and with it."""
-    result, drawn = _drawn(lesson.folder)
-    adapted = convention.in_convention(lesson.tracked, result.cine, model, lesson.landmarks)
-    theirs, scores = (
-        np.concatenate([result.labels(frame, with_right=False)[slices] for frame, slices in drawn.items()]),
-        [],
-    )
-    walled = np.concatenate([_walled(result, frame)[slices] for frame, slices in drawn.items()])
-    for delineation, settings in ((lesson.tracked, Settings()), (adapted, replace(Settings(), model=model))):
-        found = pipeline.measure(result.exam, Edits(), settings, delineation)
-        ours = np.concatenate([found.labels(frame)[slices] for frame, slices in drawn.items()])
-        parts = (
-            (ours == CAVITY, theirs == CAVITY),
-            *(
-                (np.isin(ours[walled], kept), np.isin(theirs[walled], kept))
-                for kept in (MYOCARDIUM, (CAVITY, MYOCARDIUM))
-            ),
-        )
-        sizes = [(one.sum(), other.sum() or np.nan, np.sum(one & other)) for one, other in parts]
-        overlaps = [2 * both / (one + other) for one, other, both in sizes]
-        scores.append(overlaps + [100 * abs(one / other - 1) for one, other, _ in sizes[:2]])
-        scores[-1] += adapt_right.scores(lesson.right, result, delineation.lv, settings)
+def _cross_validate(examples: Sequence[_Example], progress: Progress) -> tuple[Scores, Scores]:
+    """The mean scores with no model, and with one that was fitted to the other folds."""
+    before: list[Scores] = []
+    after = []
+    folds = min(len(examples), _MOST_FOLDS)
+    for fold in range(folds):
+        model = _fit([example for number, example in enumerate(examples) if number % folds != fold])
+        for example in examples[fold::folds]:
+            progress(len(before) / len(examples), "Testing on studies left out")
+            lab = LabImages.in_folder(example.folder)
+            adapted = convention.in_convention(example.tracked, lab.result.cine, model, example.landmarks)
+            before.append(_scores(example, lab, example.tracked, Settings()))
+            after.append(_scores(example, lab, adapted, Settings(model=model)))
+    return _means(before), _means(after)
+
+
+def _scores(example: _Example, lab: LabImages, delineation: Delineation, settings: Settings) -> Scores:
+    scores = lab.left_ventricle_scores(pipeline.measure(lab.result.exam, Edits(), settings, delineation))
+    for key in example.others:
+        scores |= lab.other_scores(_adapter(key).track_again(lab.result, delineation.lv, settings))
     return scores
+
+
+def _means(studies: Sequence[Scores]) -> Scores:
+    """Of each score, over the studies that have it."""
+    values = defaultdict(list)
+    for scores in studies:
+        for name, value in scores.items():
+            values[name].append(value)
+    return {name: float(np.nanmean(own)) for name, own in values.items() if np.isfinite(own).any()}
+
+
+def _adapter(key: str) -> ModuleType:
+    return import_module(STRUCTURES[key].adapter)

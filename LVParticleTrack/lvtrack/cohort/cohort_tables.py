@@ -1,92 +1,140 @@
 """The cohort's tables: a row a study, a row a study and segment, and a row a study and frame."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from lvtrack.export.naming import structure_of
 from lvtrack.export.report.index import Listed
-from lvtrack.export.report.summary import AUTOMATIC, RIGHT_AUTOMATIC, Metrics
-from lvtrack.export.tables import csv_bytes, csv_file, csv_text, rows_of
-from lvtrack.model.definitions import DEFINITIONS, RIGHT_PREFIX
+from lvtrack.export.report.summary import Metrics, automatic_keys
+from lvtrack.export.tables import SEGMENT_NUMBERS, csv_bytes, csv_file, csv_text, rows_of
+from lvtrack.model.definitions import DEFINITIONS, Definition
+from lvtrack.model.structures import LEFT_VENTRICLE, STRUCTURES, Structure
 
-TABLE, SEGMENTS, CURVES = "cohort.csv", "cohort-segments.csv", "cohort-curves.csv"
-_WITH_INTERVALS = [measure for measure in DEFINITIONS if measure.interval]
-_ENDS = {m.interval_key: [m.interval_key.replace("interval", end) for end in ("low", "high")] for m in _WITH_INTERVALS}
-_OTHERS = [m for m in DEFINITIONS if m.per == "study" and not m.interval and m.key not in ("ed_frame", "es_frame")]
-_COLUMNS = (
-    "study",
-    "status",
-    "message",
-    *(measure.key for measure in _WITH_INTERVALS),
-    *("ed_frame", "es_frame", "ef_interval_percent", "flags", "outside_range"),
-    *(measure.key for measure in sorted(_OTHERS, key=lambda measure: not measure.headline)),
-    *("age_years", "sex", "height_cm", "weight_kg", "bsa_m2", "body_from_dicom"),
-    *(measure.indexed_key for measure in DEFINITIONS if measure.indexed),
-    *(column for ends in _ENDS.values() for column in ends),
-    *("reviewed", "papillary", "method", "seed", "version", "date_of_analysis", "report", "model"),
-    *("review_reader", "review_time", "review_comment"),
-    *(f"automatic_{key}" for key in AUTOMATIC + RIGHT_AUTOMATIC),
-)
-_RIGHT_COLUMNS = [column for column in _COLUMNS if column.removeprefix("automatic_").startswith(RIGHT_PREFIX)]
-_LEFT_COLUMNS = [column for column in _COLUMNS if column not in _RIGHT_COLUMNS]
-_TIDY_COLUMNS = {
-    SEGMENTS: ("segment", "name", *(each.key for each in DEFINITIONS if each.per == "segment"), "papillary"),
-    CURVES: ("frame", "time_ms", *(each.key for each in DEFINITIONS if each.per == "frame"), "papillary"),
-}
-_TAKEN = {*_COLUMNS, *_TIDY_COLUMNS[SEGMENTS], *_TIDY_COLUMNS[CURVES]} - {"age_years", "sex"}
+TABLE = "cohort.csv"
+SEGMENTS = "cohort-segments.csv"
+CURVES = "cohort-curves.csv"
+_PHASES = ("ed_frame", "es_frame")
+_SUBJECT = ("age_years", "sex", "height_cm", "weight_kg", "bsa_m2", "body_from_dicom")
+_ANALYSIS = ("reviewed", "papillary", "method", "seed", "version", "date_of_analysis", "report", "model")
+_REVIEW = ("review_reader", "review_time", "review_comment")
+_FILLED_BY_MANIFEST = {"age_years", "sex"}
+_NEGATIVE_NUMBER = re.compile(r"-(0|[1-9]\d*)(\.\d{1,6})?", re.ASCII)
+_Row = dict[str, Any]
 
 
 def tidy_lines(metrics: Metrics) -> dict[str, list[str]]:
     """One study's lines in each tidy table, less the cells that say whose they are."""
-    parts = {CURVES: metrics["curves"] | {"frame": range(metrics["input"]["frames"])}}
+    tables = {CURVES: metrics["curves"] | {"frame": range(metrics["input"]["frames"])}}
     if metrics["segments"]["thickness_ed_mm"]:
-        parts[SEGMENTS] = metrics["segments"] | {"segment": range(1, 17)}
-    papillary = metrics["settings"]["papillary"]
-    return {
-        name: csv_text(rows_of(list(map(own.get, _TIDY_COLUMNS[name][:-1])), papillary)).splitlines(keepends=True)
-        for name, own in parts.items()
-    }
+        tables[SEGMENTS] = metrics["segments"] | {"segment": SEGMENT_NUMBERS}
+    lines = {}
+    for name, values in tables.items():
+        columns = [values.get(heading) for heading in _tidy_columns()[name]]
+        rows = rows_of(columns, metrics["settings"]["papillary"])
+        lines[name] = csv_text(rows).splitlines(keepends=True)
+    return lines
 
 
 def cohort_tables(studies: Sequence[Listed]) -> dict[str, bytes]:
     """By file name. A manifest's column that bears one of our names gets `manifest_` in front."""
-    carried = [{_free(heading): _typed(cell) for heading, cell in study.carried.items()} for study in studies]
-    headings = list(dict.fromkeys(heading for own in carried for heading in own))
-    rows = [
-        _row(study) | {k: v for k, v in own.items() if v != ""} for study, own in zip(studies, carried, strict=True)
-    ]
-    ours = _LEFT_COLUMNS + _RIGHT_COLUMNS * any(study.metrics and "rv_ef_percent" in study.metrics for study in studies)
-    columns = [*ours, *(heading for heading in headings if heading not in ours)]
+    reserved = _reserved_headings()
+    carried = [_carried_cells(study, reserved) for study in studies]
+    carried_headings = list(dict.fromkeys(heading for cells in carried for heading in cells))
+    rows = []
+    for study, cells in zip(studies, carried, strict=True):
+        rows.append(_row(study) | {heading: cell for heading, cell in cells.items() if cell != ""})
+
+    columns = list(dict.fromkeys([*_own_columns(rows), *carried_headings]))
     files = {TABLE: csv_file(columns, (map(row.get, columns) for row in rows))}
-    starts = [csv_text([[*map(row.get, ("study", *headings)), ""]])[:-2] for row in rows]
-    for name, own in _TIDY_COLUMNS.items():
-        pairs = zip(starts, studies, strict=True)
-        lines: Iterable[str] = (start + line for start, study in pairs for line in study.tidy_lines.get(name, ()))
-        files[name] = csv_bytes(csv_text([["study", *headings, *own]]) + "".join(lines))
+
+    identifying = ["study", *carried_headings]
+    line_starts = [csv_text([[*map(row.get, identifying), ""]]).removesuffix("\r\n") for row in rows]
+    for name, headings in _tidy_columns().items():
+        lines = [csv_text([[*identifying, *headings, "papillary"]])]
+        for start, study in zip(line_starts, studies, strict=True):
+            lines += [start + line for line in study.tidy_lines.get(name, ())]
+        files[name] = csv_bytes("".join(lines))
     return files
 
 
-def _free(heading: str) -> str:
-    return f"manifest_{heading}" if heading in _TAKEN else heading
+def _own_columns(rows: Sequence[_Row]) -> list[str]:
+    """The left ventricle's, and those of each other structure that a study has."""
+    columns = []
+    for structure in STRUCTURES.values():
+        own = _columns_of(structure)
+        if structure is LEFT_VENTRICLE or any(column in row for row in rows for column in own):
+            columns += own
+    return columns
 
 
-def _typed(cell: str) -> str | Decimal:
-    """A negative number is no formula, and needs no apostrophe."""
-    return Decimal(cell) if re.fullmatch(r"-(0|[1-9]\d*)(\.\d{1,6})?", cell, re.ASCII) else cell
+def _columns_of(structure: Structure) -> list[str]:
+    measures = [each for each in DEFINITIONS if each.per == "study" and structure_of(each.key) is structure]
+    main = [measure.key for measure in measures if measure.interval]
+    headlines_first = sorted(measures, key=lambda measure: not measure.headline)
+    others = [measure.key for measure in headlines_first if not measure.interval and measure.key not in _PHASES]
+    indexed = [measure.indexed_key for measure in measures if measure.indexed]
+    interval_ends = [end for measure in measures if measure.interval for end in _interval_ends(measure)]
+    automatic = [f"automatic_{key}" for key in automatic_keys(structure)]
+    if structure is not LEFT_VENTRICLE:
+        return [*main, *others, *indexed, *interval_ends, *automatic]
+    return [
+        *("study", "status", "message"),
+        *main,
+        *_PHASES,
+        *("ef_interval_percent", "flags", "outside_range"),
+        *others,
+        *_SUBJECT,
+        *indexed,
+        *interval_ends,
+        *_ANALYSIS,
+        *_REVIEW,
+        *automatic,
+    ]
 
 
-def _row(study: Listed) -> dict[str, Any]:
-    row: dict[str, Any] = {"study": study.name, "status": "ok" if study.metrics else "failed", "message": study.message}
+def _tidy_columns() -> dict[str, list[str]]:
+    """By table, less the last column, which is `papillary`."""
+    return {
+        SEGMENTS: ["segment", "name", *(each.key for each in DEFINITIONS if each.per == "segment")],
+        CURVES: ["frame", "time_ms", *(each.key for each in DEFINITIONS if each.per == "frame")],
+    }
+
+
+def _interval_ends(measure: Definition) -> list[str]:
+    return [measure.interval_key.replace("interval", end) for end in ("low", "high")]
+
+
+def _reserved_headings() -> set[str]:
+    column_lists = [*map(_columns_of, STRUCTURES.values()), *_tidy_columns().values()]
+    return {column for columns in column_lists for column in columns} - _FILLED_BY_MANIFEST
+
+
+def _carried_cells(study: Listed, reserved: set[str]) -> dict[str, str | Decimal]:
+    cells: dict[str, str | Decimal] = {}
+    for heading, cell in study.carried.items():
+        heading = f"manifest_{heading}" if heading in reserved else heading
+        # A negative number is no formula, and as text it would get an apostrophe.
+        cells[heading] = Decimal(cell) if _NEGATIVE_NUMBER.fullmatch(cell) else cell
+    return cells
+
+
+def _row(study: Listed) -> _Row:
     metrics = study.metrics
+    row: _Row = {"study": study.name, "status": "ok" if metrics else "failed", "message": study.message}
     if metrics is None:
         return row
     row |= metrics | metrics["settings"] | metrics.get("provenance", {})
-    row |= {"reviewed": study.reviewed, "report": study.report}
-    row |= {f"{part}_{key}": value for part in ("review", "automatic") for key, value in (row.get(part) or {}).items()}
+    for part in ("review", "automatic"):
+        row |= {f"{part}_{key}": value for key, value in (metrics.get(part) or {}).items()}
+    for measure in DEFINITIONS:
+        if measure.interval and (interval := metrics.get(measure.interval_key)):
+            row |= zip(_interval_ends(measure), interval, strict=True)
+    row["report"] = study.report
     row["flags"] = " ".join(dict.fromkeys(flag["code"] for flag in metrics["flags"]))
-    row["outside_range"] = " ".join(map(":".join, metrics.get("outside_range", {}).items()))
-    for key, ends in _ENDS.items():
-        row |= zip(ends, metrics.get(key) or (), strict=False)
+    row["outside_range"] = " ".join(f"{key}:{standing}" for key, standing in metrics.get("outside_range", {}).items())
     # Excel, R and pandas all read this spelling as a truth value.
-    return row | {column: str(row.get(column)).upper() for column in ("reviewed", "body_from_dicom")}
+    row["reviewed"] = str(study.reviewed).upper()
+    row["body_from_dicom"] = str(metrics.get("body_from_dicom")).upper()
+    return row

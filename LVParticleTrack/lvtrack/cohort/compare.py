@@ -1,8 +1,6 @@
 """Compares two cohorts' results, study by study. docs/validation.md describes what comes out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +8,12 @@ import numpy as np
 
 from lvtrack import __version__
 from lvtrack.cohort.cohort import members_of, results_in
-from lvtrack.cohort.pairing import Found, pair
+from lvtrack.cohort.pairing import Located, pair
 from lvtrack.cohort.study_pair import compare_study, exhibit
+from lvtrack.export import naming
 from lvtrack.export.agreement import check_output, write_agreement
 from lvtrack.measures.agreement import agreement, spread_of
-from lvtrack.model.comparison import BORDER_SCORES, LEVELS, PHASES, SETUP, SIDES, Agreement, Study, difference
+from lvtrack.model.comparison import BORDER_SCORES, LEVELS, PHASES, SETUP, SIDES, Agreement, Study, ef_distance
 from lvtrack.model.definitions import OF_THE_HEART
 from lvtrack.model.errors import LVTrackError
 from lvtrack.runtime import workers
@@ -22,7 +21,11 @@ from lvtrack.runtime.progress import Progress, silent
 from lvtrack.store.run import STORE
 
 FORMAT_VERSION = 1
-_FEW_PAIRS, _WORST_OF_EACH = 10, 3
+_FEW_PAIRS = 10
+_WORST_BY_EF = 3
+_MOST_DRAWN = 6
+_MOST_CAUSES = 4
+_COMPARING_FRACTION = 0.9
 _DEFINITIONS = {
     "bias": "Bias is the mean of cohort minus reference, and the limits of agreement lie 1.96 SD to either side of it.",
     "icc": "The ICC is ICC(2,1): two-way random effects, absolute agreement, single rating.",
@@ -35,94 +38,129 @@ _DEFINITIONS = {
 
 def compare(cohort: Path, reference: Path, output: Path | None = None, progress: Progress = silent) -> Agreement:
     """What `agreement.json` holds. With `output`, it is written there, with its page and tables."""
-    roots = cohort.resolve(), reference.resolve()
-    found = [[(member, root / member.folder) for member in members_of(root)] for root in roots]
+    roots = {"cohort": cohort.resolve(), "reference": reference.resolve()}
+    located = {side: _studies_in(root) for side, root in roots.items()}
     if output:
-        check_output(output, roots)
-    if all((root / STORE).exists() for root in roots):  # Two single results need not share a name.
-        found[1] = [(found[0][0][0], roots[1])]
-    pairs, rows = pair(*found), []
-    for done, study in enumerate(workers.spread(lambda each: compare_study(*each), pairs)):
-        progress(0.9 * done / len(pairs), "Comparing")
-        rows.append(study)
-    rows.sort(key=lambda study: study["study"])
-    studies, unmatched = [row for row in rows if "reason" not in row], [row for row in rows if "reason" in row]
-    if not studies:
-        example = {study["reason"]: study["study"] for study in unmatched}
-        causes = "".join(f" {name}: {reason}" for reason, name in list(example.items())[:4])
-        raise LVTrackError(f"No study has a result in both cohorts. Studies are matched by name.{causes}")
-    summary = {
-        "format_version": FORMAT_VERSION,
-        "version": __version__,
-        **{
-            side: _described(side, root, len(own), studies) for side, root, own in zip(SIDES, roots, found, strict=True)
-        },
-        "pairs": len(studies),
-        "unmatched": unmatched,
-    }
-    summary["cautions"] = list(_cautions(summary, studies, roots, found))
-    summary |= _statistics(studies) | {"definitions": dict(_DEFINITIONS), "studies": studies}
+        check_output(output, list(roots.values()))
+    if all((root / STORE).exists() for root in roots.values()):  # Two single results need not share a name.
+        located["reference"] = [Located(located["cohort"][0].member, roots["reference"])]
+    studies, unmatched = _compare_pairs(located, progress)
+
+    summary: Agreement = {"format_version": FORMAT_VERSION, "version": __version__}
+    for side in SIDES:
+        summary[side] = {"folder": str(roots[side]), "studies": len(located[side]), **_setups(side, studies)}
+    summary["pairs"] = len(studies)
+    summary["unmatched"] = unmatched
+    summary["cautions"] = _cautions(summary, studies, roots, located)
+    summary |= _measure_statistics(studies)
+    summary["borders"] = {phase: _border_statistics(studies, phase) for phase in PHASES}
+    summary |= _other_structures_dice(studies)
+    summary["definitions"] = dict(_DEFINITIONS)
+    summary["studies"] = studies
     if output:
-        progress(0.9, "Drawing the worst")
+        progress(_COMPARING_FRACTION, "Drawing the worst")
         write_agreement(summary, [exhibit(study) for study in _worst(studies)], output)
     progress(1.0, "Done")
     return summary
 
 
-def _described(side: str, root: Path, size: int, studies: list[Study]) -> dict[str, Any]:
+def _studies_in(root: Path) -> list[Located]:
+    return [Located(member, root / member.folder) for member in members_of(root)]
+
+
+def _compare_pairs(located: dict[str, list[Located]], progress: Progress) -> tuple[list[Study], list[Study]]:
+    """The studies that were compared and those that were left out, each in order of name."""
+    pairs = pair(located["cohort"], located["reference"])
+    rows = []
+    for done, row in enumerate(workers.spread(compare_study, pairs)):
+        progress(_COMPARING_FRACTION * done / len(pairs), "Comparing")
+        rows.append(row)
+    rows.sort(key=lambda row: row["study"])
+    studies = [row for row in rows if "reason" not in row]
+    unmatched = [row for row in rows if "reason" in row]
+    if not studies:
+        examples = {row["reason"]: row["study"] for row in unmatched}
+        causes = " ".join(f"{name}: {reason}" for reason, name in list(examples.items())[:_MOST_CAUSES])
+        raise LVTrackError(f"No study has a result in both cohorts. Studies are matched by name. {causes}")
+    return studies, unmatched
+
+
+def _setups(side: str, studies: list[Study]) -> dict[str, dict[str, int]]:
     """How many of the pairs were analysed in each way."""
-    return {"folder": str(root), "studies": size} | {key: dict(Counter(s[side][key] for s in studies)) for key in SETUP}
+    return {key: dict(Counter(study[side][key] for study in studies)) for key in SETUP}
 
 
 def _cautions(
-    summary: Agreement, studies: list[Study], roots: Sequence[Path], found: Sequence[list[Found]]
-) -> Iterator[dict[str, Any]]:
-    named: dict[str, list[str]] = defaultdict(list)
-    if roots[0] == roots[1]:
-        named["The cohort and the reference are the same folder."] = []
+    summary: Agreement, studies: list[Study], roots: dict[str, Path], located: dict[str, list[Located]]
+) -> list[dict[str, Any]]:
+    """Each message, with the names of the studies that it concerns."""
+    cautions: dict[str, list[str]] = defaultdict(list)
+    if roots["cohort"] == roots["reference"]:
+        cautions["The cohort and the reference are the same folder."] = []
     if len(studies) < _FEW_PAIRS:
-        named[f"With fewer than {_FEW_PAIRS} pairs, the limits of agreement and the ICC are rough."] = []
-    for side, root, own in zip(SIDES, roots, found, strict=True):
+        cautions[f"With fewer than {_FEW_PAIRS} pairs, the limits of agreement and the ICC are rough."] = []
+    for side in SIDES:
         for key in SETUP:
-            if len(kinds := summary[side][key]) > 1:
-                named[f"The {side} mixes studies that differ in {key}: {', '.join(map(str, kinds))}."] = []
-        if strays := sorted({*results_in(root)} - {member.folder for member, _ in own}):
-            named[f"The {side}'s folder holds results that its last batch did not list. They are left out."] = strays
+            kinds = [str(kind) for kind in summary[side][key]]
+            if len(kinds) > 1:
+                cautions[f"The {side} mixes studies that differ in {key}: {', '.join(kinds)}."] = []
+        listed = {study.member.folder for study in located[side]}
+        if unlisted := sorted(set(results_in(roots[side])) - listed):
+            message = f"The {side}'s folder holds results that its last batch did not list. They are left out."
+            cautions[message] = unlisted
     for study in studies:
         for note in study["notes"]:
-            named[note].append(study["study"])
-    return ({"message": message, "studies": names} for message, names in named.items())
+            cautions[note].append(study["study"])
+    return [{"message": message, "studies": names} for message, names in cautions.items()]
 
 
-def _statistics(studies: list[Study]) -> Agreement:
-    found: Agreement = {}
+def _measure_statistics(studies: list[Study]) -> Agreement:
+    statistics = {}
     for measure in OF_THE_HEART:
         if any(measure.key in study[side] for study in studies for side in SIDES):
             values = np.array([[study[side].get(measure.key) for side in SIDES] for study in studies], float)
-            found[measure.key] = agreement(values[np.isfinite(values).all(axis=1)])
-    found["borders"] = {phase: {} for phase in PHASES}
-    for phase, level in product(PHASES, LEVELS):
-        rows = [study["borders"][phase][level] for study in studies if phase in study["borders"]]
-        found["borders"][phase][level] = {
-            score: spread_of([row[score] for row in rows if row[score] is not None]) for score in BORDER_SCORES
-        }
-    both = {phase: [study["borders"].get(phase, {}).get("rv_dice") for study in studies] for phase in PHASES}
-    right = {phase: spread_of([dice for dice in own if dice is not None]) for phase, own in both.items()}
-    return found | ({"rv_dice": right} if any(spread["n"] for spread in right.values()) else {})
+            in_both = np.isfinite(values).all(axis=1)
+            statistics[measure.key] = agreement(values[in_both])
+    return statistics
+
+
+def _borders_at(phase: str, studies: list[Study]) -> list[dict[str, Any]]:
+    return [study["borders"][phase] for study in studies if phase in study["borders"]]
+
+
+def _score_statistics(rows: list[dict[str, Any]], score: str) -> dict[str, Any]:
+    return spread_of([row[score] for row in rows if row.get(score) is not None])
+
+
+def _border_statistics(studies: list[Study], phase: str) -> dict[str, Any]:
+    """By level and score."""
+    statistics = {}
+    for level in LEVELS:
+        rows = [borders[level] for borders in _borders_at(phase, studies)]
+        statistics[level] = {score: _score_statistics(rows, score) for score in BORDER_SCORES}
+    return statistics
+
+
+def _other_structures_dice(studies: list[Study]) -> Agreement:
+    """By phase, for each structure that some pair has on both sides."""
+    statistics = {}
+    for key in map(naming.dice_key, naming.other_structures()):
+        by_phase = {phase: _score_statistics(_borders_at(phase, studies), key) for phase in PHASES}
+        if any(dice["n"] for dice in by_phase.values()):
+            statistics[key] = by_phase
+    return statistics
 
 
 def _worst(studies: list[Study]) -> list[Study]:
     """Those furthest apart in EF, then those of lowest Dice."""
-
-    def ef_apart(study: Study) -> float:
-        return abs(difference(study, "ef_percent") or 0)
-
-    def dice(study: Study) -> float:
-        scores = (
-            each["all"][f"{name}_dice"] for each in study["borders"].values() for name in ("cavity", "myocardium")
-        )
-        return min((score for score in scores if score is not None), default=1)
-
     drawable = [study for study in studies if study["borders"]]
-    worst = sorted(filter(ef_apart, drawable), key=ef_apart, reverse=True)[:_WORST_OF_EACH]
-    return [*worst, *(study for study in sorted(drawable, key=dice) if study not in worst)][: 2 * _WORST_OF_EACH]
+    differing = [study for study in drawable if ef_distance(study) > 0]
+    worst = sorted(differing, key=ef_distance, reverse=True)[:_WORST_BY_EF]
+    worst += [study for study in sorted(drawable, key=_lowest_dice) if study not in worst]
+    return worst[:_MOST_DRAWN]
+
+
+def _lowest_dice(study: Study) -> float:
+    whole_hearts = [borders["all"] for borders in study["borders"].values()]
+    scores = [heart[score] for heart in whole_hearts for score in ("cavity_dice", "myocardium_dice")]
+    return min((score for score in scores if score is not None), default=1)

@@ -23,10 +23,10 @@ _DIED = "The worker died on this study, perhaps for lack of memory. Run again to
 _CONNECT_WITHIN_S = 10
 
 
-def attempt(job: Job, wanted: str) -> str | None:
+def attempt(job: Job, wanted_release: str) -> str | None:
     """What a worker does with one job."""
-    if wanted != release():
-        return f"The worker has {release()}, not {wanted}. Install the same on every machine."
+    if wanted_release != release():
+        return f"The worker has {release()}, not {wanted_release}. Install the same on every machine."
     os.environ["LVTRACK_THREADS"] = "1"  # The other cores have studies of their own.
     try:
         with without_warnings():
@@ -43,7 +43,7 @@ def run_locally(jobs: Sequence[Job], processes: int) -> Outcomes:
 
     def start_next(pool: ProcessPoolExecutor | None) -> None:
         # Forking is unsafe once NumPy and ITK have started threads, and Windows cannot fork at all.
-        pool = pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _serve_parent)
+        pool = pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_serve_parent)
         try:
             future = pool.submit(attempt, waiting[0], release())
         except BrokenProcessPool:
@@ -51,7 +51,7 @@ def run_locally(jobs: Sequence[Job], processes: int) -> Outcomes:
             return start_next(None)
         running[future] = waiting.popleft(), pool
 
-    before = set(multiprocessing.active_children())
+    other_children = set(multiprocessing.active_children())
     try:
         while waiting and len(running) < processes:
             start_next(None)
@@ -64,7 +64,7 @@ def run_locally(jobs: Sequence[Job], processes: int) -> Outcomes:
                     pool.shutdown()
                 yield job, _DIED if future.exception() else future.result()
     finally:
-        for process in set(multiprocessing.active_children()) - before:
+        for process in set(multiprocessing.active_children()) - other_children:
             process.terminate()
 
 
@@ -84,22 +84,23 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
         rounds = [jobs]
         while rounds:
             futures = {client.submit(attempt, job, release(), pure=False): job for job in rounds.pop()}
-            blamed = []
+            on_dead_workers = []
             for future in as_completed(list(futures), loop=client.loop):
+                job = futures[future]
                 try:
-                    yield futures[future], future.result()
+                    yield job, future.result()
                 except KilledWorker:
-                    blamed.append(futures[future])
+                    on_dead_workers.append(job)
                 except CancelledError:
-                    yield futures[future], "The scheduler was lost, or cancelled this study. Run again to retry it."
+                    yield job, "The scheduler was lost, or cancelled this study. Run again to retry it."
                 except Exception as error:
-                    yield futures[future], f"The cluster met a {type(error).__name__}. Is lvtrack on every node?"
+                    yield job, f"The cluster met a {type(error).__name__}. Is lvtrack on every node?"
                 future.release()  # Or else Dask would redo the study if the worker that ran it died later.
-            # Dask blames every job that was queued on a worker when it died, so each of several is tried alone.
-            if len(blamed) == 1:
-                yield blamed[0], _DIED
+            # Dask fails every job that was queued on a worker when it died, so each of several is tried alone.
+            if len(on_dead_workers) == 1:
+                yield on_dead_workers[0], _DIED
             else:
-                rounds += [[job] for job in blamed]
+                rounds += [[job] for job in on_dead_workers]
 
 
 def _serve_parent() -> None:

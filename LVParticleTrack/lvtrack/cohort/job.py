@@ -20,10 +20,13 @@ from lvtrack.readers.views import read_views
 from lvtrack.runtime.extras import require_dicom_output
 from lvtrack.runtime.progress import Progress, portion, silent
 
+_READ_FRACTION = 0.2
+_TRACKED_FRACTION = 0.9
+
 
 @dataclass(frozen=True)
 class Job:
-    """Only a batch's job has a `fingerprint`."""
+    """dicom, save_cine: whether to write those files too. Only a batch's job has a `fingerprint`."""
 
     origin: Origin
     settings: Settings
@@ -48,15 +51,19 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
     follow = read_points(origin.follow) if origin.follow else []
     if origin.follow and not follow:
         raise LVTrackError(f"{origin.follow} holds no placed point to follow. Place some on frame 0, and save it.")
-    cine = read_study(origin.inputs, origin.series, portion(progress, 0, 0.2))
+    cine = read_study(origin.inputs, origin.series, portion(progress, 0, _READ_FRACTION))
     if job.dicom:
         check_dicom(cine)
-    labels, tracking = read_given(origin, cine, job.settings), portion(progress, 0.2, 0.9)
-    views = read_views(origin.long_axis)
     result = pipeline.analyse(
-        cine, landmarks, job.settings, long_axis=views, labels=labels, follow=follow, progress=tracking
+        cine,
+        landmarks,
+        job.settings,
+        labels=read_given(origin, cine, job.settings),
+        long_axis=read_views(origin.long_axis),
+        follow=follow,
+        progress=portion(progress, _READ_FRACTION, _TRACKED_FRACTION),
     )
-    progress(0.9, "Writing")
+    progress(_TRACKED_FRACTION, "Writing")
     if job.fingerprint is None:
         return save_run(result, job.folder, origin, job.dicom, job.save_cine)
     return write_result(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
@@ -23,12 +24,25 @@ _UNITS = {
     "height": {"": 1.0, "cm": 1.0, "m": 100.0, "in": 2.54, "inches": 2.54},
     "weight": {"": 1.0, "kg": 1.0, "lb": 0.45359237, "lbs": 0.45359237},
 }
-_COLUMNS = {heading: (column, "") for column, headings in _HEADINGS.items() for heading in headings} | {
-    column + unit: (column, unit) for column, units in _UNITS.items() for unit in units
-}
+"""Each unit in cm or kg."""
+_EXAMPLES = {"height": "172 or 1.72 m", "weight": "68.5 or 151 lb"}
 _TALLEST_M = 3.0
-_AGES, _SEXES = ("ageyears", "age", "agey", "ageyr", "ageyrs", "ageatscan"), ("sex", "sexmf", "gender")
-_YEARS = {"": 1.0, "y": 1.0, "yr": 1.0, "yrs": 1.0, "years": 1.0, "mo": 1 / 12, "months": 1 / 12}
+_AGE_HEADINGS = ("ageyears", "age", "agey", "ageyr", "ageyrs", "ageatscan")
+_SEX_HEADINGS = ("sex", "sexmf", "gender")
+_YEARS_PER_UNIT = {"": 1.0, "y": 1.0, "yr": 1.0, "yrs": 1.0, "years": 1.0, "mo": 1 / 12, "months": 1 / 12}
+
+
+class _Column(NamedTuple):
+    """What a heading stands for, and the unit that it states. A column that is only carried has no name."""
+
+    name: str = ""
+    unit: str = ""
+
+
+_COLUMNS = {
+    **{heading: _Column(name) for name, headings in _HEADINGS.items() for heading in headings},
+    **{name + unit: _Column(name, unit) for name, units in _UNITS.items() for unit in units},
+}
 
 
 @dataclass(frozen=True)
@@ -48,71 +62,93 @@ def read_manifest(path: Path) -> list[Entry]:
     """A bad row spoils only its own study."""
     header, rows = read_table(path, _COLUMNS)
     columns = [_column(heading) for heading in header]
-    names = [column for column, _ in columns if column]
-    if not {"input", "study"} & set(names):
-        raise LVTrackError(f"{path} has no column headed `input`. Add a heading row, such as: study,input,points")
-    if repeated := [heading for heading, (column, _) in zip(header, columns, strict=True) if names.count(column) > 1]:
-        raise LVTrackError(f"In {path}, the columns {' and '.join(repeated)} mean the same. Rename or remove one.")
-    if rows and (with_units := _with_units(columns, rows[0][1])):
-        columns, rows = with_units, rows[1:]
+    _check_headings(header, columns, path)
+    if rows:
+        _, first_cells = rows[0]
+        if units := _stated_units(columns, first_cells):
+            columns = [_Column(name, units.get(name, unit)) for name, unit in columns]
+            rows = rows[1:]
     if not rows:
         raise LVTrackError(f"{path} lists no study. Add a row for each, below the headings.")
-    others: dict[str, int] = {}
-    for place in (place for place, heading in enumerate(header) if heading and not columns[place][0]):
-        others[header[place] + f" ({place + 1})" * (header[place] in others)] = place
-    studies = []
+
+    carried_columns = _carried_columns(header, columns)
+    entries = []
     for line, cells in rows:
-        study = _study(cells, columns, path, line)
-        carried = {heading: "".join(cells[place : place + 1]) for heading, place in others.items()}
-        studies.append(replace(study, origin=replace(study.origin, norms=_age_and_sex(carried)), carried=carried))
-    return studies
+        entry = _entry(cells, columns, path, line)
+        carried = {heading: cells[index] if index < len(cells) else "" for heading, index in carried_columns.items()}
+        origin = replace(entry.origin, norms=_age_and_sex(carried))
+        entries.append(replace(entry, origin=origin, carried=carried))
+    return entries
 
 
-def _age_and_sex(carried: dict[str, str]) -> Norms:
-    """What is not understood, such as `40-49` or a code of 1 and 2, counts as not given. It is carried all the same."""
-    cells = {plain(heading): cell for heading, cell in carried.items()}
-    ages = (amount_in(cells.get(heading, "")) for heading in _AGES)
-    years = (age[0] * _YEARS[age[1]] for age in ages if age and age[1] in _YEARS)
-    sexes = (sex_from(cells.get(heading)) for heading in _SEXES)
-    return Norms((), next((age for age in years if 0 <= age <= OLDEST_YEARS), None), next(filter(None, sexes), None))
+def _column(heading: str) -> _Column:
+    return _COLUMNS.get(plain(heading), _Column())
 
 
-def _column(heading: str) -> tuple[str, str]:
-    """The column that a heading stands for, and the unit that it states."""
-    return _COLUMNS.get(plain(heading), ("", ""))
+def _check_headings(header: list[str], columns: list[_Column], path: Path) -> None:
+    names = [column.name for column in columns if column.name]
+    if "input" not in names and "study" not in names:
+        raise LVTrackError(f"{path} has no column headed `input`. Add a heading row, such as: study,input,points")
+    repeated = [heading for heading, column in zip(header, columns, strict=True) if names.count(column.name) > 1]
+    if repeated:
+        raise LVTrackError(f"In {path}, the columns {' and '.join(repeated)} mean the same. Rename or remove one.")
 
 
-def _with_units(columns: list[tuple[str, str]], cells: list[str]) -> list[tuple[str, str]] | None:
-    """The columns in the units that this row states, or None unless it is a row of units."""
-    stated = {column: _column(column + cell)[1] for (column, _), cell in zip(columns, cells, strict=False) if cell}
-    stated.pop("", None)
-    return [(column, stated.get(column, unit)) for column, unit in columns] if stated and all(stated.values()) else None
+def _stated_units(columns: list[_Column], cells: list[str]) -> dict[str, str]:
+    """By column, if this is a row of units; otherwise empty."""
+    units = {
+        column.name: _column(column.name + cell).unit
+        for column, cell in zip(columns, cells, strict=False)
+        if column.name and cell
+    }
+    return units if all(units.values()) else {}
 
 
-def _study(cells: list[str], columns: list[tuple[str, str]], manifest: Path, line: int) -> Entry:
+def _carried_columns(header: list[str], columns: list[_Column]) -> dict[str, int]:
+    """Each one's index, by its heading. A heading that repeats gets its column's number."""
+    carried: dict[str, int] = {}
+    for index, heading in enumerate(header):
+        if heading and not columns[index].name:
+            carried[f"{heading} ({index + 1})" if heading in carried else heading] = index
+    return carried
+
+
+def _entry(cells: list[str], columns: list[_Column], manifest: Path, line: int) -> Entry:
     units = dict(columns)
-    given = {column: cell for (column, _), cell in zip(columns, cells, strict=False)}
-    name, source = (
-        (given.get("study", ""), given.get("input", "")) if "input" in units else ("", given.get("study", ""))
-    )
-    given = {column: cell for column, cell in given.items() if cell.casefold() not in BLANKS}
-    inputs = _paths(source, manifest)
+    by_name = {column.name: cell for column, cell in zip(columns, cells, strict=False)}
+    if "input" in units:
+        name = by_name.get("study", "")
+        inputs = _paths(by_name.get("input", ""), manifest)
+    else:
+        name = ""
+        inputs = _paths(by_name.get("study", ""), manifest)
+    given = {column: cell for column, cell in by_name.items() if cell.casefold() not in BLANKS}
+
     try:
         if any(cells[len(columns) :]):
             raise LVTrackError("There are more cells than headings. Put quotes round a value that holds a comma.")
         if not inputs:
             raise LVTrackError("The input is empty. Give the study's folder or file.")
-        height_cm, weight_kg = (_number(given[key], key, units[key]) if key in given else None for key in _UNITS)
-        body = Body(height_cm, weight_kg)
+        body = Body(_body_size("height", given, units), _body_size("weight", given, units))
     except LVTrackError as error:
-        fallback = "" if inputs else f"line {line}"
-        return Entry(Origin(inputs), name or fallback, f"Line {line} of {manifest.name}: {error}")
-    points, follow, first = (
-        _path(given[k], manifest) if k in given else None for k in ("points", "follow", "first_labels")
+        if not (name or inputs):
+            name = f"line {line}"
+        return Entry(Origin(inputs), name, problem=f"Line {line} of {manifest.name}: {error}")
+
+    def one_path(column: str) -> Path | None:
+        return _path(given[column], manifest) if column in given else None
+
+    origin = Origin(
+        inputs=inputs,
+        series=given.get("series"),
+        body=body,
+        points=one_path("points"),
+        follow=one_path("follow"),
+        first_labels=one_path("first_labels"),
+        labels=tuple(map(LabelFile.of, _paths(given.get("labels", ""), manifest))),
+        long_axis=_paths(given.get("long_axis", ""), manifest),
     )
-    labels = tuple(map(LabelFile.of, _paths(given.get("labels", ""), manifest)))
-    long_axis = _paths(given.get("long_axis", ""), manifest)
-    return Entry(Origin(inputs, given.get("series"), body, points, follow, first, labels, long_axis), name)
+    return Entry(origin, name)
 
 
 def _paths(cell: str, manifest: Path) -> tuple[Path, ...]:
@@ -121,16 +157,39 @@ def _paths(cell: str, manifest: Path) -> tuple[Path, ...]:
 
 def _path(cell: str, manifest: Path) -> Path:
     """Relative to the manifest. Windows's "Copy as path" adds quotes, and its backslashes work everywhere."""
-    return manifest.parent / Path(cell.strip().strip('"').replace("\\", "/")).expanduser()
+    text = cell.strip().strip('"').replace("\\", "/")
+    return manifest.parent / Path(text).expanduser()
 
 
-def _number(cell: str, column: str, heading_unit: str) -> float:
+def _body_size(column: str, given: dict[str, str], heading_units: dict[str, str]) -> float | None:
     """Height in cm or weight in kg. Neither reaches 1000, so a comma can only be a decimal mark."""
-    value, unit = amount_in(cell) or (0.0, "?")
-    if unit not in _UNITS[column]:
-        example = "172 or 1.72 m" if column == "height" else "68.5 or 151 lb"
-        raise LVTrackError(f"The {column} {cell!r} is not understood. Write it like {example}.")
-    unit = unit or heading_unit
+    if column not in given:
+        return None
+    amount = amount_in(given[column])
+    if amount is None or amount[1] not in _UNITS[column]:
+        raise LVTrackError(f"The {column} {given[column]!r} is not understood. Write it like {_EXAMPLES[column]}.")
+    value, unit = amount
+    unit = unit or heading_units[column]
     if column == "height" and not unit and value < _TALLEST_M:
         unit = "m"
     return round(value * _UNITS[column][unit], 3)
+
+
+def _age_and_sex(carried: dict[str, str]) -> Norms:
+    """What is not understood, such as `40-49` or a code of 1 and 2, counts as not given. It is carried all the same."""
+    cells = {plain(heading): cell for heading, cell in carried.items()}
+    ages = (_age_years(cells.get(heading, "")) for heading in _AGE_HEADINGS)
+    sexes = (sex_from(cells.get(heading)) for heading in _SEX_HEADINGS)
+    return Norms(
+        age_years=next((age for age in ages if age is not None), None),
+        sex=next((sex for sex in sexes if sex), None),
+    )
+
+
+def _age_years(cell: str) -> float | None:
+    amount = amount_in(cell)
+    if amount is None or amount[1] not in _YEARS_PER_UNIT:
+        return None
+    value, unit = amount
+    years = value * _YEARS_PER_UNIT[unit]
+    return years if 0 <= years <= OLDEST_YEARS else None

@@ -6,9 +6,9 @@ import itertools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from lvtrack.cohort.job import Job, release
 from lvtrack.cohort.manifest import Entry
 from lvtrack.export.results import open_result
 from lvtrack.model.errors import LVTrackError
+from lvtrack.model.provenance import Origin
 from lvtrack.readers.files import list_files
 from lvtrack.readers.study import read_study
 from lvtrack.runtime.explain import without_warnings
@@ -25,103 +26,157 @@ from lvtrack.store.run import Run, read_run
 
 _IMAGE_SUFFIX = re.compile(r"(\.nii(\.gz)?|(\.seq)?\.(nrrd|nhdr)|\.dcm|\.zip)$", re.IGNORECASE)
 _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
+_UNSAFE_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 _LONGEST_FOLDER_NAME = 60
+_HEADERS_WITHOUT_PIXELS = (".nhdr", ".mhd")
+EarlierRuns = dict[str, Run | None]
+"""By folder name. None stands for a result that cannot be read, and so may be a person's work."""
 
 
 def named(studies: Sequence[Entry]) -> list[Entry]:
     """A study with no name takes its file's or folder's, with as many parent folders as tell it from the others."""
-    parts = [
-        _IMAGE_SUFFIX.sub("", "/".join(study.origin.inputs[0].parts[1:])).split("/") if not study.name else [study.name]
-        for study in studies
-    ]
-    depths = [1] * len(studies)
-    while True:
-        names = ["/".join(path[-depth:]) for path, depth in zip(parts, depths, strict=True)]
-        owners = defaultdict(set)
-        for name, path in zip(names, parts, strict=True):
-            owners[name].add(tuple(path))
-        unclear = [
-            place for place, name in enumerate(names) if len(owners[name]) > 1 and depths[place] < len(parts[place])
-        ]
-        if not unclear:
-            break
-        for place in unclear:
-            depths[place] += 1
-    taken: set[str] = set()
-    for place, name in enumerate(names):
-        names[place] = next(option for option in _numbered(name) if option not in taken)
-        taken.add(names[place])
-    return [replace(study, name=name) for study, name in zip(studies, names, strict=True)]
+    names = _shortest_distinct_ends([_name_parts(study) for study in studies])
+    taken = set()
+    renamed = []
+    for study, name in zip(studies, names, strict=True):
+        name = next(option for option in _numbered(name) if option not in taken)
+        taken.add(name)
+        renamed.append(replace(study, name=name))
+    return renamed
 
 
-def earlier_runs(output: Path) -> dict[str, Run | None]:
-    """By folder name. None stands for a result that cannot be read, and so may have been reviewed."""
-    runs: dict[str, Run | None] = {}
+def earlier_runs(output: Path) -> EarlierRuns:
+    runs: EarlierRuns = {}
     for path in sorted(output.glob("[!.]*/")):
         try:
-            runs |= {path.name: run} if (run := read_run(path)) else {}
+            if run := read_run(path):
+                runs[path.name] = run
         except (LVTrackError, OSError):
             runs[path.name] = None
     return runs
 
 
-def result_folders(studies: Sequence[Entry], output: Path, earlier: dict[str, Run | None]) -> list[Path]:
+def result_folders(studies: Sequence[Entry], output: Path, earlier: EarlierRuns) -> list[Path]:
     """A study keeps the folder that holds its result, even if its input has moved. A new one takes a free name."""
-    wanted = [_folder_name(study.name) for study in studies]
-    inputs = [tuple(path.resolve() for path in study.origin.inputs) for study in studies]
-    cine = lru_cache(1)(lambda origin: read_study(origin.inputs, origin.series))
-
-    def same_images(place: int, name: str) -> bool:
-        with suppress(Exception), without_warnings():  # A study that cannot be read fails later, alone.
-            return bool(inputs[place] and open_result(output / name, cine(studies[place].origin)))
-        return False
-
-    # Surest first, and a review before an automatic result. One input may be listed twice, with and without points.
-    rules: list[Callable[[int, str, Run | None], object]] = [
-        lambda place, name, run: name == wanted[place] and (not run or run.origin.inputs == inputs[place]),
-        lambda place, name, run: name == wanted[place] and run and run.protected and same_images(place, name),
-        lambda place, name, run: run and inputs[place] and run.origin.inputs == inputs[place],
-        lambda place, name, run: run and (run.protected or name == wanted[place]) and same_images(place, name),
-    ]
-    free = dict(sorted(earlier.items(), key=lambda item: not (item[1] and item[1].protected)))
-    chosen: dict[int, str] = {}
-    for fits, place in itertools.product(rules, range(len(studies))):
-        if place not in chosen and (found := next((name for name in free if fits(place, name, free[name])), None)):
-            chosen[place] = found
-            del free[found]
+    names = _earlier_folders(studies, output, earlier)
+    in_use = [path.name for path in output.glob("*") if _holds_any_file(path)]
     # Windows and macOS do not tell upper from lower case.
-    in_use = [path.name for path in output.glob("*") if path.is_file() or any(files for *_, files in os.walk(path))]
     taken = {name.casefold() for name in (*in_use, *COHORT_FILES, folders.RECORD)}
-    for place, name in enumerate(wanted):
-        if place not in chosen:
-            chosen[place] = next(option for option in _numbered(name) if option.casefold() not in taken)
-            taken.add(chosen[place].casefold())
-    return [output / chosen[place] for place in range(len(studies))]
+    for number, study in enumerate(studies):
+        if number not in names:
+            options = _numbered(_folder_name(study.name))
+            names[number] = next(option for option in options if option.casefold() not in taken)
+            taken.add(names[number].casefold())
+    return [output / names[number] for number in range(len(studies))]
 
 
 def fingerprint(job: Job) -> str:
     """Changes with the version, the model, any setting, or the name, size or time of any input file."""
     origin = job.origin
     choices = release(), asdict(job.settings), job.dicom, job.save_cine, origin.series, asdict(origin.body)
-    listings = [
-        _listing(path) if path and path.exists() else str(path)
-        for path in (*origin.inputs, origin.points, origin.follow, origin.first_labels, *origin.long_axis)
-    ]
-    listings += [str((file.frame, _listing(file.path) if file.path.exists() else file.path)) for file in origin.labels]
+    paths = (*origin.inputs, origin.points, origin.follow, origin.first_labels, *origin.long_axis)
+    listings: list[object] = [_listing(path) if path and path.exists() else str(path) for path in paths]
+    for path, frame in origin.labels:
+        listings.append(str((frame, _listing(path) if path.exists() else path)))
     return hashlib.sha256(ascii((choices, listings)).encode()).hexdigest()
 
 
 def is_done(job: Job, run: Run | None) -> bool:
     """Whether the folder, which says `run`, holds this very job's whole result."""
-    inputs = tuple(path.resolve() for path in job.origin.inputs)
-    wanted = job.fingerprint, inputs, job.origin.name, job.origin.norms
-    held = run and (run.fingerprint, run.origin.inputs, run.origin.name, run.origin.norms)
-    return held == wanted and not folders.changed_names(job.folder)
+    return (
+        run is not None
+        and run.fingerprint == job.fingerprint
+        and run.origin.inputs == _resolved_inputs(job.origin)
+        and run.origin.name == job.origin.name
+        and run.origin.norms == job.origin.norms
+        and not folders.changed_names(job.folder)
+    )
+
+
+def _name_parts(study: Entry) -> tuple[str, ...]:
+    if study.name:
+        return (study.name,)
+    _, *below_root = study.origin.inputs[0].parts
+    return tuple(_IMAGE_SUFFIX.sub("", "/".join(below_root)).split("/"))
+
+
+def _shortest_distinct_ends(paths: list[tuple[str, ...]]) -> list[str]:
+    depths = [1] * len(paths)
+    while True:
+        names = ["/".join(path[-depth:]) for path, depth in zip(paths, depths, strict=True)]
+        paths_by_name = defaultdict(set)
+        for name, path in zip(names, paths, strict=True):
+            paths_by_name[name].add(path)
+        shared = [number for number, name in enumerate(names) if len(paths_by_name[name]) > 1]
+        can_grow = [number for number in shared if depths[number] < len(paths[number])]
+        if not can_grow:
+            return names
+        for number in can_grow:
+            depths[number] += 1
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    """A study that seeks its folder: the name that it would give a new one, and its resolved inputs."""
+
+    name: str
+    inputs: tuple[Path, ...]
+    origin: Origin
+
+
+def _earlier_folders(studies: Sequence[Entry], output: Path, earlier: EarlierRuns) -> dict[int, str]:
+    """The name of the folder that holds each study's earlier result, by the study's number."""
+    read_cine = lru_cache(1)(lambda origin: read_study(origin.inputs, origin.series))
+
+    def has_same_images(study: _Wanted, name: str) -> bool:
+        with suppress(Exception), without_warnings():  # A study that cannot be read fails later, alone.
+            return bool(study.inputs and open_result(output / name, read_cine(study.origin)))
+        return False
+
+    def by_name_and_input(study: _Wanted, name: str, run: Run | None) -> bool:
+        return name == study.name and (run is None or run.origin.inputs == study.inputs)
+
+    def protected_by_name_and_images(study: _Wanted, name: str, run: Run | None) -> bool:
+        return name == study.name and _is_protected(run) and has_same_images(study, name)
+
+    def by_input(study: _Wanted, name: str, run: Run | None) -> bool:
+        return run is not None and bool(study.inputs) and run.origin.inputs == study.inputs
+
+    def by_images(study: _Wanted, name: str, run: Run | None) -> bool:
+        is_worth_reading = run is not None and (run.protected or name == study.name)
+        return is_worth_reading and has_same_images(study, name)
+
+    wanted = [_Wanted(_folder_name(study.name), _resolved_inputs(study.origin), study.origin) for study in studies]
+    protected_first = sorted(earlier, key=lambda name: not _is_protected(earlier[name]))
+    free = {name: earlier[name] for name in protected_first}
+    chosen = {}
+    # The surest match goes first. One input may be listed twice, with and without points.
+    for matches in (by_name_and_input, protected_by_name_and_images, by_input, by_images):
+        for number, study in enumerate(wanted):
+            if number in chosen:
+                continue
+            if name := next((name for name, run in free.items() if matches(study, name, run)), None):
+                chosen[number] = name
+                del free[name]
+    return chosen
+
+
+def _is_protected(run: Run | None) -> bool:
+    return run is not None and run.protected
+
+
+def _resolved_inputs(origin: Origin) -> tuple[Path, ...]:
+    return tuple(path.resolve() for path in origin.inputs)
+
+
+def _holds_any_file(path: Path) -> bool:
+    return path.is_file() or any(files for _, _, files in os.walk(path))
 
 
 def _listing(path: Path) -> list[tuple[str, int, int]]:
+    """The name, size and modification time of each file that an input stands for."""
     sources = [path.parent if path.name.upper() == "DICOMDIR" else path]
-    if path.suffix.lower() in (".nhdr", ".mhd"):  # These keep their pixels in a second file.
+    if path.suffix.lower() in _HEADERS_WITHOUT_PIXELS:
         sources += path.parent.glob(f"{glob.escape(path.stem)}.*")
     listing = []
     for file in list_files(sources):
@@ -131,10 +186,12 @@ def _listing(path: Path) -> list[tuple[str, int, int]]:
 
 
 def _numbered(name: str) -> Iterator[str]:
-    return itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    yield name
+    for number in itertools.count(2):
+        yield f"{name}-{number}"
 
 
 def _folder_name(name: str) -> str:
     """A name that every file system takes."""
-    safe = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name)[-_LONGEST_FOLDER_NAME:].strip(". ")
+    safe = _UNSAFE_IN_NAMES.sub("_", name)[-_LONGEST_FOLDER_NAME:].strip(". ")
     return _WINDOWS_DEVICE.sub(r"\1_", safe) or "study"

@@ -2,84 +2,107 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lvtrack.cohort.pairing import Found
+from lvtrack.cohort.pairing import Pair
 from lvtrack.cohort.superposing import Reading, superpose
 from lvtrack.export.files import LABELS
+from lvtrack.export.naming import dice_key
 from lvtrack.export.report.summary import FORMAT_VERSION as METRICS_VERSION
+from lvtrack.export.report.summary import Metrics
 from lvtrack.export.results import open_result
 from lvtrack.measures.overlap import overlap
-from lvtrack.model.comparison import SIDES, Exhibit, Study
+from lvtrack.model.comparison import SIDES, Exhibit, Study, Superposed
 from lvtrack.model.definitions import HEADLINES, OF_THE_HEART
 from lvtrack.model.errors import LVTrackError
+from lvtrack.model.structures import STRUCTURES
 from lvtrack.runtime.explain import explain, without_warnings
 from lvtrack.store import folder as folders
 from lvtrack.store.drawing import Drawing
-from lvtrack.store.run import METRICS, RUN, STORE
+from lvtrack.store.run import CORE_FILES, METRICS, STORE, decode_run
 from lvtrack.store.stored import check_version
 
-_DIFFERENT = {
+_IF_DIFFERENT = {
     "papillary": "Papillary muscles count as {} in the cohort and as {} in the reference.",
     "method": "The method is {} in the cohort and {} in the reference.",
     "model": "The model is {} in the cohort and {} in the reference.",
     "version": "The release is {} in the cohort and {} in the reference.",
 }
+_NOT_DEFINITIONS = {"papillary", "labels"}
+"""The conventions that define no measure."""
 
 
-def compare_study(ours: Found | None, theirs: Found | None, ambiguous: bool) -> Study:
+def compare_study(pair: Pair) -> Study:
     """One pair's values and border scores, or else the "reason" why it is no pair."""
-    both, readings, reasons = (ours, theirs), [], []
-    names = [each[0].name for each in both if each]
-    for side, found in zip(SIDES, both, strict=True):
+    names = []
+    readings = []
+    reasons = []
+    for side, located in zip(SIDES, (pair.cohort, pair.reference), strict=True):
+        if located is None:
+            reasons.append("Several names are alike, so none was paired." if pair.ambiguous else f"Not in the {side}.")
+            continue
+        names.append(located.member.name)
         try:
-            if found:
-                readings.append(_read(found[1], found[0].error))
-            else:
-                reasons.append("Several names are alike, so none was paired." if ambiguous else f"Not in the {side}.")
+            readings.append(_read(located.folder, located.member.error))
         except (LVTrackError, OSError) as error:
             reasons.append(f"Failed in the {side}: {explain(error)}")
     if reasons:
         return {"study": names[0], "reason": " ".join(reasons)}
+
     study: Study = {"study": names[0]}
     for side, name, reading in zip(SIDES, names, readings, strict=True):
         study[side] = {"name": name, "folder": str(reading.folder), **_facts(reading)}
-    study["notes"], study["borders"] = list(_differences(study, readings)), {}
+    study["notes"] = list(_differences(study, readings))
+    study["borders"] = {}
     try:
         lead, phases, notes = superpose(*readings)
         pixel_mm = np.array(readings[lead].metrics["input"]["pixel_mm"])
         study["notes"] += notes
-        for phase, each in phases.items():
-            frames = {f"{side}_frame": frame for side, frame in zip(SIDES, each.frames, strict=True)}
-            scores = overlap(each.labels, each.thirds, each.walled, pixel_mm)
-            study["borders"][phase] = frames | {"slices": each.slices.tolist()} | scores
-            if each.right is not None and each.right.any():
-                study["borders"][phase]["rv_dice"] = float(2 * each.right.all(axis=0).sum() / each.right.sum())
+        study["borders"] = {phase: _border_scores(both, pixel_mm) for phase, both in phases.items()}
     except Exception as error:  # One odd folder must not cost the others their comparison.
         study["notes"].append(f"Borders were not compared. {explain(error)}")
     return study
 
 
+def exhibit(study: Study) -> Exhibit:
+    """The pair's borders, on the leader's images if either side can still open them."""
+    readings = [_read(Path(study[side]["folder"])) for side in SIDES]
+    lead, phases, _ = superpose(*readings)
+    leader = readings[lead]
+    for reading in (leader, readings[1 - lead]):
+        with suppress(Exception), without_warnings():  # The contours are worth seeing without their images.
+            result, _ = open_result(reading.folder)
+            if reading is not leader:
+                open_result(leader.folder, result.cine)  # It raises unless these are the leader's images too.
+            return Exhibit(study, lead, phases, result.cine, has_images=True)
+    assert isinstance(leader.drawing, Drawing)
+    return Exhibit(study, lead, phases, leader.drawing.cine, has_images=False)
+
+
+def _border_scores(both: Superposed, pixel_mm: np.ndarray) -> dict[str, Any]:
+    scores: dict[str, Any] = {f"{side}_frame": frame for side, frame in zip(SIDES, both.frames, strict=True)}
+    scores["slices"] = both.slices.tolist()
+    scores |= overlap(both.labels, both.thirds, both.walled, pixel_mm)
+    for key, masks in both.others.items():
+        if masks.any():
+            scores[dice_key(STRUCTURES[key])] = float(2 * masks.all(axis=0).sum() / masks.sum())
+    return scores
+
+
 def _read(folder: Path, error: str | None = None) -> Reading:
-    """`error` is why the study's last run failed, after which its folder may hold an earlier result."""
-    files, reviewed = folders.read_files(folder, RUN, STORE, METRICS), False
-    with suppress(ValueError, KeyError, TypeError):
-        reviewed = json.loads(files[RUN])["reviewed"]
-    if error and not reviewed:
+    """`error` is the batch's message. After one, the folder's result is an earlier one, unless a person made it."""
+    files = folders.read_files(folder, *CORE_FILES)
+    run = None
+    with suppress(LVTrackError):
+        run = decode_run(files, folder)
+    if error and not (run and run.protected):
         raise LVTrackError(error)
-    try:
-        metrics = json.loads(files[METRICS])
-        check_version(metrics["format_version"], METRICS_VERSION)
-        numbers = [metrics.get(each.key) for each in OF_THE_HEART]
-        if not all(number is None or math.isfinite(number) for number in numbers) or not metrics["conventions"]:
-            raise ValueError
-    except (ValueError, KeyError, TypeError):
-        raise LVTrackError(f"{folder / METRICS} is missing or damaged. Restore it, or run the study again.") from None
+    metrics = _checked_metrics(files, folder)
     drawing: Drawing | str
     try:
         drawing = Drawing(files.get(STORE, b""), folder / LABELS)
@@ -88,48 +111,50 @@ def _read(folder: Path, error: str | None = None) -> Reading:
     intact = False
     with suppress(LVTrackError):
         intact = bool(folders.read_intact(folder, METRICS))
-    return Reading(folder, metrics, drawing, reviewed, intact)
+    return Reading(folder, metrics, drawing, reviewed=bool(run and run.reviewed), intact=intact)
+
+
+def _checked_metrics(files: Mapping[str, bytes], folder: Path) -> Metrics:
+    with suppress(ValueError, KeyError, TypeError):
+        metrics = json.loads(files[METRICS])
+        check_version(metrics["format_version"], METRICS_VERSION)
+        numbers = [metrics.get(measure.key) for measure in OF_THE_HEART]
+        if metrics["conventions"] and all(number is None or math.isfinite(number) for number in numbers):
+            return metrics
+    raise LVTrackError(f"{folder / METRICS} is missing or damaged. Restore it, or run the study again.")
 
 
 def _facts(reading: Reading) -> dict[str, Any]:
     metrics = reading.metrics
+    settings = metrics.get("settings", {})
+    keys = ["ed_frame", "es_frame", *(measure.key for measure in OF_THE_HEART)]
     return {
-        **{key: metrics.get("settings", {}).get(key) for key in ("papillary", "method")},
+        "papillary": settings.get("papillary"),
+        "method": settings.get("method"),
         "model": metrics.get("provenance", {}).get("model", "unrecorded") or "none",
         "version": metrics.get("version"),
         "reviewed": reading.reviewed,
-        **{
-            key: metrics[key]
-            for key in ("ed_frame", "es_frame", *(each.key for each in OF_THE_HEART))
-            if key in metrics
-        },
+        **{key: metrics[key] for key in keys if key in metrics},
     }
 
 
 def _differences(study: Study, readings: Sequence[Reading]) -> Iterator[str]:
-    ours, theirs = (study[side] for side in SIDES)
-    if ours["name"] != theirs["name"]:
+    cohort, reference = (study[side] for side in SIDES)
+    if cohort["name"] != reference["name"]:
         yield "The two names differ in case or Unicode form, and were taken as one study."
-    yield from (text.format(ours[key], theirs[key]) for key, text in _DIFFERENT.items() if ours[key] != theirs[key])
-    one, other = (reading.metrics["conventions"] for reading in readings)
-    for key in sorted(one.keys() & other.keys() - {"papillary", "labels"}):
-        if one[key] != other[key]:
-            yield f"A definition differs. In the cohort: {one[key]} In the reference: {other[key]}"
+    for key, text in _IF_DIFFERENT.items():
+        if cohort[key] != reference[key]:
+            yield text.format(cohort[key], reference[key])
+
+    in_cohort, in_reference = (reading.metrics["conventions"] for reading in readings)
+    for key in sorted((in_cohort.keys() & in_reference.keys()) - _NOT_DEFINITIONS):
+        if in_cohort[key] != in_reference[key]:
+            yield f"A definition differs. In the cohort: {in_cohort[key]} In the reference: {in_reference[key]}"
+
     for side, reading in zip(SIDES, readings, strict=True):
         if not reading.intact:
             yield f"The {side}'s {METRICS} does not match its checksum. Its numbers were taken as they stand."
-    for side, one, other in zip(SIDES, (ours, theirs), (theirs, ours), strict=True):
-        if lone := [m.label for m in HEADLINES if one.get(m.key) is None and other.get(m.key) is not None]:
-            yield f"Left out, since the {side} has no value: {', '.join(lone).lower()}."
-
-
-def exhibit(study: Study) -> Exhibit:
-    readings = [_read(Path(study[side]["folder"])) for side in SIDES]
-    lead, phases, _ = superpose(*readings)
-    drawing = readings[lead].drawing
-    assert isinstance(drawing, Drawing)
-    for reading in (readings[lead], readings[1 - lead]):
-        with suppress(Exception), without_warnings():  # The contours are worth seeing without their images.
-            cine = open_result(reading.folder)[0].cine
-            return Exhibit(study, lead, phases, open_result(readings[lead].folder, cine)[0].cine, True)
-    return Exhibit(study, lead, phases, drawing.cine, False)
+    for side, own, other in (("cohort", cohort, reference), ("reference", reference, cohort)):
+        lacking = [each.label for each in HEADLINES if own.get(each.key) is None and other.get(each.key) is not None]
+        if lacking:
+            yield f"Left out, since the {side} has no value: {', '.join(lacking).lower()}."

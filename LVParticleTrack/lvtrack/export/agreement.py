@@ -1,7 +1,7 @@
 """The folder that `lvtrack compare` writes: `agreement.json`, the same as tables, and the page."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,66 +11,84 @@ from lvtrack.model.comparison import BORDER_SCORES, LEVELS, SETUP, SIDES, Agreem
 from lvtrack.model.errors import LVTrackError
 from lvtrack.store import folder as folders
 
-PAGE, NUMBERS = "agreement.html", "agreement.json"
-_TABLES = ("agreement.csv", "borders.csv", "pairs.csv", "pair-borders.csv", "unmatched.csv")
+PAGE = "agreement.html"
+NUMBERS = "agreement.json"
+_UNMATCHED = "unmatched.csv"
 _Row = dict[str, Any]
 
 
 def check_output(output: Path, compared: Sequence[Path]) -> None:
     """A folder holds one set of lvtrack's files, so a comparison would take the place of a cohort's or a result's."""
+    names = (PAGE, NUMBERS, *_TABLES, _UNMATCHED)
     folders.check_free(output, ())
-    if output.resolve() in compared or set(folders.written_names(output)) - {PAGE, NUMBERS, *_TABLES}:
+    holds_another_set = set(folders.written_names(output)) - set(names)
+    if output.resolve() in compared or holds_another_set:
         raise LVTrackError(
             f"{output} holds a cohort or a result. Choose another folder, such as {output / 'agreement'}."
         )
-    folders.check_free(output, (PAGE, NUMBERS, *_TABLES))
+    folders.check_free(output, names)
 
 
 def write_agreement(summary: Agreement, exhibits: Sequence[Exhibit], output: Path) -> None:
-    conventions = dict.fromkeys(" and ".join(map(str, summary[side]["papillary"])) for side in SIDES)
-    makers = _measures(summary), _borders(summary), _pairs(summary), _pair_borders(summary)
-    tables = [_table([row | {"papillary": " against ".join(conventions)} for row in rows]) for rows in makers]
-    tables.append(csv_file(("study", "reason"), ((each["study"], each["reason"]) for each in summary["unmatched"])))
-    files = dict(zip(_TABLES, tables, strict=True))
+    conventions = (" and ".join(map(str, summary[side]["papillary"])) for side in SIDES)
+    papillary = " against ".join(dict.fromkeys(conventions))
+    files = {name: _table(rows_of(summary), papillary) for name, rows_of in _TABLES.items()}
+    unmatched = ((study["study"], study["reason"]) for study in summary["unmatched"])
+    files[_UNMATCHED] = csv_file(("study", "reason"), unmatched)
     files[PAGE] = agreement_page(summary, exhibits, output.resolve())
     files[NUMBERS] = json.dumps(summary, allow_nan=False, indent=1).encode()
     folders.write_files(output, files)
 
 
-def _table(rows: list[_Row]) -> bytes:
-    return csv_file(rows[0] if rows else ("study",), (row.values() for row in rows))
+def _table(rows: Iterable[_Row], papillary: str) -> bytes:
+    rows = [row | {"papillary": papillary} for row in rows]
+    header = list(rows[0]) if rows else ["study"]
+    return csv_file(header, (row.values() for row in rows))
 
 
-def _measures(summary: Agreement) -> Iterable[_Row]:
+def _measures(summary: Agreement) -> Iterator[_Row]:
     for measure in measures_in(summary):
         row: _Row = {"measure": measure.key}
         for name, value in summary[measure.key].items():
-            ends = zip((f"{name}_low", f"{name}_high"), value or (None, None), strict=True) if "_ci" in name else ()
-            row |= dict(ends) or {name: value}
+            if name.endswith("_ci"):
+                row[f"{name}_low"], row[f"{name}_high"] = value or (None, None)
+            else:
+                row[name] = value
         yield row
 
 
-def _borders(summary: Agreement) -> Iterable[_Row]:
+def _borders(summary: Agreement) -> Iterator[_Row]:
     for phase, levels in summary["borders"].items():
         for level, scores in levels.items():
-            yield from ({"phase": phase, "level": level, "score": name} | spread for name, spread in scores.items())
+            for score, statistics in scores.items():
+                yield {"phase": phase, "level": level, "score": score, **statistics}
 
 
-def _pairs(summary: Agreement) -> Iterable[_Row]:
+def _pairs(summary: Agreement) -> Iterator[_Row]:
     keys = [measure.key for measure in measures_in(summary)]
     for study in summary["studies"]:
         row = {"study": study["study"]}
-        for key in keys:
-            row |= {f"{key}_{side}": study[side].get(key) for side in SIDES}
-            row[f"{key}_difference"] = difference(study, key)
-        row |= {f"{key}_{side}": study[side].get(key) for key in ("ed_frame", "es_frame", *SETUP) for side in SIDES}
-        yield row | {"notes": " ".join(study["notes"])}
+        for key in (*keys, "ed_frame", "es_frame", *SETUP):
+            for side in SIDES:
+                row[f"{key}_{side}"] = study[side].get(key)
+            if key in keys:
+                row[f"{key}_difference"] = difference(study, key)
+        row["notes"] = " ".join(study["notes"])
+        yield row
 
 
-def _pair_borders(summary: Agreement) -> Iterable[_Row]:
+def _pair_borders(summary: Agreement) -> Iterator[_Row]:
     for study in summary["studies"]:
-        for phase, own in study["borders"].items():
-            frames = {f"frame_{side}": own[f"{side}_frame"] for side in SIDES}
+        for phase, borders in study["borders"].items():
+            frames = {f"frame_{side}": borders[f"{side}_frame"] for side in SIDES}
             for level in LEVELS:
-                scores = {score: own[level][score] for score in BORDER_SCORES}
+                scores = {score: borders[level][score] for score in BORDER_SCORES}
                 yield {"study": study["study"], "phase": phase, **frames, "level": level, **scores}
+
+
+_TABLES = {
+    "agreement.csv": _measures,
+    "borders.csv": _borders,
+    "pairs.csv": _pairs,
+    "pair-borders.csv": _pair_borders,
+}

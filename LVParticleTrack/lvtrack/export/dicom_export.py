@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import highdicom as hd
@@ -17,7 +17,8 @@ from pydicom.uid import MRImageStorage
 from pydicom.valuerep import DA, TM, DSfloat
 
 from lvtrack import __version__
-from lvtrack.export.dicom_report import PRODUCT, measurement_report
+from lvtrack.export import naming
+from lvtrack.export.dicom_report import PRODUCT, Segmentations, measurement_report
 from lvtrack.export.report.summary import Metrics
 from lvtrack.export.report.window import key_frames
 from lvtrack.export.segments import ANATOMY, segments_of
@@ -27,33 +28,43 @@ from lvtrack.model.result import Result
 from lvtrack.readers.files import open_source
 from lvtrack.runtime.explain import without_warnings
 
-_FIRST_SERIES_NUMBER = 9001
-_FAMILIES = {"particle": codes.DCM.ArtificialIntelligence, "imanirad2006": codes.DCM.EdgeDetection}
+_SEGMENTATION_SERIES_NUMBERS = {"ED": 9001, "ES": 9002}
+_REPORT_SERIES_NUMBER = 9003
+_ALGORITHM_FAMILIES = {
+    "particle": codes.DCM.ArtificialIntelligence,
+    "imanirad2006": codes.DCM.EdgeDetection,
+    "zhu2008": codes.DCM.DeformableModels,
+}
 _MAY_BE_EMPTY = ("PatientID", "PatientName", "AccessionNumber", "StudyID", "PositionReferenceIndicator")
-_CHECKED = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM, "PatientSex": hd.PatientSexValues}
+_EMPTY_IF_INVALID = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM, "PatientSex": hd.PatientSexValues}
 _NOT_SHARED = ("NumberOfFrames", "SOPInstanceUID", "ImagePositionPatient")
 _FUNCTIONAL_GROUPS = 0x5200
-Source = tuple[Dataset, int]
+_UTF8 = "ISO_IR 192"
+_LONGEST_CODE_STRING = 16
+SourceImage = tuple[Dataset, int]
 """An image's header, and its frame in that file (from 0)."""
 
 
 def dicom_files(result: Result, metrics: Metrics) -> dict[str, bytes]:
     assert result.cine.sources is not None
-    spare_uids: dict[str, str] = defaultdict(hd.UID)
-    read = cache(lambda path: _header(path, spare_uids))
+    read_header = cache(partial(_read_header, spare_uids=defaultdict(hd.UID)))
+    numbers = {label: number for number, label in enumerate(segments_of(result), 1)}  # DICOM allows no gap.
+    segmentations = {}
+    headers: dict[str, Dataset] = {}
     # A reference must repeat its image's UID to the letter, even an invalid one.
     with config.disable_value_validation(), without_warnings():
-        segmentations, sources = {}, {}
-        for number, (phase, frame) in enumerate(key_frames(result).items(), _FIRST_SERIES_NUMBER):
-            sources[phase] = [(read(path), index) for path, index in result.cine.sources[frame]]
-            segmentations[phase] = _segmentation(result, phase, frame, sources[phase], number)
-        headers = {header.SOPInstanceUID: header for images in sources.values() for header, _ in images}
-        report = measurement_report(metrics, segmentations, list(headers.values()), _FIRST_SERIES_NUMBER + 2)
-        objects = {f"seg-{phase.lower()}": item for phase, item in segmentations.items()} | {"measurements": report}
-        return {f"dicom/{name}.dcm": _encoded(item) for name, item in objects.items()}
+        for phase, frame in key_frames(result).items():
+            sources = [(read_header(path), index) for path, index in result.cine.sources[frame]]
+            headers |= {header.SOPInstanceUID: header for header, _ in sources}
+            segmentations[phase] = _segmentation(result, phase, frame, sources, numbers)
+        report = measurement_report(
+            metrics, Segmentations(segmentations, numbers), list(headers.values()), _REPORT_SERIES_NUMBER
+        )
+        files = {f"dicom/seg-{phase.lower()}.dcm": _encoded(item) for phase, item in segmentations.items()}
+        return files | {"dicom/measurements.dcm": _encoded(report)}
 
 
-def _header(path: str, spare_uids: dict[str, str]) -> Dataset:
+def _read_header(path: str, spare_uids: dict[str, str]) -> Dataset:
     """With the UIDs that anonymisers drop made good."""
     with open_source(Path(path)) as stream:
         header = dcmread(stream, stop_before_pixels=True, force=True)
@@ -65,23 +76,23 @@ def _header(path: str, spare_uids: dict[str, str]) -> Dataset:
     return header
 
 
-def _segmentation(result: Result, phase: str, frame: int, sources: list[Source], series_number: int) -> Dataset:
-    method = result.settings.method
-    family = _FAMILIES.get(method, codes.DCM.DeformableModels)
-    algorithm = hd.AlgorithmIdentificationSequence(PRODUCT, family, __version__, parameters={"method": method})
-    made = "SEMIAUTOMATIC" if result.guides else "AUTOMATIC"
-    segments = []
-    for number, segment in segments_of(result).items():
-        described = number, segment.name, Code(*ANATOMY), Code(*segment.code), made, algorithm
-        segments.append(hd.seg.SegmentDescription(*described, display_color=CIELabColor.from_rgb(*segment.rgb)))
-    stand_ins = _stand_ins(sources[0][0], result.cine.grid)
+def _segmentation(
+    result: Result, phase: str, frame: int, sources: list[SourceImage], numbers: dict[int, int]
+) -> Dataset:
+    """`numbers` gives each label's segment number."""
+    number_of_label = np.zeros(max(numbers) + 1, np.uint8)
+    number_of_label[list(numbers)] = list(numbers.values())
+    structures = naming.structures_of(result)
+    content_label = "_".join([*(structure.key.upper() for structure in structures), phase])
+    first_header, _ = sources[0]
+    stand_ins = _stand_ins(first_header, result.cine.grid)
     segmentation = hd.seg.Segmentation(
         stand_ins,
-        result.labels(frame),
+        number_of_label[result.labels(frame)],
         hd.seg.SegmentationTypeValues.BINARY,
-        segments,
+        _segment_descriptions(result, numbers),
         series_instance_uid=hd.UID(),
-        series_number=series_number,
+        series_number=_SEGMENTATION_SERIES_NUMBERS[phase],
         sop_instance_uid=hd.UID(),
         instance_number=1,
         manufacturer=PRODUCT,
@@ -89,14 +100,34 @@ def _segmentation(result: Result, phase: str, frame: int, sources: list[Source],
         software_versions=__version__,
         device_serial_number="none",
         omit_empty_frames=False,
-        content_label=f"{'LV_RV' if result.delineation.rv else 'LV'}_{phase}",
-        series_description=f"{'Both ventricles' if result.delineation.rv else 'Left ventricle'} at {phase}",
+        content_label=content_label if len(content_label) <= _LONGEST_CODE_STRING else f"HEART_{phase}",
+        series_description=f"{naming.title(structures)} at {phase}",
         content_description=f"Papillary muscles count as {result.settings.papillary}",
     )
-    resampled = {stand_ins[flag.slice or 0].SOPInstanceUID for flag in result.flags if flag.code == "shifted-slice"}
-    real = {item.SOPInstanceUID: source for item, source in zip(stand_ins, sources, strict=True)}
-    _refer_to(segmentation, real, resampled)
+    uids = [image.SOPInstanceUID for image in stand_ins]
+    resampled = {uids[flag.slice or 0] for flag in result.flags if flag.code == "shifted-slice"}
+    _refer_to_sources(segmentation, dict(zip(uids, sources, strict=True)), resampled)
+    _list_source_series(segmentation, sources)
     return segmentation
+
+
+def _segment_descriptions(result: Result, numbers: dict[int, int]) -> list[hd.seg.SegmentDescription]:
+    method = result.settings.method
+    algorithm = hd.AlgorithmIdentificationSequence(
+        PRODUCT, _ALGORITHM_FAMILIES[method], __version__, parameters={"method": method}
+    )
+    return [
+        hd.seg.SegmentDescription(
+            segment_number=numbers[label],
+            segment_label=segment.name,
+            segmented_property_category=Code(*ANATOMY),
+            segmented_property_type=Code(*segment.code),
+            algorithm_type="SEMIAUTOMATIC" if result.guides else "AUTOMATIC",
+            algorithm_identification=algorithm,
+            display_color=CIELabColor.from_rgb(*segment.rgb),
+        )
+        for label, segment in segments_of(result).items()
+    ]
 
 
 def _stand_ins(header: Dataset, grid: Grid) -> list[Dataset]:
@@ -104,62 +135,83 @@ def _stand_ins(header: Dataset, grid: Grid) -> list[Dataset]:
 
     highdicom takes one such series, or one whole multi-frame file. A phase of a cine is often neither.
     """
+    slices, rows, columns = grid.shape
+    shared = _shared_attributes(header)
+    shared.SOPClassUID = MRImageStorage
+    shared.Modality = "MR"
+    shared.ImageOrientationPatient = _decimal_strings(grid.axes.T)
+    shared.Rows = rows
+    shared.Columns = columns
+    shared.PixelSpacing = _decimal_strings(grid.pixel_mm[::-1])
+    shared.SliceThickness = shared.SpacingBetweenSlices = _decimal_strings(grid.slice_spacing_mm)[0]
+    images = []
+    for index in range(slices):
+        image = Dataset(dict(shared.items()))
+        image.SOPInstanceUID = hd.UID()
+        image.ImagePositionPatient = _decimal_strings(grid.to_lps([0.0, 0.0], index))
+        images.append(image)
+    return images
 
-    def decimals(values: ArrayLike) -> list[DSfloat]:
-        return [DSfloat(float(value), auto_format=True) for value in np.ravel(values)]
 
+def _shared_attributes(header: Dataset) -> Dataset:
+    """A copy of what all of a series' images have in common, in UTF-8, and with each required attribute valid."""
     shared = Dataset()
     for tag in list(header.keys()):
         if not tag.is_private and tag.group < _FUNCTIONAL_GROUPS and keyword_for_tag(tag) not in _NOT_SHARED:
             shared.add_new(tag, header[tag].VR, header[tag].value)
     shared.decode()
-    shared.SpecificCharacterSet = "ISO_IR 192"
-    for keyword in (*_MAY_BE_EMPTY, *_CHECKED):
+    shared.SpecificCharacterSet = _UTF8
+    for keyword in (*_MAY_BE_EMPTY, *_EMPTY_IF_INVALID):
         shared.setdefault(keyword, "")
-    for keyword, parse in _CHECKED.items():
+    for keyword, parse in _EMPTY_IF_INVALID.items():
         try:
             parse(shared.get(keyword) or "")
         except ValueError:
             setattr(shared, keyword, "")
-    shared.SOPClassUID, shared.Modality = MRImageStorage, "MR"
-    shared.ImageOrientationPatient = decimals(grid.axes.T)
-    shared.Rows, shared.Columns = grid.shape[1:]
-    shared.PixelSpacing = decimals(grid.pixel_mm[::-1])
-    shared.SliceThickness = shared.SpacingBetweenSlices = decimals(grid.slice_spacing_mm)[0]
-    images = [Dataset(dict(shared.items())) for _ in range(grid.shape[0])]
-    for index, image in enumerate(images):
-        image.SOPInstanceUID, image.ImagePositionPatient = hd.UID(), decimals(grid.to_lps([0.0, 0.0], index))
-    return images
+    return shared
 
 
-def _refer_to(segmentation: Dataset, sources: dict[str, Source], resampled: set[str]) -> None:
+def _decimal_strings(values: ArrayLike) -> list[DSfloat]:
+    return [DSfloat(float(value), auto_format=True) for value in np.ravel(values)]
+
+
+def _refer_to_sources(segmentation: Dataset, sources: dict[str, SourceImage], resampled: set[str]) -> None:
     """Point every reference to a stand-in at its real image, whose pixels match unless it is among `resampled`."""
-    derivations = (groups.DerivationImageSequence[0] for groups in segmentation.PerFrameFunctionalGroupsSequence)
-    # The segments' frames share their items.
-    items = {id(item): item for holder in (segmentation, *derivations) for item in holder.SourceImageSequence}
-    for item in items.values():
-        header, index = sources[item.ReferencedSOPInstanceUID]
-        if item.ReferencedSOPInstanceUID in resampled and "SpatialLocationsPreserved" in item:
-            item.SpatialLocationsPreserved = "NO"
-        item.update(_reference(header))
+    references = list(segmentation.SourceImageSequence)
+    for groups in segmentation.PerFrameFunctionalGroupsSequence:
+        references += groups.DerivationImageSequence[0].SourceImageSequence
+    distinct = {id(reference): reference for reference in references}  # The segments' frames share them.
+    for reference in distinct.values():
+        stand_in = reference.ReferencedSOPInstanceUID
+        header, index = sources[stand_in]
+        if stand_in in resampled and "SpatialLocationsPreserved" in reference:
+            reference.SpatialLocationsPreserved = "NO"
+        reference.update(_reference_to(header))
         if int(header.get("NumberOfFrames") or 1) > 1:
-            item.ReferencedFrameNumber = index + 1
-    series: dict[str, dict[str, Dataset]] = defaultdict(dict)
-    for header, _ in sources.values():
-        series[header.SeriesInstanceUID][header.SOPInstanceUID] = _reference(header)
-    segmentation.ReferencedSeriesSequence = [Dataset() for _ in series]
-    for item, (uid, references) in zip(segmentation.ReferencedSeriesSequence, series.items(), strict=True):
-        item.SeriesInstanceUID, item.ReferencedInstanceSequence = uid, list(references.values())
+            reference.ReferencedFrameNumber = index + 1
 
 
-def _reference(header: Dataset) -> Dataset:
-    item = Dataset()
-    item.ReferencedSOPClassUID, item.ReferencedSOPInstanceUID = header.SOPClassUID, header.SOPInstanceUID
-    return item
+def _list_source_series(segmentation: Dataset, sources: list[SourceImage]) -> None:
+    by_series: dict[str, dict[str, Dataset]] = defaultdict(dict)
+    for header, _ in sources:
+        by_series[header.SeriesInstanceUID][header.SOPInstanceUID] = _reference_to(header)
+    segmentation.ReferencedSeriesSequence = []
+    for uid, references in by_series.items():
+        series = Dataset()
+        series.SeriesInstanceUID = uid
+        series.ReferencedInstanceSequence = list(references.values())
+        segmentation.ReferencedSeriesSequence.append(series)
+
+
+def _reference_to(header: Dataset) -> Dataset:
+    reference = Dataset()
+    reference.ReferencedSOPClassUID = header.SOPClassUID
+    reference.ReferencedSOPInstanceUID = header.SOPInstanceUID
+    return reference
 
 
 def _encoded(dataset: Dataset) -> bytes:
-    dataset.SpecificCharacterSet = "ISO_IR 192"  # highdicom 0.27 does not pass it on.
+    dataset.SpecificCharacterSet = _UTF8  # highdicom 0.27 does not pass it on.
     file = io.BytesIO()
     dataset.save_as(file)
     return file.getvalue()

@@ -1,6 +1,7 @@
 """The measures as a DICOM measurement report (TID 1500). Needs highdicom."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import highdicom as hd
 from pydicom import Dataset
@@ -9,10 +10,11 @@ from pydicom.sr.coding import Code
 from pydicom.uid import generate_uid
 
 from lvtrack import __version__
+from lvtrack.export import naming
 from lvtrack.export.report import wording
 from lvtrack.export.report.summary import Metrics
-from lvtrack.model.contours import CAVITY, MYOCARDIUM, RIGHT_CAVITY
-from lvtrack.model.definitions import HEADLINES, RIGHT_PREFIX, Definition
+from lvtrack.model.definitions import HEADLINES, Definition
+from lvtrack.model.structures import LEFT_VENTRICLE, STRUCTURES, Structure
 
 PRODUCT = "LVParticleTrack"
 _OWN_SCHEME = "99LVTRACK"
@@ -31,58 +33,84 @@ _CONCEPTS = {
     "grs_percent": codes.DCM.RadialLagrangianStrain,
     "gls_percent": codes.DCM.LongitudinalLagrangianStrain,
 }
-_VENTRICLES = {"Left ventricle": codes.SCT.LeftVentricle, "Right ventricle": codes.SCT.RightVentricle}
-_OF_SEGMENTS = {"edv_ml": ("ED", CAVITY), "esv_ml": ("ES", CAVITY), "mass_g": ("ED", MYOCARDIUM)}
-_OF_SEGMENTS |= {"rv_edv_ml": ("ED", RIGHT_CAVITY), "rv_esv_ml": ("ES", RIGHT_CAVITY)}
+_MEASURED_ON = {"edv_ml": ("ED", "endo"), "esv_ml": ("ES", "endo"), "mass_g": ("ED", "epi")}
+"""The phase and the border of the segment that a measure comes from, by its key less the structure's prefix."""
+_GLOBAL_PEAKS = ("gcs_percent", "grs_percent")
+"""Their codes say neither "peak" nor "global"."""
+_DECIMALS = 4
+
+
+class Segmentations(NamedTuple):
+    """by_phase: under "ED" and, if there is one, "ES". numbers: each label's segment number in them."""
+
+    by_phase: dict[str, Dataset]
+    numbers: dict[int, int]
 
 
 def measurement_report(
-    metrics: Metrics, segmentations: dict[str, Dataset], images: list[Dataset], series_number: int
+    metrics: Metrics, segmentations: Segmentations, images: list[Dataset], series_number: int
 ) -> Dataset:
-    """`segmentations` are by phase, "ED" or "ES"; `images` are the headers of all their sources.
+    """`images` are the headers of all the segmentations' sources.
 
-    A ventricle has one group. Slicer heads its table from the first group, and fills other rows by position.
+    A structure has one group. Slicer heads its table from the first group, and fills other rows by position.
     """
-    measures = [measure for measure in HEADLINES if metrics.get(measure.key) is not None]
-    group, *others = (
-        hd.sr.MeasurementsAndQualitativeEvaluations(
-            hd.sr.TrackingIdentifier(hd.UID(), name),
-            finding_sites=[hd.sr.FindingSite(site)],
-            measurements=[item for measure in own for item in _measurements(measure, metrics, segmentations)],
-        )
-        for right, (name, site) in enumerate(_VENTRICLES.items())
-        if (own := [measure for measure in measures if measure.key.startswith(RIGHT_PREFIX) == right]) or not right
-    )
-    comments = [wording.remarks_text(metrics), *filter(None, [wording.outside_text(metrics)])]
-    comments += [f"Flag: {wording.flag_text(flag)}" for flag in metrics["flags"]]
-    group[0].ContentSequence.extend([hd.sr.TextContentItem(codes.DCM.Comment, text, "CONTAINS") for text in comments])
-    device = hd.sr.DeviceObserverIdentifyingAttributes(generate_uid(entropy_srcs=[PRODUCT, __version__]), PRODUCT)
-    context = hd.sr.ObservationContext(observer_device_context=hd.sr.ObserverContext(codes.DCM.Device, device))
+    by_structure: dict[Structure, list[Definition]] = {structure: [] for structure in STRUCTURES.values()}
+    for measure in HEADLINES:
+        if metrics.get(measure.key) is not None:
+            by_structure[naming.structure_of(measure.key)].append(measure)
+    structures = [each for each, measures in by_structure.items() if measures or each is LEFT_VENTRICLE]
+    groups = [_group(each, by_structure[each], metrics, segmentations) for each in structures]
+    groups[0][0].ContentSequence.extend(_comments(metrics))
+
+    device_uid = generate_uid(entropy_srcs=[PRODUCT, __version__])
+    device = hd.sr.ObserverContext(codes.DCM.Device, hd.sr.DeviceObserverIdentifyingAttributes(device_uid, PRODUCT))
+    context = hd.sr.ObservationContext(observer_device_context=device)
     return hd.sr.ComprehensiveSR(
-        [segmentations["ED"], *(item for phase, item in segmentations.items() if phase != "ED"), *images],
-        hd.sr.MeasurementReport(context, codes.SCT.CardiacMRI, [group, *others]),
+        [*segmentations.by_phase.values(), *images],
+        hd.sr.MeasurementReport(context, codes.SCT.CardiacMRI, groups),
         series_instance_uid=hd.UID(),
         series_number=series_number,
         sop_instance_uid=hd.UID(),
         instance_number=1,
         manufacturer=PRODUCT,
         software_versions=__version__,
-        series_description="Ventricular measures" if others else "Left ventricle measures",
+        series_description=f"{naming.title(structures)} measures",
         is_complete=True,
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(_OWN_SCHEME, name=PRODUCT)],
     )
 
 
-def _measurements(measure: Definition, metrics: Metrics, segmentations: dict[str, Dataset]) -> list[hd.sr.Measurement]:
+def _group(
+    structure: Structure, measures: list[Definition], metrics: Metrics, segmentations: Segmentations
+) -> hd.sr.MeasurementsAndQualitativeEvaluations:
+    value, scheme, _ = structure.cavity.code
+    name = structure.name.capitalize()
+    return hd.sr.MeasurementsAndQualitativeEvaluations(
+        hd.sr.TrackingIdentifier(hd.UID(), name),
+        finding_sites=[hd.sr.FindingSite(Code(value, scheme, name))],
+        measurements=[item for measure in measures for item in _measurements(measure, metrics, segmentations)],
+    )
+
+
+def _comments(metrics: Metrics) -> list[hd.sr.TextContentItem]:
+    texts = [wording.remarks_text(metrics), wording.outside_text(metrics)]
+    texts += [f"Flag: {wording.flag_text(flag)}" for flag in metrics["flags"]]
+    return [hd.sr.TextContentItem(codes.DCM.Comment, text, "CONTAINS") for text in texts if text]
+
+
+def _measurements(measure: Definition, metrics: Metrics, segmentations: Segmentations) -> list[hd.sr.Measurement]:
     """The value, then the ends of its interval, for which the standard has no codes, and the indexed value."""
-    named = [(_concept(measure), metrics[measure.key])]
+    main = _measurement(_concept(measure), metrics[measure.key], measure)
+    details = [*_modifiers(measure, metrics), *_source_segment(measure, segmentations)]
+    if details:
+        main[0].ContentSequence = hd.sr.ContentSequence(details)
+    items = [main]
     for end, value in zip(("low", "high"), metrics.get(measure.interval_key) or (), strict=False):
-        named.append((Code(f"{measure.key}_{end}", _OWN_SCHEME, f"{measure.label}, {end} end of 90% interval"), value))
-    items = [_measurement(name, value, measure) for name, value in named]
-    if measure.indexed and (value := metrics[measure.indexed_key]) is not None:
-        items.append(_measurement(_concept(measure.over_area), value, measure.over_area))
-    if details := list(_details(measure, metrics, segmentations)):
-        items[0][0].ContentSequence = hd.sr.ContentSequence(details)
+        concept = Code(f"{measure.key}_{end}", _OWN_SCHEME, f"{measure.label}, {end} end of 90% interval")
+        items.append(_measurement(concept, value, measure))
+    if measure.indexed and metrics[measure.indexed_key] is not None:
+        indexed = measure.over_area
+        items.append(_measurement(_concept(indexed), metrics[indexed.key], indexed))
     return items
 
 
@@ -90,19 +118,30 @@ def _concept(measure: Definition) -> Code:
     return _CONCEPTS.get(measure.key) or Code(measure.key, _OWN_SCHEME, measure.label)
 
 
-def _measurement(name: Code, value: float, measure: Definition) -> hd.sr.Measurement:
-    return hd.sr.Measurement(name, round(value, 4), Code(measure.ucum, "UCUM", measure.ucum))
+def _measurement(concept: Code, value: float, measure: Definition) -> hd.sr.Measurement:
+    return hd.sr.Measurement(concept, round(value, _DECIMALS), Code(measure.ucum, "UCUM", measure.ucum))
 
 
-def _details(measure: Definition, metrics: Metrics, segmentations: dict[str, Dataset]) -> Iterator[hd.sr.ContentItem]:
+def _modifiers(measure: Definition, metrics: Metrics) -> Iterator[hd.sr.ContentItem]:
     if measure.key == "mass_g":
         included = metrics["settings"]["papillary"] == "mass"
         convention = codes.DCM.PapillaryMuscleIncluded if included else codes.DCM.PapillaryMuscleExcluded
         yield hd.sr.CodeContentItem(codes.DCM.PapillaryMuscleIncludedExcluded, convention, "HAS CONCEPT MOD")
-    if measure.key in ("gcs_percent", "grs_percent"):  # Their codes say neither "peak" nor "global".
+    if measure.key in _GLOBAL_PEAKS:
         meaning = f"Peak {measure.label.lower()}"
         yield hd.sr.TextContentItem(codes.DCM.EquivalentMeaningOfConceptName, meaning, "HAS CONCEPT MOD")
-    if measure.key in _OF_SEGMENTS:
-        phase, number = _OF_SEGMENTS[measure.key]
-        source = segmentations[phase].SOPClassUID, segmentations[phase].SOPInstanceUID
-        yield hd.sr.ImageContentItem(codes.DCM.SourceOfMeasurement, *source, None, number, "INFERRED FROM")
+
+
+def _source_segment(measure: Definition, segmentations: Segmentations) -> Iterator[hd.sr.ContentItem]:
+    structure = naming.structure_of(measure.key)
+    phase, border = _MEASURED_ON.get(measure.key.removeprefix(structure.prefix("_")), ("", ""))
+    for tissue in structure.tissues:
+        if tissue.border == border and tissue.label in segmentations.numbers:
+            segmentation = segmentations.by_phase[phase]
+            yield hd.sr.ImageContentItem(
+                codes.DCM.SourceOfMeasurement,
+                segmentation.SOPClassUID,
+                segmentation.SOPInstanceUID,
+                referenced_segment_numbers=segmentations.numbers[tissue.label],
+                relationship_type="INFERRED FROM",
+            )

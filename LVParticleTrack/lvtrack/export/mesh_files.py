@@ -2,56 +2,38 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 from lvtrack.export.meshes import Mesh, at_points, surface
+from lvtrack.export.naming import border_name
 from lvtrack.model import wall
-from lvtrack.model.contours import BORDERS
 from lvtrack.model.definitions import DIRECTIONS
 from lvtrack.model.result import Result
 
 
 def mesh_files(result: Result) -> dict[str, bytes]:
     """By file name."""
-    lv, rv, times_ms = result.delineation.lv, result.delineation.rv, result.cine.times_ms
-    by_part: dict[str, dict[int, bytes]] = defaultdict(dict)
-    for frame in range(result.cine.frames):
-        fields = _fields(result, frame)
-        for border in BORDERS:
-            if (mesh := surface(lv, border, frame)).triangles.size:
-                title = f"{border}cardium, frame {frame}. "
-                title += f"The papillary muscles inside it count as {result.settings.papillary}."
-                arrays = {name: at_points(values, lv, border, frame) for name, values in fields.items()}
-                by_part[border][frame] = vtk_file(mesh, title, arrays)
-        if rv and (mesh := surface(rv, "endo", frame)).triangles.size:
-            by_part["rv"][frame] = vtk_file(mesh, f"Right ventricle's cavity, frame {frame}.", {})
-    files: dict[str, bytes] = {}
-    times = range(result.cine.frames) if times_ms is None else times_ms.tolist()
-    for part, frames in by_part.items():
-        steps = [{"name": f"{part}-{frame:03d}.vtk", "time": times[frame]} for frame in frames]
-        files |= {f"meshes/{step['name']}": content for step, content in zip(steps, frames.values(), strict=True)}
-        files[f"meshes/{part}.vtk.series"] = json.dumps({"file-series-version": "1.0", "files": steps}).encode()
+    cine = result.cine
+    times = range(cine.frames) if cine.times_ms is None else cine.times_ms.tolist()
+    files = {}
+    series = defaultdict(list)
+    for frame, time in enumerate(times):
+        for border, content in _surfaces(result, frame):
+            name = f"{border}-{frame:03d}.vtk"
+            files[f"meshes/{name}"] = content
+            series[border].append({"name": name, "time": time})
+    for border, steps in series.items():
+        listing = {"file-series-version": "1.0", "files": steps}
+        files[f"meshes/{border}.vtk.series"] = json.dumps(listing).encode()
     return files
-
-
-def _fields(result: Result, frame: int) -> dict[str, np.ndarray]:
-    """(slices, lines) by name."""
-    rings, measures = result.delineation.lv.compact, result.measures
-    fields = {"thickness_mm": wall.thickness_mm(rings, frame)}
-    if "insertion_rad" in measures.by_key:
-        fields["segment"] = wall.segment_numbers(rings, frame, measures.insertion_rad, measures.segment_sense)
-    for direction in DIRECTIONS:
-        if strain := getattr(result.strain, direction, None):
-            fields[f"{direction}_percent"] = np.where(
-                np.isnan(fields["thickness_mm"]), np.nan, strain.wall_percent[frame]
-            )
-    return fields
 
 
 def vtk_file(mesh: Mesh, title: str, arrays: dict[str, np.ndarray]) -> bytes:
     """A legacy binary `.vtk` file, with a value of each array at each point. Slicer reads `SPACE=` in its title."""
-    cells, points = np.column_stack([np.full(len(mesh.triangles), 3), mesh.triangles]), len(mesh.points_mm)
+    points = len(mesh.points_mm)
+    cells = np.column_stack([np.full(len(mesh.triangles), 3), mesh.triangles])
     parts = [
         f"# vtk DataFile Version 4.2\n{title} SPACE=LPS\nBINARY\nDATASET POLYDATA".encode(),
         f"POINTS {points} float".encode(),
@@ -59,9 +41,42 @@ def vtk_file(mesh: Mesh, title: str, arrays: dict[str, np.ndarray]) -> bytes:
         f"POLYGONS {len(cells)} {cells.size}".encode(),
         cells.astype(">i4").tobytes(),
     ]
-    # Readers take every array of a field, but only the first of several scalars.
-    parts += [f"POINT_DATA {points}\nFIELD wall {len(arrays)}".encode()] * bool(arrays)
+    if arrays:  # Readers take every array of a field, but only the first of several scalars.
+        parts.append(f"POINT_DATA {points}\nFIELD wall {len(arrays)}".encode())
     for name, values in arrays.items():
-        kind, code = ("int", ">i4") if values.dtype.kind == "i" else ("float", ">f4")
-        parts += [f"{name} 1 {points} {kind}".encode(), values.astype(code).tobytes()]
+        vtk_type, dtype = ("int", ">i4") if values.dtype.kind == "i" else ("float", ">f4")
+        parts.append(f"{name} 1 {points} {vtk_type}".encode())
+        parts.append(values.astype(dtype).tobytes())
     return b"\n".join([*parts, b""])
+
+
+def _surfaces(result: Result, frame: int) -> Iterator[tuple[str, bytes]]:
+    """The name and the file of each border that the frame has. The left ventricle's carry its wall's values."""
+    lv = result.delineation.lv
+    wall_values = _wall_values(result, frame)
+    for chamber in result.delineation.in_view().values():
+        for tissue in chamber.structure.tissues:
+            mesh = surface(chamber, tissue.border, frame)
+            if not mesh.triangles.size:
+                continue
+            title = f"{tissue.name}, frame {frame}."
+            arrays = {}
+            if chamber is lv:
+                title = f"{tissue.border}cardium, frame {frame}. "
+                title += f"The papillary muscles inside it count as {result.settings.papillary}."
+                arrays = {name: at_points(values, lv, tissue.border, frame) for name, values in wall_values.items()}
+            yield border_name(chamber.structure, tissue.border), vtk_file(mesh, title, arrays)
+
+
+def _wall_values(result: Result, frame: int) -> dict[str, np.ndarray]:
+    """(slices, lines) by name."""
+    rings = result.delineation.lv.compact
+    measures = result.measures
+    thickness_mm = wall.thickness_mm(rings, frame)
+    values = {"thickness_mm": thickness_mm}
+    if "insertion_rad" in measures.by_key:
+        values["segment"] = wall.segment_numbers(rings, frame, measures.insertion_rad, measures.segment_sense)
+    for direction in DIRECTIONS:
+        if strain := getattr(result.strain, direction, None):
+            values[f"{direction}_percent"] = np.where(np.isnan(thickness_mm), np.nan, strain.wall_percent[frame])
+    return values

@@ -1,13 +1,19 @@
-"""Closed surfaces of the two borders."""
+"""Closed surfaces of a chamber's borders. Each is a tube through a ring of points on each slice, with two caps."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from lvtrack.model import outlines, polar
-from lvtrack.model.contours import Border
 from lvtrack.model.delineation import Chamber
+from lvtrack.model.grid import Grid
+from lvtrack.model.outlines import Outline
+from lvtrack.model.structures import LEFT_VENTRICLE, Border
+
+_CANDIDATES_PER_LINE = 10
+_STARTS_PER_LINE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,83 +24,146 @@ class Mesh:
     triangles: np.ndarray
 
 
-def at_points(values: np.ndarray, chamber: Chamber, border: Border, frame: int) -> np.ndarray:
-    """Values (slices, lines) of the wall, at the points of its `surface`. The middle of an end takes its median."""
-    rings = values[_slices(chamber, border, frame)]
-    return np.append(rings, np.sort(rings[[0, -1]])[:, rings.shape[1] // 2])
-
-
-def _slices(chamber: Chamber, border: Border, frame: int) -> np.ndarray:
-    """Each ring's slice. The first and the last have two rings."""
-    slices = np.flatnonzero(chamber.contours.radii_mm(border)[frame].any(axis=-1))
-    return np.concatenate([slices[:1], slices, slices[-1:]])
+_EMPTY = Mesh(np.zeros((0, 3)), np.zeros((0, 3), int))
 
 
 def surface(chamber: Chamber, border: Border, frame: int) -> Mesh:
     """A watertight surface through one frame's contours; empty where the frame has none.
 
-    Each end reaches half a slice past its contour, as the summed volume does, and is closed flat. Of an outline with
-    several loops, the surface follows the largest.
+    Each end reaches half a slice past its contour, as the summed volume does, and is closed flat.
+    Of an outline with several loops, the surface follows the largest.
     """
-    grid, contours = chamber.lines.grid, chamber.contours
-    if not (slices := _slices(chamber, border, frame)).size:
-        return Mesh(np.zeros((0, 3)), np.zeros((0, 3), int))
-    levels = np.concatenate([[slices[0] - 0.5], slices[1:-1], [slices[-1] + 0.5]])
-    centre_mm = contours.centre_mm[frame, slices]
-    plane_mm = polar.to_plane(centre_mm, contours.radii_mm(border)[frame, slices])
-    for ring, index in enumerate(slices.tolist()):
-        is_free = (frame, index) in chamber.cuts or (border, frame, index) in chamber.shapes
-        if is_free and (loops := chamber.outline(border, frame, index)):
-            loop_mm = max(loops, key=lambda loop: outlines.area_mm2((loop,)))
-            plane_mm[ring] = _as_ring(loop_mm) if chamber.has_wall else _facing(loop_mm, plane_mm[max(ring - 1, 0)])
-            centre_mm[ring] = plane_mm[ring].mean(axis=0)
-    rings_mm = grid.to_lps(plane_mm, levels[:, None])
-    points_mm = np.vstack([rings_mm.reshape(-1, 3), grid.to_lps(centre_mm[[0, -1]], levels[[0, -1]])])
+    if chamber.structure is LEFT_VENTRICLE:
+        return _radial_surface(chamber, border, frame)
+    return _free_form_surface(chamber, border, frame)
 
-    triangles = _capped_tube(*rings_mm.shape[:2])
-    if not chamber.has_wall:  # A fan would spill out of a crescent.
-        caps = _zipped(plane_mm[0])[:, ::-1], (len(slices) - 1) * polar.LINES + _zipped(plane_mm[-1])
-        points_mm, triangles = points_mm[:-2], np.vstack([triangles[: -2 * polar.LINES], *caps])
-    return Mesh(points_mm, triangles if np.linalg.det(grid.steps_mm) > 0 else triangles[:, ::-1])
+
+def at_points(values: np.ndarray, lv: Chamber, border: Border, frame: int) -> np.ndarray:
+    """Values (slices, lines) of the wall, at the points of its `surface`. A cap's middle takes its ring's median."""
+    rings = values[_radial_slices(lv, border, frame)]
+    medians = np.sort(rings[[0, -1]])[:, rings.shape[1] // 2]
+    return np.append(rings, medians)
+
+
+def _radial_surface(lv: Chamber, border: Border, frame: int) -> Mesh:
+    """A ring has a point on each radial line, and a cap is a fan round its centre."""
+    slices = _radial_slices(lv, border, frame)
+    if not slices.size:
+        return _EMPTY
+    centres_mm = lv.contours.centre_mm[frame, slices]
+    rings_mm = polar.to_plane(centres_mm, lv.contours.radii_mm(border)[frame, slices])
+    for ring, index in enumerate(slices.tolist()):
+        is_off_the_lines = (frame, index) in lv.cuts or (border, frame, index) in lv.shapes
+        if is_off_the_lines and (outline := lv.outline(border, frame, index)):
+            rings_mm[ring] = _ring_on_lines(_largest_loop(outline))
+            centres_mm[ring] = rings_mm[ring].mean(axis=0)
+
+    levels = _levels(slices)
+    ring_points_mm = lv.grid.to_lps(rings_mm, levels[:, None]).reshape(-1, 3)
+    cap_centres_mm = lv.grid.to_lps(centres_mm[[0, -1]], levels[[0, -1]])
+    triangles = np.vstack([_tube(len(slices)), _fans(len(slices))])
+    return Mesh(np.vstack([ring_points_mm, cap_centres_mm]), _facing_outwards(triangles, lv.grid))
+
+
+def _free_form_surface(chamber: Chamber, border: Border, frame: int) -> Mesh:
+    """A ring's points lie evenly round the outline. A cap is a strip, since a fan would spill out of a crescent."""
+    by_slice = [chamber.outline(border, frame, index) for index in range(chamber.axis.slices)]
+    slices = _with_ends_twice(np.flatnonzero([len(outline) for outline in by_slice]))
+    if not slices.size:
+        return _EMPTY
+    rings_mm = []
+    neighbour_mm = polar.line_directions()  # So the first ring starts where the radial lines do.
+    for index in slices:
+        neighbour_mm = _ring_beside(_largest_loop(by_slice[index]), neighbour_mm)
+        rings_mm.append(neighbour_mm)
+
+    points_mm = chamber.grid.to_lps(np.array(rings_mm), _levels(slices)[:, None]).reshape(-1, 3)
+    first_cap = _strip(rings_mm[0])[:, ::-1]
+    last_cap = _strip(rings_mm[-1]) + (len(slices) - 1) * polar.LINES
+    triangles = np.vstack([_tube(len(slices)), first_cap, last_cap])
+    return Mesh(points_mm, _facing_outwards(triangles, chamber.grid))
+
+
+def _radial_slices(lv: Chamber, border: Border, frame: int) -> np.ndarray:
+    return _with_ends_twice(np.flatnonzero(lv.contours.radii_mm(border)[frame].any(axis=-1)))
+
+
+def _with_ends_twice(slices: np.ndarray) -> np.ndarray:
+    """Each ring's slice. An end slice has a second ring, for its cap."""
+    return np.concatenate([slices[:1], slices, slices[-1:]])
+
+
+def _levels(slices: np.ndarray) -> np.ndarray:
+    """Each ring's place along the stack, in slices."""
+    return np.concatenate([[slices[0] - 0.5], slices[1:-1], [slices[-1] + 0.5]])
+
+
+def _largest_loop(outline: Outline) -> np.ndarray:
+    return max(outline, key=lambda loop: outlines.area_mm2((loop,)))
+
+
+def _facing_outwards(triangles: np.ndarray, grid: Grid) -> np.ndarray:
+    is_right_handed = np.linalg.det(grid.steps_mm) > 0
+    return triangles if is_right_handed else triangles[:, ::-1]
 
 
 @cache
-def _capped_tube(rings: int, lines: int) -> np.ndarray:
-    """(m, 3) triangles on rings of points, which are followed by the middles of the two ends. Callers share it."""
-    here = np.arange(rings * lines).reshape(rings, lines)
-    ahead = np.roll(here, -1, axis=1)
-    first_cap, last_cap = np.full_like(here[0], here.size), np.full_like(here[0], here.size + 1)
-    corners = (
-        (here[:-1], ahead[:-1], ahead[1:]),
-        (here[:-1], ahead[1:], here[1:]),
-        (first_cap, ahead[0], here[0]),
-        (last_cap, here[-1], ahead[-1]),
-    )
-    return np.vstack([np.stack(three, axis=-1).reshape(-1, 3) for three in corners])
+def _tube(rings: int) -> np.ndarray:
+    """(m, 3) triangles that join each ring to the next. Callers share the array."""
+    point = np.arange(rings * polar.LINES).reshape(rings, polar.LINES)
+    next_point = np.roll(point, -1, axis=1)
+    lower = _triangles(point[:-1], next_point[:-1], next_point[1:])
+    upper = _triangles(point[:-1], next_point[1:], point[1:])
+    return np.vstack([lower, upper])
 
 
-def _as_ring(loop_mm: np.ndarray) -> np.ndarray:
+@cache
+def _fans(rings: int) -> np.ndarray:
+    """(m, 3) triangles of both caps, whose centres follow the rings' points. Callers share the array."""
+    first_ring = np.arange(polar.LINES)
+    last_ring = first_ring + (rings - 1) * polar.LINES
+    first_centre = np.full(polar.LINES, rings * polar.LINES)
+    first = _triangles(first_centre, np.roll(first_ring, -1), first_ring)
+    last = _triangles(first_centre + 1, last_ring, np.roll(last_ring, -1))
+    return np.vstack([first, last])
+
+
+def _triangles(*corners: np.ndarray) -> np.ndarray:
+    return np.stack(corners, axis=-1).reshape(-1, 3)
+
+
+def _ring_on_lines(loop_mm: np.ndarray) -> np.ndarray:
     """(lines, 2) points of a loop, in its order, each as near as can be to a radial line from its middle."""
-    fine = outlines.evenly(loop_mm, 480)
-    outwards = np.sign(fine - fine.mean()).view(float).reshape(-1, 2)
-    nearest = (polar.line_directions() @ outwards.T).argmax(axis=1)
-    return np.roll(fine, -nearest[0])[np.sort((nearest - nearest[0]) % len(fine))].view(float).reshape(-1, 2)
+    candidates = outlines.evenly(loop_mm, _CANDIDATES_PER_LINE * polar.LINES)
+    directions = polar.as_points(np.sign(candidates - candidates.mean()))
+    nearest = (polar.line_directions() @ directions.T).argmax(axis=1)
+    steps_from_first = np.sort((nearest - nearest[0]) % len(candidates))
+    return polar.as_points(candidates[(nearest[0] + steps_from_first) % len(candidates)])
 
 
-def _facing(loop_mm: np.ndarray, ring_mm: np.ndarray) -> np.ndarray:
-    """(lines, 2) points evenly round a loop of any shape, started so that they lie opposite those of a ring."""
-    fine = outlines.evenly(loop_mm, 2 * polar.LINES)
-    choices = fine[(np.arange(len(fine))[:, None] + np.arange(0, len(fine), 2)) % len(fine)]
-    return choices[np.sum(np.abs(choices - ring_mm @ [1, 1j]) ** 2, axis=1).argmin()].view(float).reshape(-1, 2)
+def _ring_beside(loop_mm: np.ndarray, neighbour_mm: np.ndarray) -> np.ndarray:
+    """(lines, 2) points evenly round a loop of any shape, started so that they lie nearest a neighbouring ring's."""
+    candidates_mm = polar.as_points(outlines.evenly(loop_mm, _STARTS_PER_LINE * polar.LINES))
+    starts = np.arange(len(candidates_mm))
+    rings_mm = candidates_mm[(starts[:, None] + starts[::_STARTS_PER_LINE]) % len(starts)]
+    squared_distances = np.square(rings_mm - neighbour_mm).sum(axis=(1, 2))
+    return rings_mm[squared_distances.argmin()]
 
 
-def _zipped(ring_mm: np.ndarray) -> np.ndarray:
+def _strip(ring_mm: np.ndarray) -> np.ndarray:
     """(lines - 2, 3) triangles that close a ring from its furthest tip on, each by the shorter diagonal."""
-    points, triangles = (ring_mm @ [1, 1j]).tolist() * 2, []
+    twice_round = np.tile(ring_mm, (2, 1)).tolist()
     tip = int(np.linalg.norm(ring_mm - ring_mm.mean(axis=0), axis=1).argmax())
-    ahead, behind = tip, tip + len(ring_mm) - 1
+    ahead = tip
+    behind = tip + len(ring_mm) - 1
+    triangles = []
     while behind - ahead > 1:
-        onwards = abs(points[ahead + 1] - points[behind]) < abs(points[ahead] - points[behind - 1])
-        triangles.append((ahead, ahead + 1 if onwards else behind - 1, behind))
-        ahead, behind = ahead + onwards, behind - (not onwards)
+        diagonal_ahead_mm = math.dist(twice_round[ahead + 1], twice_round[behind])
+        diagonal_behind_mm = math.dist(twice_round[ahead], twice_round[behind - 1])
+        if diagonal_ahead_mm < diagonal_behind_mm:
+            triangles.append((ahead, ahead + 1, behind))
+            ahead += 1
+        else:
+            triangles.append((ahead, behind - 1, behind))
+            behind -= 1
     return np.array(triangles) % len(ring_mm)

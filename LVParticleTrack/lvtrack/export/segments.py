@@ -6,18 +6,23 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ImageColor
 
-from lvtrack.export.report.window import BORDER_COLOURS, RIGHT_COLOUR, key_frames
-from lvtrack.model.contours import CAVITY, MYOCARDIUM, RIGHT_CAVITY
+from lvtrack.export.naming import tissues_of
+from lvtrack.export.report.window import key_frames
 from lvtrack.model.result import Result
 from lvtrack.readers.volumes.volume import to_file_order
 
+Code = tuple[str, str, str]
+"""A DICOM code's value, scheme and meaning."""
+ANATOMY: Code = ("123037004", "SCT", "Anatomical Structure")
+_TERMINOLOGY = "Segmentation category and type - 3D Slicer General Anatomy list"
+_ANATOMIC_CONTEXT = "Anatomic codes - DICOM master list"
+_NO_CODE = "^^"
+
 
 class Segment(NamedTuple):
-    """code: its value, scheme and meaning in SNOMED CT."""
-
     name: str
     colour: str
-    code: tuple[str, str, str]
+    code: Code
 
     @property
     def rgb(self) -> tuple[int, ...]:
@@ -25,23 +30,15 @@ class Segment(NamedTuple):
 
     @property
     def terminology(self) -> str:
-        """As Slicer stores it."""
-        category, kind = (f"{scheme}^{value}^{meaning}" for value, scheme, meaning in (ANATOMY, self.code))
-        lists = "Segmentation category and type - 3D Slicer General Anatomy list", "Anatomic codes - DICOM master list"
-        return f"{lists[0]}~{category}~{kind}~^^~{lists[1]}~^^~^^"
-
-
-ANATOMY = "123037004", "SCT", "Anatomical Structure"
-SEGMENTS = {
-    CAVITY: Segment("LV cavity", BORDER_COLOURS["endo"], ("87878005", "SCT", "Left Ventricle")),
-    MYOCARDIUM: Segment("LV myocardium", BORDER_COLOURS["epi"], ("49848007", "SCT", "Left ventricle myocardium")),
-}
-RIGHT_SEGMENT = Segment("RV cavity", RIGHT_COLOUR, ("53085002", "SCT", "Right Ventricle"))
+        """As Slicer stores it: the category, type and modifier, and then a region and its modifier."""
+        kind = [_TERMINOLOGY, _slicer_code(ANATOMY), _slicer_code(self.code), _NO_CODE]
+        region = [_ANATOMIC_CONTEXT, _NO_CODE, _NO_CODE]
+        return "~".join(kind + region)
 
 
 def segments_of(result: Result) -> dict[int, Segment]:
     """By label."""
-    return SEGMENTS | ({RIGHT_CAVITY: RIGHT_SEGMENT} if result.delineation.rv else {})
+    return {tissue.label: Segment(tissue.name, tissue.colour, tissue.code) for tissue in tissues_of(result)}
 
 
 def segmentation_files(result: Result) -> dict[str, bytes]:
@@ -52,12 +49,18 @@ def segmentation_files(result: Result) -> dict[str, bytes]:
 def _nrrd(result: Result, frame: int) -> bytes:
     """The header is written here, since importing SimpleITK for it would slow every DICOM run."""
     voxels, grid = to_file_order(result.labels(frame), result.cine)
-    origin, *steps = ("({},{},{})".format(*vector.tolist()) for vector in (grid.origin_mm, *grid.steps_mm.T))
+    slices, rows, columns = grid.shape
     lines = [
-        "NRRD0004\ntype: unsigned char\ndimension: 3\nkinds: domain domain domain\nencoding: gzip",
+        "NRRD0004",
+        "type: unsigned char",
+        "dimension: 3",
+        "kinds: domain domain domain",
+        "encoding: gzip",
         f"content: frame {frame}; papillary muscles count as {result.settings.papillary}",
-        "sizes: {} {} {}".format(*grid.shape[::-1]),
-        f"space: left-posterior-superior\nspace directions: {' '.join(steps)}\nspace origin: {origin}",
+        f"sizes: {columns} {rows} {slices}",
+        "space: left-posterior-superior",
+        f"space directions: {' '.join(map(_nrrd_vector, grid.steps_mm.T))}",
+        f"space origin: {_nrrd_vector(grid.origin_mm)}",
     ]
     for index, (label, segment) in enumerate(segments_of(result).items()):
         fields = {
@@ -66,8 +69,19 @@ def _nrrd(result: Result, frame: int) -> bytes:
             "Color": " ".join(f"{level / 255:.6f}" for level in segment.rgb),
             "LabelValue": label,
             "Layer": 0,
-            "Extent": "0 {} 0 {} 0 {}".format(*(size - 1 for size in grid.shape[::-1])),
+            "Extent": f"0 {columns - 1} 0 {rows - 1} 0 {slices - 1}",
             "Tags": f"TerminologyEntry:{segment.terminology}|",
         }
         lines += [f"Segment{index}_{key}:={value}" for key, value in fields.items()]
-    return "\n".join([*lines, "\n"]).encode() + gzip.compress(voxels.astype(np.uint8).tobytes(), 1, mtime=0)
+    header = "\n".join(lines) + "\n\n"
+    return header.encode() + gzip.compress(voxels.astype(np.uint8).tobytes(), compresslevel=1, mtime=0)
+
+
+def _nrrd_vector(vector: np.ndarray) -> str:
+    x, y, z = vector.tolist()
+    return f"({x},{y},{z})"
+
+
+def _slicer_code(code: Code) -> str:
+    value, scheme, meaning = code
+    return f"{scheme}^{value}^{meaning}"

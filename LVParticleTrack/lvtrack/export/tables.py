@@ -2,20 +2,26 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from lvtrack.export.naming import border_name
 from lvtrack.export.report.summary import Metrics
-from lvtrack.model.contours import BORDERS, Border
-from lvtrack.model.definitions import DIRECTIONS
+from lvtrack.model.definitions import DIRECTIONS, SEGMENT_NAMES
 from lvtrack.model.delineation import Chamber
 from lvtrack.model.result import Result
+from lvtrack.model.structures import Border
 
+SEGMENT_NUMBERS = range(1, len(SEGMENT_NAMES) + 1)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_DECIMALS = 4
+Column = Sequence[Any] | None
+"""None stands for a column of empty cells."""
 
 
 def csv_file(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> bytes:
@@ -25,10 +31,7 @@ def csv_file(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> bytes:
 def csv_text(rows: Iterable[Iterable[Any]]) -> str:
     """None is an empty cell. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell for cell in row]
-        for row in rows
-    )
+    csv.writer(text).writerows(map(_without_formula, row) for row in rows)
     return text.getvalue()
 
 
@@ -40,69 +43,95 @@ def csv_bytes(text: str) -> bytes:
 def tables(result: Result, metrics: Metrics) -> dict[str, bytes]:
     """Every table that the result has, by file name."""
     papillary = result.settings.papillary
-    files = {
-        "frames.csv": _from_columns({"frame": range(result.cine.frames), **metrics["curves"]}, papillary),
-        "contours.csv": _contours(result),
-    }
+    curves = {"frame": range(result.cine.frames), **metrics["curves"]}
+    files = {"frames.csv": _from_columns(curves, papillary), "contours.csv": _contours(result)}
     if metrics["segments"]["thickness_ed_mm"]:
-        files["segments.csv"] = _from_columns({"segment": range(1, 17), **metrics["segments"]}, papillary)
+        files["segments.csv"] = _from_columns({"segment": SEGMENT_NUMBERS, **metrics["segments"]}, papillary)
     if result.strain and result.strain.radial and result.strain.radial.segments:
         files["segment-strain.csv"] = _segment_strain(result)
     if result.delineation.views:
         files["long-axis-contours.csv"] = _view_contours(result)
     if result.tracks_mm:
-        rows = (
-            (label, frame, *point)
-            for label, track_mm in result.tracks_mm
-            for frame, point in enumerate(np.round(track_mm.astype(float), 4).tolist())
-        )
-        files["tracks.csv"] = csv_file(("label", "frame", "x_mm", "y_mm", "z_mm"), rows)
+        files["tracks.csv"] = _tracks(result)
     return files
 
 
-def rows_of(columns: Sequence[Sequence[Any] | None], papillary: str) -> Iterator[list[Any]]:
-    """Rounded, and each ending with the convention. A column that is None is empty."""
+def rows_of(columns: Sequence[Column], papillary: str) -> Iterator[list[Any]]:
+    """Rounded, and each ending with the papillary convention."""
     length = max(len(column) for column in columns if column)
-    for row in zip(*(column or [None] * length for column in columns), [papillary] * length, strict=True):
-        yield [cell if not isinstance(cell, float) else round(cell, 4) if cell == cell else None for cell in row]
+    for row in zip(*(column or [None] * length for column in columns), strict=True):
+        yield [*map(_rounded, row), papillary]
 
 
-def _from_columns(columns: dict[str, Sequence[Any] | None], papillary: str) -> bytes:
+def _without_formula(cell: Any) -> Any:
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return cell
+
+
+def _rounded(cell: Any) -> Any:
+    if not isinstance(cell, float):
+        return cell
+    return None if math.isnan(cell) else round(cell, _DECIMALS)
+
+
+def _from_columns(columns: dict[str, Column], papillary: str) -> bytes:
     return csv_file([*columns, "papillary"], rows_of(list(columns.values()), papillary))
 
 
 def _segment_strain(result: Result) -> bytes:
-    frames, segments = np.indices((result.cine.frames, 16)).reshape(2, -1)
+    frames, segments = np.indices((result.cine.frames, len(SEGMENT_NAMES)))
     times_ms = result.cine.times_ms
-    arrays = {"frame": frames, "time_ms": None if times_ms is None else times_ms[frames], "segment": segments + 1}
+    arrays = {
+        "frame": frames,
+        "time_ms": None if times_ms is None else times_ms[frames],
+        "segment": segments + 1,
+    }
     for direction in DIRECTIONS:
         curves = getattr(result.strain, direction).segments
-        arrays |= {f"{direction}_percent": curves.percent, f"{direction}_rate_per_s": curves.rate_per_s}
+        arrays[f"{direction}_percent"] = curves.percent
+        arrays[f"{direction}_rate_per_s"] = curves.rate_per_s
     columns = {name: None if array is None else array.ravel().tolist() for name, array in arrays.items()}
     return _from_columns(columns, result.settings.papillary)
 
 
+def _tracks(result: Result) -> bytes:
+    rows = []
+    for label, track_mm in result.tracks_mm:
+        points_mm = track_mm.astype(float).round(_DECIMALS).tolist()
+        rows += [(label, frame, *point_mm) for frame, point_mm in enumerate(points_mm)]
+    return csv_file(("label", "frame", "x_mm", "y_mm", "z_mm"), rows)
+
+
 def _view_contours(result: Result) -> bytes:
-    rows = (
-        (view.name, frame, part, number, *point)
-        for view in result.delineation.views
-        for part, plane_mm in (*zip(BORDERS, view.borders_mm.swapaxes(0, 1), strict=True), ("hinge", view.hinges_mm))
-        for frame, points in enumerate(view.cine.grid.to_lps(plane_mm, 0).round(3).tolist())
-        for number, point in enumerate(points)
-    )
+    rows = []
+    for view in result.delineation.views:
+        parts = {"endo": view.borders_mm[:, 0], "epi": view.borders_mm[:, 1], "hinge": view.hinges_mm}
+        for part, plane_mm in parts.items():
+            for frame, points_mm in enumerate(view.cine.grid.to_lps(plane_mm, 0).round(3).tolist()):
+                rows += [(view.name, frame, part, number, *point_mm) for number, point_mm in enumerate(points_mm)]
     return csv_file(("view", "frame", "part", "point", "x_mm", "y_mm", "z_mm"), rows)
 
 
 def _contours(result: Result) -> bytes:
-    """Formatted a contour at a time, which is several times faster than `csv` on these tens of thousands of rows."""
-    lines = [b"frame,slice,border,point,x_mm,y_mm,z_mm,loop,papillary\r\n"]
-    layout = cache(lambda points: "".join(f"@,{point},%.3f,%.3f,%.3f,#\r\n" for point in range(points)).encode())
-    parts: list[tuple[str, Chamber, Border]] = [(border, result.delineation.lv, border) for border in BORDERS]
-    parts += [("rv", result.delineation.rv, "endo")] if result.delineation.rv else []
-    images = ((part, image) for part in parts for image in np.argwhere(part[1].share).tolist())
-    for (name, chamber, border), (frame, index) in images:
-        for number, loop in enumerate(chamber.outline(border, frame, index)):
-            rows = layout(len(loop)).replace(b"#", f"{number},{result.settings.papillary}".encode())
-            rows = rows.replace(b"@", f"{frame},{index},{name}".encode())
-            lines.append(rows % tuple(result.cine.grid.to_lps(loop, index).ravel().tolist()))
-    return b"".join(lines)
+    parts = [b"frame,slice,border,point,x_mm,y_mm,z_mm,loop,papillary\r\n"]
+    for chamber in result.delineation.in_view().values():
+        for border in chamber.structure.borders:
+            parts += _border_rows(chamber, border, result.settings.papillary)
+    return b"".join(parts)
+
+
+def _border_rows(chamber: Chamber, border: Border, papillary: str) -> Iterator[bytes]:
+    """Formatted a loop at a time, which is several times faster than `csv` on these tens of thousands of rows."""
+    name = border_name(chamber.structure, border)
+    for frame, index in np.argwhere(chamber.share).tolist():
+        for number, loop_mm in enumerate(chamber.outline(border, frame, index)):
+            rows = _loop_template(len(loop_mm))
+            rows = rows.replace(b"START", f"{frame},{index},{name}".encode())
+            rows = rows.replace(b"END", f"{number},{papillary}".encode())
+            yield rows % tuple(chamber.grid.to_lps(loop_mm, index).ravel().tolist())
+
+
+@lru_cache
+def _loop_template(points: int) -> bytes:
+    return "".join(f"START,{point},%.3f,%.3f,%.3f,END\r\n" for point in range(points)).encode()

@@ -37,7 +37,7 @@ class Superposed:
     frames: the cohort's and the reference's.
     slices: (n,) those that are compared. labels: (2, n, rows, columns) on them, the cohort's first.
     thirds: (n,) index into THIRDS. walled: false where a reader gave the cavity alone.
-    right: (2, n, rows, columns) bool, where both have a right ventricle.
+    others: (2, n, rows, columns) bool, by the key of each other structure that both have.
     """
 
     frames: tuple[int, int]
@@ -45,7 +45,7 @@ class Superposed:
     labels: np.ndarray
     thirds: np.ndarray
     walled: bool
-    right: np.ndarray | None = None
+    others: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,3 +67,8 @@ def difference(study: Study, key: str) -> float | None:
     """The cohort's value less the reference's."""
     ours, theirs = (study[side].get(key) for side in SIDES)
     return None if ours is None or theirs is None else ours - theirs
+
+
+def ef_distance(study: Study) -> float:
+    """How far apart the two ejection fractions are; 0 if either is missing."""
+    return abs(difference(study, "ef_percent") or 0)

@@ -27,6 +27,7 @@ class Structure:
 
     tracker, measurer: the `module:function` that finds it beside the left ventricle, and the one that measures it.
         They are named so that a run imports only those that it uses. docs/architecture.md gives their signatures.
+    adapter: the module that learns a lab's convention for it, if one can. `cohort/adapt.py` names its functions.
     """
 
     key: str
@@ -34,6 +35,7 @@ class Structure:
     tissues: tuple[Tissue, ...]
     tracker: str = ""
     measurer: str = ""
+    adapter: str = ""
 
     @property
     def borders(self) -> tuple[Border, ...]:
@@ -68,6 +70,7 @@ _TABLE = (
         (Tissue("rv-cavity", "RV cavity", 3, "endo", "#b78cff", ("53085002", "SCT", "Right Ventricle")),),
         tracker="lvtrack.tracking.right_ventricle:track",
         measurer="lvtrack.measures.right:measure",
+        adapter="lvtrack.tracking.right_ventricle.adapting",
     ),
     Structure(
         "la",

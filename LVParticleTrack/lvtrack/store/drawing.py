@@ -55,11 +55,11 @@ class Drawing:
                 labels[frame].flat[muscle[muscle // size == frame] % size] = MYOCARDIUM
             return labels
 
-    def right(self, frame: int) -> np.ndarray | None:
-        """(slices, rows, columns) bool: the right ventricle, if the result has one."""
+    def others(self, frame: int) -> dict[str, np.ndarray]:
+        """(slices, rows, columns) bool, by the key of each structure other than the left ventricle."""
         with reading_stored():
-            rv = self._lv and self._document["delineation"]["chambers"].get("rv")
-            return self._chamber([frame], rv).labels(frame) > 0 if rv else None
+            chambers = self._document["delineation"]["chambers"] if self._lv else {}
+            return {key: self._chamber([frame], own).labels(frame) > 0 for key, own in chambers.items() if key != "lv"}
 
     def _written(self, frames: int) -> Iterator[np.ndarray]:
         """The label file's first frames. Inflating them is many times slower than filling the outlines."""

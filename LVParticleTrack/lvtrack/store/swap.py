@@ -26,24 +26,27 @@ from lvtrack.model.errors import LVTrackError
 _WORK = ".lvtrack-writing"
 _PATIENCE_S = 2.0
 _TRIES = 12
+_LONGEST_BACKOFF_S = 0.2
+_POLL_S = 0.02
+_RETRY_S = 0.05
+_WRITING_THREADS = 8
+"""Flushes that overlap share one wait for the disk."""
 
 
 def swap(folder: Path, plan: Callable[[], tuple[Sequence[str], Mapping[str, bytes]]]) -> None:
     """`plan` gives the names that leave, last first, and the files that arrive. What it reads holds until they do."""
     for tries_left in reversed(range(_TRIES)):
         settle(folder)
-        (work := folder / f"{_WORK}-{os.urandom(4).hex()}").mkdir(parents=True)
+        work = folder / f"{_WORK}-{os.urandom(4).hex()}"
+        work.mkdir(parents=True)
         try:
             for part in ("new", "old", "undecided"):
                 (work / part).mkdir()
             for other in set(_swaps(folder)) - {work}:
                 _finish(other)
             leaving, arriving = plan()
-            with ThreadPoolExecutor(8) as pool:  # Flushes that overlap share one wait for the disk.
-                list(pool.map(write_to_disk, _flat(work / "new", list(arriving)), arriving.values()))
-            _flush(work / "new")
-            for name, aside in reversed(list(zip(leaving, _flat(work / "old", leaving), strict=True))):
-                (folder / name).replace(aside)
+            _write_new(work, arriving)
+            _move_aside(work, leaving)
             (work / "undecided").rename(work / "keep-new")
             return
         except (OSError, LVTrackError) as error:
@@ -52,24 +55,44 @@ def swap(folder: Path, plan: Callable[[], tuple[Sequence[str], Mapping[str, byte
                 raise
         finally:
             _finish(work)
-        time.sleep(random.uniform(0, 0.2))
+        time.sleep(random.uniform(0, _LONGEST_BACKOFF_S))
 
 
 def settle(folder: Path) -> None:
     """Leave one whole set in `folder`. A writer is waited for while it makes progress, and else must start again."""
-    seen, seen_at = None, 0.0
-    while busy := [work for work in _swaps(folder) if work.name == _WORK or (work / "undecided").exists()]:
-        if (listing := [list(os.walk(work)) for work in busy]) != seen:
-            seen, seen_at = listing, time.monotonic()
-        elif time.monotonic() - seen_at > _PATIENCE_S:
+    last_listing = None
+    last_progress_s = 0.0
+    while undecided := [work for work in _swaps(folder) if _is_undecided(work)]:
+        listing = [list(os.walk(work)) for work in undecided]
+        if listing != last_listing:
+            last_listing = listing
+            last_progress_s = time.monotonic()
+        elif time.monotonic() - last_progress_s > _PATIENCE_S:
             break
-        time.sleep(0.02)
+        time.sleep(_POLL_S)
     for work in _swaps(folder):
         _finish(work)
 
 
 def _swaps(folder: Path) -> list[Path]:
     return list(folder.glob(f"{_WORK}*"))
+
+
+def _is_undecided(work: Path) -> bool:
+    is_from_first_release = work.name == _WORK
+    return is_from_first_release or (work / "undecided").exists()
+
+
+def _write_new(work: Path, files: Mapping[str, bytes]) -> None:
+    with ThreadPoolExecutor(_WRITING_THREADS) as pool:
+        list(pool.map(write_to_disk, _flat_paths(work / "new", list(files)), files.values()))
+    _flush(work / "new")
+
+
+def _move_aside(work: Path, names: Sequence[str]) -> None:
+    moves = list(zip(names, _flat_paths(work / "old", names), strict=True))
+    for name, aside in reversed(moves):
+        (work.parent / name).replace(aside)
 
 
 def _finish(work: Path) -> None:
@@ -82,7 +105,7 @@ def _finish(work: Path) -> None:
                     f"A save in {work.parent} is unfinished: {error.strerror}. Its files are safe in {work.name}. "
                     "Close any program that has them open, and open the folder again where you may write in it."
                 ) from error
-            time.sleep(0.05)
+            time.sleep(_RETRY_S)
 
 
 def _move_in(work: Path) -> None:
@@ -92,19 +115,25 @@ def _move_in(work: Path) -> None:
         if not (work / f"keep-{kept}").exists():
             continue
         if (work / kept).exists():
-            _flush(work)
-            targets = {path: work.parent.joinpath(*_parts(path.name)) for path in sorted((work / kept).iterdir())}
-            for path, target in targets.items():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                path.replace(target)
-            for parent in {target.parent for target in targets.values()}:
-                _flush(parent)
-            (work / kept).rmdir()
+            _move_side_in(work, kept)
         shutil.rmtree(work / dropped, ignore_errors=True)
     with suppress(OSError):
         for part in ("new", "old", "keep-new", "keep-old", ""):
             with suppress(FileNotFoundError):
                 (work / part).rmdir()
+
+
+def _move_side_in(work: Path, side: str) -> None:
+    _flush(work)  # The decision reaches the disk before any file that it lets in.
+    filled_folders = set()
+    for path in sorted((work / side).iterdir()):
+        target = work.parent.joinpath(*_name_parts(path.name))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(target)
+        filled_folders.add(target.parent)
+    for folder in filled_folders:
+        _flush(folder)
+    (work / side).rmdir()
 
 
 def _undo_first_release(work: Path) -> None:
@@ -120,13 +149,15 @@ def _undo_first_release(work: Path) -> None:
     shutil.rmtree(work, ignore_errors=True)
 
 
-def _flat(side: Path, names: Sequence[str]) -> list[Path]:
+def _flat_paths(side: Path, names: Sequence[str]) -> list[Path]:
     """Each file's name holds its turn and its place, so there is no journal to lose."""
     return [side / f"{turn:05d}%{name.replace('/', '%')}" for turn, name in enumerate(names)]
 
 
-def _parts(flat: str) -> list[str]:
-    return [part for part in flat.split("%")[1:] if part != ".."] or [flat]
+def _name_parts(flat_name: str) -> list[str]:
+    """The inverse of `_flat_paths`. No name leads out of the folder."""
+    _, *parts = flat_name.split("%")
+    return [part for part in parts if part != ".."] or [flat_name]
 
 
 def write_to_disk(path: Path, content: bytes) -> None:

@@ -1,65 +1,56 @@
 """Two cohorts' agreement: one self-contained HTML page."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from lvtrack.export import naming
 from lvtrack.export.files import REPORT
 from lvtrack.export.report import wording
 from lvtrack.export.report.charts import Dot, bland_altman_svg, scatter_svg
-from lvtrack.export.report.markup import Markup, document, jpeg_address, note, section, table, tag
+from lvtrack.export.report.markup import Markup, document, jpeg_address, note, section, swatch, table, tag
 from lvtrack.export.report.overlay import SIDE_COLOURS, encode, superposed
-from lvtrack.model.comparison import BORDER_SCORES, SETUP, SIDES, Agreement, Exhibit, Study, difference, measures_in
+from lvtrack.model.comparison import BORDER_SCORES, SETUP, SIDES, Agreement, Exhibit, Study, ef_distance, measures_in
 from lvtrack.model.definitions import Definition
 
 MEASURE_HEADINGS = ["Measure", "n", "Bias", "Lower limit", "Upper limit", "ICC"]
 _STATISTICS = ("bias", "loa_low", "loa_high", "icc")
 _MOST_NAMES = 8
-_Links = dict[str, list[str]]
-"""By study, the addresses of its two reports."""
+_RATIO_DECIMALS = 3
+_SMALL_UNITS = ("1/s", "L/min")
+_PLOTS_NOTE = "Bland-Altman plots show the bias and the dashed limits. A point opens the cohort's report of its study."
+_WORST_NOTE = "The studies furthest apart in EF, then those of lowest Dice. Each third shows its worst slice. "
+_Links = dict[str, dict[str, str]]
+"""The address of each report, by study and side."""
 
 
 def agreement_page(summary: Agreement, exhibits: Sequence[Exhibit], folder: Path) -> bytes:
     """`folder` is where the page will lie, from which it links to the studies' reports."""
-    studies, definitions = summary["studies"], summary["definitions"]
-    links = {s["study"]: [_address(Path(s[side]["folder"], REPORT), folder) for side in SIDES] for s in studies}
-    title = "Agreement of {} with {}".format(*(Path(summary[side]["folder"]).name for side in SIDES))
-    cautions = [tag("li", caution_text(caution, summary)) for caution in summary["cautions"]]
-    unmatched = [tag("tr", tag("td", each["study"]), tag("td", each["reason"])) for each in summary["unmatched"]]
-    measures = [measure for measure in measures_in(summary) if summary[measure.key]["n"]]
-    plots = [plot for measure in measures if measure.headline for plot in _plots(measure, summary, links)]
-    how_to_plot = (
-        "Bland-Altman plots show the bias and the dashed limits. A point opens the cohort's report of its study."
-    )
-    how_to_draw = "The studies furthest apart in EF, then those of lowest Dice. Each third shows its worst slice. "
-    legend = (
-        tag("b", f"■ {side} ", style=f"color: {colour}") for side, colour in zip(SIDES, SIDE_COLOURS, strict=True)
-    )
-    return document(
-        title,
-        tag("h1", title),
-        tag("p", tally_text(summary)),
-        tag("ul", *cautions, class_="flags") if cautions else None,
-        section("Measures", *_measures(summary), note(" ".join(definitions[k] for k in ("bias", "icc", "intervals")))),
-        section("Borders", _borders(summary), note(_border_text(summary))),
-        section("Left out", table(["Study", "Reason"], unmatched), class_="long") if unmatched else None,
-        section("Plots", note(how_to_plot), tag("div", *plots, class_="figures pairs"), class_="long"),
-        section(
-            "Worst disagreements",
-            tag("p", how_to_draw, *legend, class_="note"),
-            *(_exhibit(exhibit, links) for exhibit in exhibits),
-            class_="long",
-        )
-        if exhibits
-        else None,
-        section("What was compared", _setups(summary)),
-        tag("details", tag("summary", "Every pair, furthest apart in EF first"), _pairs(studies, links)),
-        note(f"LVParticleTrack {summary['version']}. For research use; not a medical device."),
-        sheet="agreement.css",
-    )
+    studies = summary["studies"]
+    links = {study["study"]: _addresses(study, folder) for study in studies}
+    cohort, reference = (Path(summary[side]["folder"]).name for side in SIDES)
+    title = f"Agreement of {cohort} with {reference}"
+
+    parts = [tag("h1", title), tag("p", tally_text(summary))]
+    if cautions := [tag("li", caution_text(caution, summary)) for caution in summary["cautions"]]:
+        parts.append(tag("ul", *cautions, class_="flags"))
+    parts.append(section("Measures", *_measures(summary)))
+    parts.append(section("Borders", _borders(summary), note(_border_text(summary))))
+    if unmatched := [tag("tr", tag("td", each["study"]), tag("td", each["reason"])) for each in summary["unmatched"]]:
+        parts.append(section("Left out", table(["Study", "Reason"], unmatched), class_="long"))
+    parts.append(section("Plots", note(_PLOTS_NOTE), _plots(summary, links), class_="long"))
+    if exhibits:
+        legend = [swatch(f"■ {side} ", colour) for side, colour in zip(SIDES, SIDE_COLOURS, strict=True)]
+        pictures = [_exhibit(exhibit, links) for exhibit in exhibits]
+        parts.append(section("Worst disagreements", note(_WORST_NOTE, *legend), *pictures, class_="long"))
+    parts.append(section("What was compared", _setups(summary)))
+    parts.append(tag("details", tag("summary", "Every pair, furthest apart in EF first"), _pairs(studies, links)))
+    parts.append(note(wording.footer_text(summary["version"])))
+    return document(title, *parts, sheet="agreement.css")
 
 
 def tally_text(summary: Agreement) -> str:
@@ -68,26 +59,40 @@ def tally_text(summary: Agreement) -> str:
 
 
 def caution_text(caution: dict[str, Any], summary: Agreement) -> str:
+    message = caution["message"]
     names = caution["studies"]
+    if not names:
+        return message
     if names == [study["study"] for study in summary["studies"]]:
-        return f"{caution['message']} (every pair)"
-    which = ", ".join(names[:_MOST_NAMES]) + f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
-    return caution["message"] + (f" ({wording.count(len(names), 'study', 'studies')}: {which})" if names else "")
+        return f"{message} (every pair)"
+    listed = ", ".join(names[:_MOST_NAMES])
+    if len(names) > _MOST_NAMES:
+        listed += f" and {len(names) - _MOST_NAMES} more"
+    return f"{message} ({wording.count(len(names), 'study', 'studies')}: {listed})"
+
+
+def compared_headlines(summary: Agreement) -> list[Definition]:
+    return [measure for measure in measures_in(summary) if measure.headline and summary[measure.key]["n"]]
 
 
 def measure_cells(measure: Definition, summary: Agreement) -> list[tuple[str, str]]:
     """The texts under MEASURE_HEADINGS, each with its interval."""
-    found = summary[measure.key]
-    cells = [(f"{measure.label}, {measure.unit}", ""), (str(found["n"]), "")]
+    statistics = summary[measure.key]
+    unit_decimals = 2 if measure.unit in _SMALL_UNITS else 1
+    cells = [(f"{measure.label}, {measure.unit}", ""), (str(statistics["n"]), "")]
     for name in _STATISTICS:
-        places = 3 if name == "icc" else 2 if measure.unit in ("1/s", "L/min") else 1
-        interval = " to ".join(_number(end, places) for end in found[f"{name}_ci"] or ())
-        cells.append((_number(found[name], places), interval))
+        decimals = _RATIO_DECIMALS if name == "icc" else unit_decimals
+        interval = " to ".join(number_text(end, decimals) for end in statistics[f"{name}_ci"] or ())
+        cells.append((number_text(statistics[name], decimals), interval))
     return cells
 
 
-def _number(value: float | None, places: int = 1) -> str:
-    return "-" if value is None else f"{value:z.{places}f}"
+def number_text(value: float | None, decimals: int = 1) -> str:
+    return "-" if value is None else f"{value:z.{decimals}f}"
+
+
+def _addresses(study: Study, folder: Path) -> dict[str, str]:
+    return {side: _address(Path(study[side]["folder"], REPORT), folder) for side in SIDES}
 
 
 def _address(path: Path, folder: Path) -> str:
@@ -97,101 +102,128 @@ def _address(path: Path, folder: Path) -> str:
 
 
 def _measures(summary: Agreement) -> list[Markup]:
-    rows, reasons = [], {}  # type: ignore[var-annotated]
+    rows = []
+    labels_by_reason = defaultdict(list)
     for measure in measures_in(summary):
         if reason := summary[measure.key]["unavailable"]:
-            reasons.setdefault(reason, []).append(measure.label)
+            labels_by_reason[reason].append(measure.label)
         if summary[measure.key]["n"]:
-            (label, _), *cells = measure_cells(measure, summary)
-            shown = (
-                tag("td", text, " ", tag("span", f"({span})" * bool(span), class_="note"), class_="amount")
-                for text, span in cells
-            )
-            rows.append(tag("tr", tag("th", label, scope="row"), *shown))
-    notes = (note(f"{reason} ({'; '.join(labels)})") for reason, labels in reasons.items())
-    return [table(MEASURE_HEADINGS, rows, class_="dense"), *notes]
+            rows.append(_measure_row(measure, summary))
+    return [
+        table(MEASURE_HEADINGS, rows, class_="dense"),
+        *(note(f"{reason} ({'; '.join(labels)})") for reason, labels in labels_by_reason.items()),
+        note(" ".join(summary["definitions"][key] for key in ("bias", "icc", "intervals"))),
+    ]
+
+
+def _measure_row(measure: Definition, summary: Agreement) -> Markup:
+    (label, _), *statistics = measure_cells(measure, summary)
+    cells = []
+    for text, interval in statistics:
+        aside = tag("span", f"({interval})" if interval else "", class_="note")
+        cells.append(tag("td", text, " ", aside, class_="amount"))
+    return tag("tr", tag("th", label, scope="row"), *cells)
 
 
 def _borders(summary: Agreement) -> Markup:
     rows = []
     for phase, levels in summary["borders"].items():
         for level, scores in levels.items():
-            counts = [spread["n"] for spread in scores.values() if spread["n"]]
-            cells = []
-            for score, spread in scores.items():
-                places = 3 if score.endswith("dice") else 1
-                sd = "" if spread["sd"] is None else f"({_number(spread['sd'], places)})"
-                fewer = f" n={spread['n']}" if 0 < spread["n"] < max(counts, default=0) else ""
-                cells.append(tag("td", _number(spread["mean"], places), " ", tag("span", sd + fewer, class_="note")))
-            if counts:
-                head = tag("th", f"{phase.upper()}, {level}", scope="row"), tag("td", max(counts), class_="amount")
-                rows.append(tag("tr", *head, *cells, class_="total" if level == "all" else None))
-    headings = ["", "n", *BORDER_SCORES.values()]
-    return table(headings, rows, class_="dense stacked") if rows else tag("p", "No borders could be compared.")
+            studies = max(statistics["n"] for statistics in scores.values())
+            if studies:
+                heading = tag("th", f"{phase.upper()}, {level}", scope="row")
+                cells = [tag("td", studies, class_="amount")]
+                cells += [_score_cell(score, statistics, studies) for score, statistics in scores.items()]
+                rows.append(tag("tr", heading, *cells, class_="total" if level == "all" else None))
+    if not rows:
+        return tag("p", "No borders could be compared.")
+    return table(["", "n", *BORDER_SCORES.values()], rows, class_="dense stacked")
+
+
+def _score_cell(score: str, statistics: dict[str, Any], studies: int) -> Markup:
+    """The mean and SD, and the number of studies if it is under the row's."""
+    decimals = _RATIO_DECIMALS if score.endswith("dice") else 1
+    aside = "" if statistics["sd"] is None else f"({number_text(statistics['sd'], decimals)})"
+    if 0 < statistics["n"] < studies:
+        aside += f" n={statistics['n']}"
+    return tag("td", number_text(statistics["mean"], decimals), " ", tag("span", aside, class_="note"))
 
 
 def _border_text(summary: Agreement) -> str:
-    rules = (summary["definitions"][key] for key in ("dice", "distances", "unshared_slices"))
-    right = (
-        f"The right ventricle's mean Dice at {phase.upper()} is {own['mean']:.3f} (n={own['n']})."
-        for phase, own in summary.get("rv_dice", {}).items()
-        if own["n"]
-    )
-    return " ".join(["Mean (SD) over the studies.", *rules, *right])
+    texts = ["Mean (SD) over the studies."]
+    texts += [summary["definitions"][key] for key in ("dice", "distances", "unshared_slices")]
+    for structure in naming.other_structures():
+        for phase, dice in summary.get(naming.dice_key(structure), {}).items():
+            if dice["n"]:
+                texts.append(
+                    f"The {structure.name}'s mean Dice at {phase.upper()} is {dice['mean']:.3f} (n={dice['n']})."
+                )
+    return " ".join(texts)
 
 
-def _plots(measure: Definition, summary: Agreement, links: _Links) -> list[Markup]:
-    dots = [
-        Dot(values[0], values[1], study["study"], links[study["study"]][0])
-        for study in summary["studies"]
-        if None not in (values := [study[side].get(measure.key) for side in SIDES])
-    ]
-    title, found = f"{measure.label}, {measure.unit}", summary[measure.key]
-    limits = [] if found["sd"] is None else [found["loa_low"], found["loa_high"]]
-    return [bland_altman_svg(title, dots, found["bias"], limits), scatter_svg(title, dots)]
+def _plots(summary: Agreement, links: _Links) -> Markup:
+    plots = []
+    for measure in compared_headlines(summary):
+        dots = []
+        for study in summary["studies"]:
+            cohort, reference = (study[side].get(measure.key) for side in SIDES)
+            if cohort is not None and reference is not None:
+                dots.append(Dot(cohort, reference, study["study"], links[study["study"]]["cohort"]))
+        title = f"{measure.label}, {measure.unit}"
+        statistics = summary[measure.key]
+        limits = [] if statistics["sd"] is None else [statistics["loa_low"], statistics["loa_high"]]
+        plots += [bland_altman_svg(title, dots, statistics["bias"], limits), scatter_svg(title, dots)]
+    return tag("div", *plots, class_="figures pairs")
 
 
-def _dice(study: Study, name: str) -> str:
-    return ", ".join(f"{p.upper()} {_number(own['all'][f'{name}_dice'], 2)}" for p, own in study["borders"].items())
+def _dice_text(study: Study, score: str) -> str:
+    by_phase = study["borders"].items()
+    return ", ".join(f"{phase.upper()} {number_text(levels['all'][score], 2)}" for phase, levels in by_phase)
 
 
-def _against(study: Study, key: str) -> str:
-    return " against ".join(_number(study[side].get(key)) for side in SIDES)
+def _both_values(study: Study, key: str) -> str:
+    return " against ".join(number_text(study[side].get(key)) for side in SIDES)
 
 
-def _reports(study: Study, links: _Links) -> list[object]:
-    ours, theirs = (tag("a", side, href=href) for side, href in zip(SIDES, links[study["study"]], strict=True))
-    return [ours, ", ", theirs]
+def _report_links(study: Study, links: _Links) -> Markup:
+    return Markup(", ".join(tag("a", side, href=address) for side, address in links[study["study"]].items()))
 
 
 def _exhibit(exhibit: Exhibit, links: _Links) -> Markup:
     study = exhibit.study
-    facts = f": EF {_against(study, 'ef_percent')} %. Cavity Dice {_dice(study, 'cavity')}. "
-    facts += f"Myocardium Dice {_dice(study, 'myocardium')}. "
-    facts += "" if exhibit.has_images else "Its images cannot be opened from where they were. "
-    picture = tag("img", src=jpeg_address(encode(superposed(exhibit), "JPEG")), alt="Both contours", class_="overlay")
-    return tag(
-        "section",
-        tag("p", tag("b", study["study"]), facts, "Reports: ", *_reports(study, links)),
-        picture,
-        class_="exhibit",
+    facts = wording.sentences(
+        f"EF {_both_values(study, 'ef_percent')} %.",
+        f"Cavity Dice {_dice_text(study, 'cavity_dice')}.",
+        f"Myocardium Dice {_dice_text(study, 'myocardium_dice')}.",
+        "" if exhibit.has_images else "Its images cannot be opened from where they were.",
     )
+    caption = tag("p", tag("b", study["study"]), f": {facts} Reports: ", _report_links(study, links))
+    picture = tag("img", src=jpeg_address(encode(superposed(exhibit), "JPEG")), alt="Both contours", class_="overlay")
+    return tag("section", caption, picture, class_="exhibit")
 
 
 def _setups(summary: Agreement) -> Markup:
     rows = []
-    for key, label in zip(("folder", "studies", *SETUP), ("Folder", "Studies", *SETUP.values()), strict=True):
-        values = (summary[side][key] for side in SIDES)
-        texts = (", ".join(f"{k} ({n})" for k, n in v.items()) if isinstance(v, dict) else v for v in values)
-        rows.append(tag("tr", tag("th", label, scope="row"), *(tag("td", text) for text in texts)))
+    for key, label in {"folder": "Folder", "studies": "Studies", **SETUP}.items():
+        cells = [tag("td", _setup_text(summary[side][key])) for side in SIDES]
+        rows.append(tag("tr", tag("th", label, scope="row"), *cells))
     return table(["", "Cohort", "Reference"], rows, class_="dense")
+
+
+def _setup_text(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{choice} ({studies})" for choice, studies in value.items())
+    return str(value)
 
 
 def _pairs(studies: list[Study], links: _Links) -> Markup:
     rows = []
-    for study in sorted(studies, key=lambda study: -abs(difference(study, "ef_percent") or 0)):
-        texts = *(_against(study, key) for key in ("ef_percent", "edv_ml", "mass_g")), _dice(study, "cavity")
-        rows.append(
-            tag("tr", *(tag("td", text) for text in (study["study"], *texts)), tag("td", *_reports(study, links)))
-        )
+    for study in sorted(studies, key=ef_distance, reverse=True):
+        cells = [
+            study["study"],
+            *(_both_values(study, key) for key in ("ef_percent", "edv_ml", "mass_g")),
+            _dice_text(study, "cavity_dice"),
+            _report_links(study, links),
+        ]
+        rows.append(tag("tr", *(tag("td", cell) for cell in cells)))
     return table(["Study", "EF, %", "EDV, mL", "Mass, g", "Cavity Dice", "Reports"], rows, class_="dense")

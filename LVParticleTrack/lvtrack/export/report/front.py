@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from textwrap import shorten
 from typing import Any
 
+from lvtrack.export import naming
 from lvtrack.export.report import wording
 from lvtrack.export.report.bullseye import SCALES, bullseye_svg
 from lvtrack.export.report.charts import curve_svg
@@ -12,70 +13,99 @@ from lvtrack.export.report.overlay import encode, three_levels
 from lvtrack.export.report.player import image_anchor
 from lvtrack.export.report.summary import Metrics
 from lvtrack.export.report.window import Window, key_frames
+from lvtrack.model.result import Result
 
-_FRONT_FLAGS = 3
+_MOST_FLAGS = 3
 _LONGEST_TEXT = 220
+Flags = Sequence[dict[str, Any]]
 
 
 def front(window: Window, metrics: Metrics, name: str, reviewed: bool) -> Markup:
-    result, flags = window.result, metrics["flags"]
-    kind = "Report on both ventricles" if result.delineation.rv else "Left ventricle report"
-    date = f"Analysed on {metrics['date_of_analysis']}." if metrics["date_of_analysis"] else "The date is not recorded."
-    source = f"{metrics['input']['description'].rstrip('.')}. {wording.stack_text(metrics)}.".lstrip(". ")
-    picture = tag("img", src=jpeg_address(encode(three_levels(window), "JPEG")), alt="Three slices at ED and ES")
-    figures = [picture, volume_curve(window)] if result.cine.frames > 1 else [picture]
-    if thickness_mm := metrics["segments"]["thickness_ed_mm"]:
-        figures.append(bullseye_svg(thickness_mm, *SCALES["thickness_ed_mm"], standalone=False))
-    more = tag("a", f"All flags in full ({len(flags)})", href="#flags") if has_more(flags) else None
+    no_ef = wording.no_ef_text(metrics)
+    measures = tag("div", _measure_table(metrics), _measure_notes(metrics))
     return tag(
         "section",
         tag("h1", name),
-        tag("p", f"{kind}. {date} {wording.review_text(metrics, reviewed)}", class_="byline"),
-        note(" ".join(filter(None, (wording.subject_text(metrics), shorten(source, _LONGEST_TEXT))))),
-        tag("p", text, class_="alert", role="alert") if (text := wording.no_ef_text(metrics)) else None,
-        flag_list(flags[:_FRONT_FLAGS], more, _LONGEST_TEXT) if flags else note("No flag was raised."),
-        tag("div", tag("div", *_measures(metrics)), tag("aside", *figures), class_="front"),
+        _byline(window.result, metrics, reviewed),
+        _subject_and_source(metrics),
+        tag("p", no_ef, class_="alert", role="alert") if no_ef else None,
+        _first_flags(metrics["flags"]),
+        tag("div", measures, tag("aside", *_figures(window, metrics)), class_="front"),
         id="summary",
     )
 
 
-def has_more(flags: Sequence[dict[str, Any]]) -> bool:
+def shortens_flags(flags: Flags) -> bool:
     """Whether the summary leaves any of them out, or cuts one short."""
-    return len(flags) > _FRONT_FLAGS or any(len(wording.flag_text(flag)) > _LONGEST_TEXT for flag in flags)
+    return len(flags) > _MOST_FLAGS or any(len(wording.flag_text(flag)) > _LONGEST_TEXT for flag in flags)
 
 
-def flag_list(flags: Sequence[dict[str, Any]], last: Markup | None = None, longest: int = 10_000) -> Markup:
-    links = [
-        tag("a", shorten(wording.flag_text(flag), longest, placeholder=" ..."), href=f"#{image_anchor(flag)}")
-        for flag in flags
-    ]
-    return tag("ul", *(tag("li", link) for link in (*links, last) if link), class_="flags")
+def flag_list(flags: Flags, last_item: Markup | None = None, longest: int = 10_000) -> Markup:
+    items = []
+    for flag in flags:
+        text = shorten(wording.flag_text(flag), longest, placeholder=" ...")
+        items.append(tag("a", text, href=f"#{image_anchor(flag)}"))
+    if last_item:
+        items.append(last_item)
+    return tag("ul", *(tag("li", item) for item in items), class_="flags")
 
 
-def volume_curve(window: Window) -> Markup:
-    result = window.result
-    what = "Cavity volume" if result.volumes.edv_ml is not None else "Cavity volume of one slice"
-    return curve_svg(f"{what}, mL", result.volumes.cavity_ml, result.cine.times_ms, key_frames(result))
+def volume_curve(result: Result) -> Markup:
+    title = "Cavity volume" if result.volumes.edv_ml is not None else "Cavity volume of one slice"
+    return curve_svg(f"{title}, mL", result.volumes.cavity_ml, result.cine.times_ms, key_frames(result))
 
 
-def _measures(metrics: Metrics) -> list[Markup]:
+def _byline(result: Result, metrics: Metrics, reviewed: bool) -> Markup:
+    date = metrics["date_of_analysis"]
+    text = wording.sentences(
+        f"{naming.title(naming.structures_of(result))} report.",
+        f"Analysed on {date}." if date else "The date is not recorded.",
+        wording.review_text(metrics, reviewed),
+    )
+    return tag("p", text, class_="byline")
+
+
+def _subject_and_source(metrics: Metrics) -> Markup:
+    description = metrics["input"]["description"].rstrip(".")
+    source = f"{description}. {wording.stack_text(metrics)}.".lstrip(". ")
+    return note(wording.sentences(wording.subject_text(metrics), shorten(source, _LONGEST_TEXT)))
+
+
+def _first_flags(flags: Flags) -> Markup:
+    if not flags:
+        return note("No flag was raised.")
+    link = tag("a", f"All flags in full ({len(flags)})", href="#flags") if shortens_flags(flags) else None
+    return flag_list(flags[:_MOST_FLAGS], link, _LONGEST_TEXT)
+
+
+def _figures(window: Window, metrics: Metrics) -> list[Markup]:
+    picture = jpeg_address(encode(three_levels(window), "JPEG"))
+    figures = [tag("img", src=picture, alt="Three slices at ED and ES")]
+    if window.cine.frames > 1:
+        figures.append(volume_curve(window.result))
+    if thickness_mm := metrics["segments"]["thickness_ed_mm"]:
+        figures.append(bullseye_svg(thickness_mm, *SCALES["thickness_ed_mm"], standalone=False))
+    return figures
+
+
+def _measure_table(metrics: Metrics) -> Markup:
+    """A column that no row fills is left out."""
     rows = [row for row in wording.measure_rows(metrics) if row.value]
-    columns = {
-        "Value": [wording.marked(row.value, row.standing) for row in rows],
-        "90% interval": [row.interval for row in rows],
-        "Indexed": [wording.marked(row.indexed, row.indexed_standing) for row in rows],
-        "Normal": [row.normal for row in rows],
-        "Automatic": [row.automatic for row in rows],
-    }
-    columns = {heading: cells for heading, cells in columns.items() if any(cells)}
+    headings = list(dict.fromkeys(heading for row in rows for heading in row.cells))
+    headings = [heading for heading in headings if any(row.cells[heading] for row in rows)]
     lines = []
-    for place, row in enumerate(rows):
-        kinds = {"Value": "value" + " outside" * bool(row.standing), "Indexed": row.indexed_standing and "outside"}
-        cells = (
-            tag("td", own[place], class_=kinds.get(name) or None, data_label=name) for name, own in columns.items()
-        )
+    for row in rows:
+        styles = {
+            "Value": "value outside" if row.standing else "value",
+            "Indexed": "outside" if row.indexed_standing else None,
+        }
+        cells = [tag("td", row.cells[name], class_=styles.get(name), data_label=name) for name in headings]
         lines.append(tag("tr", tag("th", row.label, scope="row"), *cells))
-    notes = [wording.remarks_text(metrics), wording.body_text(metrics), *wording.missing_texts(metrics)]
+    return table(["Measure", *headings], lines, class_="stack measures")
+
+
+def _measure_notes(metrics: Metrics) -> Markup:
+    texts = wording.table_notes(metrics)
     if metrics["edv_ml"] is not None:
-        notes.append(metrics["unavailable"].get("edv_interval_ml", ""))
-    return [table(["Measure", *columns], lines, class_="stack measures"), note(" ".join(filter(None, notes)))]
+        texts.append(metrics["unavailable"].get("edv_interval_ml", ""))
+    return note(wording.sentences(*texts))

@@ -1,16 +1,24 @@
 "use strict";
+const ROWS_PER_PAGE = 50;
+const PHONE_WIDTH_PX = 640;
+const OUTLIER_FENCE = 1.5; // In interquartile ranges.
+const LEAST_FOR_OUTLIERS = 5;
+// A distribution's histogram, in the units of its picture.
+const PLOT = { width: 180, height: 68, margin: 6, bins: 24, binWidth: 7, baseline: 44, tallest: 42 };
+const PLOT_SPAN = PLOT.bins * PLOT.binWidth;
+const SVG_NAMES = ["svg", "rect", "circle", "text", "title", "svg:a"];
+
 const cohort = JSON.parse(document.getElementById("data").textContent);
 const table = document.getElementById("studies");
 const rows = [...table.tBodies[0].rows];
 const form = document.getElementById("filters");
-const PAGE = 50;
-const BINS = 24;
-const state = { sort: null, sign: 1, page: 0, passing: [], printing: false };
-const byName = new Intl.Collator(undefined, { numeric: true });
+const collator = new Intl.Collator(undefined, { numeric: true });
+// sortKey is a measure, "name", or null for the most doubtful first. passing: the numbers of the rows that show.
+const state = { sortKey: null, direction: 1, page: 0, passing: [], printing: false };
 
+// An element. An attribute that is a function becomes its handler.
 function make(name, attributes = {}, ...children) {
-  const svg = /^(svg|rect|circle|text|title|svg:a)$/.test(name);
-  const node = svg
+  const node = SVG_NAMES.includes(name)
     ? document.createElementNS("http://www.w3.org/2000/svg", name.replace("svg:", ""))
     : document.createElement(name);
   for (const [key, value] of Object.entries(attributes)) {
@@ -21,172 +29,257 @@ function make(name, attributes = {}, ...children) {
   return node;
 }
 
-const shown = (measure, value) => (value === null ? "" : value.toFixed(measure.digits));
-const limited = (measure) => measure.least.value !== "" || measure.most.value !== "";
+function formatted(measure, value) {
+  return value === null ? "" : value.toFixed(measure.digits);
+}
 
-function quartiles(values) {
+// Distributions
+
+// The least value, the three quartiles and the greatest.
+function fiveNumbers(values) {
   const sorted = Float64Array.from(values).sort();
-  return [0, 0.25, 0.5, 0.75, 1].map((share) => {
-    const at = share * (sorted.length - 1);
-    return sorted[Math.floor(at)] + (at % 1) * (sorted[Math.ceil(at)] - sorted[Math.floor(at)]);
+  return [0, 0.25, 0.5, 0.75, 1].map((fraction) => {
+    const rank = fraction * (sorted.length - 1);
+    const below = sorted[Math.floor(rank)];
+    const above = sorted[Math.ceil(rank)];
+    return below + (rank % 1) * (above - below);
+  });
+}
+
+// Each position runs from 0 at the least value to 1 at the greatest.
+function histogramBars(positions) {
+  const counts = new Array(PLOT.bins).fill(0);
+  for (const position of positions) counts[Math.min(Math.floor(position * PLOT.bins), PLOT.bins - 1)]++;
+  const greatest = Math.max(...counts);
+  return counts.map((count, bin) => {
+    const height = count ? Math.max((PLOT.tallest * count) / greatest, 1) : 0;
+    const x = PLOT.margin + PLOT.binWidth * bin;
+    return make("rect", { x, y: PLOT.baseline - height, width: PLOT.binWidth - 1, height });
+  });
+}
+
+function outlierDots(measure, positionOf) {
+  // Dots that would lie on one another are drawn once.
+  const byPlace = new Map([...measure.outliers].map((row) => [Math.round((PLOT_SPAN / 2) * positionOf(row)), row]));
+  return [...byPlace.values()].map((row) => {
+    const tooltip = make("title", {}, `${cohort.names[row]}: ${formatted(measure, measure.values[row])}`);
+    const dot = make("circle", { cx: PLOT.margin + PLOT_SPAN * positionOf(row), cy: PLOT.baseline + 6, r: 3.5 });
+    return make("svg:a", { href: rows[row].querySelector("a").getAttribute("href") }, tooltip, dot);
   });
 }
 
 function drawDistribution(measure) {
-  const having = state.passing.filter((row) => measure.values[row] !== null);
+  const { values } = measure;
+  const measured = state.passing.filter((row) => values[row] !== null);
   measure.outliers = new Set();
   measure.plot.replaceChildren();
   measure.summary.textContent = "No study has it.";
-  if (!having.length) return;
-  const [least, lower, median, upper, most] = quartiles(having.map((row) => measure.values[row]));
-  const share = (row) => (most > least ? (measure.values[row] - least) / (most - least) : 0.5);
-  const counts = new Array(BINS).fill(0);
-  for (const row of having) {
-    counts[Math.min(Math.floor(share(row) * BINS), BINS - 1)]++;
-    const value = measure.values[row];
-    if (having.length > 4 && Math.max(lower - value, value - upper) > 1.5 * (upper - lower)) measure.outliers.add(row);
-  }
-  const bars = counts.map((count, bin) => {
-    const height = count && Math.max((42 * count) / Math.max(...counts), 1);
-    return make("rect", { x: 6 + 7 * bin, y: 44 - height, width: 6, height });
-  });
-  // Dots that would lie on one another are drawn once.
-  const apart = new Map([...measure.outliers].map((row) => [Math.round(84 * share(row)), row]));
-  const dots = [...apart.values()].map((row) => {
-    const tip = make("title", {}, `${cohort.names[row]}: ${shown(measure, measure.values[row])}`);
-    const dot = make("circle", { cx: 6 + 168 * share(row), cy: 50, r: 3.5 });
-    return make("svg:a", { href: rows[row].querySelector("a").getAttribute("href") }, tip, dot);
-  });
-  const ends = [make("text", { x: 4, y: 65 }, shown(measure, least))];
-  ends.push(make("text", { x: 176, y: 65, "text-anchor": "end" }, shown(measure, most)));
-  measure.plot.append(...bars, ...dots, ...ends);
-  const [low, middle, high] = [lower, median, upper].map((value) => shown(measure, value));
+  if (!measured.length) return;
+
+  const [least, lower, median, upper, most] = fiveNumbers(measured.map((row) => values[row]));
+  const isOutlier = (row) => Math.max(lower - values[row], values[row] - upper) > OUTLIER_FENCE * (upper - lower);
+  if (measured.length >= LEAST_FOR_OUTLIERS) measure.outliers = new Set(measured.filter(isOutlier));
+
+  const positionOf = (row) => (most > least ? (values[row] - least) / (most - least) : 0.5);
+  const text = (value) => formatted(measure, value);
+  measure.plot.append(
+    ...histogramBars(measured.map(positionOf)),
+    ...outlierDots(measure, positionOf),
+    make("text", { x: 4, y: PLOT.height - 3 }, text(least)),
+    make("text", { x: PLOT.width - 4, y: PLOT.height - 3, "text-anchor": "end" }, text(most)),
+  );
+  const middle = `Median ${text(median)} (${text(lower)} to ${text(upper)})`;
   const outliers = `${measure.outliers.size} outlier${measure.outliers.size === 1 ? "" : "s"}`;
-  measure.summary.textContent = `Median ${middle} (${low} to ${high}); n ${having.length}; ${outliers}`;
+  measure.summary.textContent = `${middle}; n ${measured.length}; ${outliers}`;
 }
 
 function addDistribution(measure) {
-  const limit = (placeholder) =>
+  const limitInput = (placeholder) =>
     make("input", { type: "number", step: "any", placeholder, "aria-label": `${measure.label} ${placeholder}` });
-  [measure.least, measure.most] = [limit("from"), limit("to")];
-  measure.plot = make("svg", { viewBox: "0 0 180 68", role: "group", "aria-label": measure.label });
+  measure.least = limitInput("from");
+  measure.most = limitInput("to");
+  const viewBox = `0 0 ${PLOT.width} ${PLOT.height}`;
+  measure.plot = make("svg", { viewBox, role: "group", "aria-label": measure.label });
   measure.summary = make("p");
   const title = make("button", { onclick: () => sortBy(measure) }, measure.label);
-  const parts = [title, measure.plot, measure.summary, make("div", {}, measure.least, measure.most)];
-  document.getElementById(measure.main ? "main" : "others").append(make("figure", { oninput: filter }, ...parts));
+  const limits = make("div", {}, measure.least, measure.most);
+  const figure = make("figure", { oninput: filter }, title, measure.plot, measure.summary, limits);
+  document.getElementById(measure.main ? "main" : "others").append(figure);
 }
 
-function addChoice(label, options) {
+// Filtering and sorting
+
+function addSelect(label, options) {
   const select = make("select", { name: label.trim() }, ...options.map(([value, text]) => new Option(text, value)));
   form.append(make("label", {}, label, select));
   return select;
 }
 
-const search = make("input", { type: "search", name: "Study" });
-form.append(make("label", {}, "Study", search));
-const choices = Object.entries(cohort.filters).map(([label, byRow]) => {
+function addFilter([label, choicesByRow]) {
   const counts = new Map();
-  for (const choice of byRow.flat()) counts.set(choice, (counts.get(choice) ?? 0) + 1);
-  const options = [...counts.keys()].sort(byName.compare).map((each) => [each, `${each} (${counts.get(each)})`]);
-  return [addChoice(label, [["", "all"], ...options]), byRow];
-});
-const measureOptions = cohort.measures.map((measure, index) => [index, measure.label]);
-const outliersOf = addChoice("Outliers in", [["", "(all studies)"], ...measureOptions]);
-const order = addChoice("Sort by", [["", "most doubtful"], ["name", "Study"], ...measureOptions]);
+  for (const choice of choicesByRow.flat()) counts.set(choice, (counts.get(choice) ?? 0) + 1);
+  const choices = [...counts.keys()].sort(collator.compare);
+  const options = choices.map((choice) => [choice, `${choice} (${counts.get(choice)})`]);
+  return { select: addSelect(label, [["", "all"], ...options]), choicesByRow };
+}
+
+function hasLimits(measure) {
+  return measure.least.value !== "" || measure.most.value !== "";
+}
+
+function isWithinLimits(measure, row) {
+  const value = measure.values[row];
+  // An empty limit is NaN, which nothing is below or above.
+  return value !== null && !(value < measure.least.valueAsNumber) && !(value > measure.most.valueAsNumber);
+}
 
 function filter() {
-  const limits = cohort.measures.filter(limited);
-  const wanted = search.value.trim().toLowerCase();
-  const within = ({ values, least, most }, row) =>
-    values[row] !== null && !(values[row] < least.valueAsNumber) && !(values[row] > most.valueAsNumber);
+  const limited = cohort.measures.filter(hasLimits);
+  const searched = searchInput.value.trim().toLowerCase();
   state.passing = [...rows.keys()].filter(
     (row) =>
-      cohort.names[row].toLowerCase().includes(wanted) &&
-      choices.every(([select, byRow]) => !select.value || byRow[row].includes(select.value)) &&
-      limits.every((measure) => within(measure, row)),
+      cohort.names[row].toLowerCase().includes(searched) &&
+      filters.every(({ select, choicesByRow }) => !select.value || choicesByRow[row].includes(select.value)) &&
+      limited.every((measure) => isWithinLimits(measure, row)),
   );
   cohort.measures.forEach(drawDistribution);
-  if (outliersOf.value) state.passing = [...cohort.measures[outliersOf.value].outliers];
+  if (outlierSelect.value) state.passing = [...cohort.measures[outlierSelect.value].outliers];
   sort();
 }
 
-function sortBy(what) {
-  [state.sort, state.sign] = [what, state.sort === what ? -state.sign : 1];
-  order.value = what?.values ? cohort.measures.indexOf(what) : (what ?? "");
+function clearFilters() {
+  for (const control of document.querySelectorAll("input, select")) {
+    if (control !== sortSelect) control.value = "";
+  }
+  filter();
+}
+
+// The same key again reverses the order.
+function sortBy(key) {
+  state.direction = key === state.sortKey ? -state.direction : 1;
+  state.sortKey = key;
+  sortSelect.value = key?.values ? cohort.measures.indexOf(key) : (key ?? "");
   sort();
+}
+
+function compareRows(a, b) {
+  const { sortKey, direction } = state;
+  if (sortKey === null) return direction * (a - b);
+  if (sortKey === "name") return direction * collator.compare(cohort.names[a], cohort.names[b]);
+  const { values } = sortKey;
+  const missingLast = (values[a] === null) - (values[b] === null);
+  return missingLast || direction * (values[a] - values[b]) || a - b;
 }
 
 function sort() {
-  const { sort: by, sign } = state;
-  const values = by?.values;
-  state.passing.sort((a, b) => {
-    if (by === "name") return sign * byName.compare(cohort.names[a], cohort.names[b]);
-    if (!values) return sign * (a - b);
-    return (values[a] === null) - (values[b] === null) || sign * (values[a] - values[b]) || a - b;
-  });
+  state.passing.sort(compareRows);
   turnTo(0);
 }
 
-function cell(measure, row) {
-  const mark = measure.marks[row];
-  const value = make("b", { class: mark ? "outside" : "" }, shown(measure, measure.values[row]), mark ? ` ${mark}` : "");
-  const notes = [measure.spans[row], measure.outliers.has(row) && "outlier"].filter(Boolean);
-  return make("td", { "data-label": measure.label, class: "number" }, value, ...notes.map((t) => make("small", {}, t)));
+// The table
+
+function numberCell(measure, row) {
+  const standing = measure.marks[row];
+  const number = formatted(measure, measure.values[row]);
+  const value = make("b", { class: standing ? "outside" : "" }, standing ? `${number} ${standing}` : number);
+  const cell = make("td", { "data-label": measure.label, class: "number" }, value);
+  if (measure.spans[row]) cell.append(make("small", {}, measure.spans[row]));
+  if (measure.outliers.has(row)) cell.append(make("small", {}, "outlier"));
+  return cell;
 }
 
-// A heading with buttons in it would not repeat on each printed sheet.
-function heading(text, what) {
-  const th = make("th", {}, state.printing ? text : make("button", { onclick: () => sortBy(what) }, text));
-  if (state.sort === what) th.ariaSort = state.sign > 0 ? "ascending" : "descending";
-  return th;
+function heading(text, key) {
+  // A heading with buttons in it would not repeat on each printed sheet.
+  const cell = make("th", {}, state.printing ? text : make("button", { onclick: () => sortBy(key) }, text));
+  if (key === state.sortKey) cell.ariaSort = state.direction > 0 ? "ascending" : "descending";
+  return cell;
+}
+
+function hasColumn(measure) {
+  const isInUse = measure === state.sortKey || hasLimits(measure) || measure === cohort.measures[outlierSelect.value];
+  return measure.shown || isInUse;
+}
+
+function drawTable(visible) {
+  const columns = cohort.measures.filter(hasColumn);
+  const headings = [
+    heading("Study", "name"),
+    make("th", { class: "image" }, "ED and ES"),
+    ...columns.map((measure) => heading(measure.label, measure)),
+    heading("To check", null),
+  ];
+  table.tHead.replaceChildren(make("tr", {}, ...headings));
+  const otherColumns = state.printing ? 1 : 2; // The remarks and, on the screen, the picture.
+  for (const row of visible) {
+    const remarks = rows[row].lastChild;
+    rows[row].querySelectorAll(".number").forEach((cell) => cell.remove());
+    if (rows[row].className === "failed") remarks.colSpan = columns.length + otherColumns;
+    else remarks.before(...columns.map((measure) => numberCell(measure, row)));
+  }
+  table.tBodies[0].replaceChildren(...visible.map((row) => rows[row]));
+}
+
+// Each filter that is in use, in words.
+function filterTexts() {
+  const inUse = [...form.elements].filter((control) => control.value && control !== sortSelect);
+  const texts = inUse.map((control) => `${control.name}: ${control.selectedOptions?.[0].text ?? control.value}`);
+  for (const { label, least, most } of cohort.measures.filter(hasLimits)) {
+    const limits = [];
+    if (least.value) limits.push(`from ${least.value}`);
+    if (most.value) limits.push(`to ${most.value}`);
+    texts.push(`${label}: ${limits.join(" ")}`);
+  }
+  return texts;
+}
+
+function pageButton(text, page) {
+  const button = make("button", { onclick: () => turnTo(page) }, text);
+  button.disabled = page < 0 || page * ROWS_PER_PAGE >= state.passing.length;
+  return button;
+}
+
+function drawPager(first, count) {
+  const texts = filterTexts();
+  const range = count ? `${first + 1} to ${first + count} of ${state.passing.length}` : "No study";
+  const pager = document.getElementById("pager");
+  pager.replaceChildren(
+    pageButton("Previous", state.page - 1),
+    pageButton("Next", state.page + 1),
+    make("output", {}, texts.length ? `${range} (${texts.join("; ")})` : range),
+  );
+  if (texts.length) pager.append(make("button", { onclick: clearFilters }, "Clear"));
 }
 
 function turnTo(page) {
   state.page = page;
-  const isUsed = (each) => each === state.sort || limited(each) || each === cohort.measures[outliersOf.value];
-  const columns = cohort.measures.filter((each) => each.shown || isUsed(each));
-  const first = state.printing ? 0 : page * PAGE;
-  const visible = state.passing.slice(first, state.printing ? undefined : first + PAGE);
-  const headings = [heading("Study", "name"), make("th", { class: "image" }, "ED and ES")];
-  headings.push(...columns.map((each) => heading(each.label, each)), heading("To check", null));
-  table.tHead.replaceChildren(make("tr", {}, ...headings));
-  for (const row of visible) {
-    const tr = rows[row];
-    tr.querySelectorAll(".number").forEach((td) => td.remove());
-    if (tr.className === "failed") tr.lastChild.colSpan = columns.length + 2 - state.printing;
-    else tr.lastChild.before(...columns.map((measure) => cell(measure, row)));
-  }
-  table.tBodies[0].replaceChildren(...visible.map((row) => rows[row]));
-  const step = (text, to) => {
-    const button = make("button", { onclick: () => turnTo(to) }, text);
-    button.disabled = to < 0 || to * PAGE >= state.passing.length;
-    return button;
-  };
-  const used = [...form.elements].filter((each) => each.value && each !== order);
-  const said = used.map((each) => `${each.name}: ${each.selectedOptions?.[0].text ?? each.value}`);
-  for (const { label, least, most } of cohort.measures.filter(limited)) {
-    said.push(`${label}: ${[least.value && `from ${least.value}`, most.value && `to ${most.value}`].join(" ").trim()}`);
-  }
-  const place = visible.length ? `${first + 1} to ${first + visible.length} of ${state.passing.length}` : "No study";
-  const count = make("output", {}, said.length ? `${place} (${said.join("; ")})` : place);
-  const clear = said.length ? [make("button", { onclick: clearFilters }, "Clear")] : [];
-  document.getElementById("pager").replaceChildren(step("Previous", page - 1), step("Next", page + 1), count, ...clear);
+  const first = state.printing ? 0 : page * ROWS_PER_PAGE;
+  const visible = state.printing ? state.passing : state.passing.slice(first, first + ROWS_PER_PAGE);
+  drawTable(visible);
+  drawPager(first, visible.length);
 }
 
-function clearFilters() {
-  document.querySelectorAll("input, select").forEach((each) => each === order || (each.value = ""));
-  filter();
+function setPrinting(printing) {
+  state.printing = printing;
+  turnTo(state.page);
 }
 
-for (const event of ["beforeprint", "afterprint"]) {
-  addEventListener(event, () => {
-    state.printing = event === "beforeprint";
-    turnTo(state.page);
-  });
-}
+// Setting up
+
+const searchInput = make("input", { type: "search", name: "Study" });
+form.append(make("label", {}, "Study", searchInput));
+const filters = Object.entries(cohort.filters).map(addFilter);
+const measureOptions = cohort.measures.map((measure, index) => [index, measure.label]);
+const outlierSelect = addSelect("Outliers in", [["", "(all studies)"], ...measureOptions]);
+const sortSelect = addSelect("Sort by", [["", "most doubtful"], ["name", "Study"], ...measureOptions]);
+
+addEventListener("beforeprint", () => setPrinting(true));
+addEventListener("afterprint", () => setPrinting(false));
 form.onsubmit = (event) => event.preventDefault();
-form.oninput = ({ target }) => (target === order ? sortBy(cohort.measures[order.value] ?? (order.value || null)) : filter());
+form.oninput = (event) => {
+  if (event.target === sortSelect) sortBy(cohort.measures[sortSelect.value] ?? (sortSelect.value || null));
+  else filter();
+};
 cohort.measures.forEach(addDistribution);
-if (innerWidth <= 640) document.querySelector("details").open = false;
+if (innerWidth <= PHONE_WIDTH_PX) document.querySelector("details").open = false;
 filter();
 table.classList.add("ready");

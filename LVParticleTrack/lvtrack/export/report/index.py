@@ -5,22 +5,34 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
+from lvtrack.export.naming import other_structures
 from lvtrack.export.report import wording
 from lvtrack.export.report.markup import Markup, document, note, script, tag
 from lvtrack.export.report.player import image_anchor
 from lvtrack.export.report.summary import Metrics
 from lvtrack.model.definitions import OF_THE_HEART, Definition
 
-_MOST_FLAGS, _MOST_GROUPS = 3, 12
-_USUAL = ("ef_percent", "edv_ml", "esv_ml", "mass_g", "gls_percent", "rv_ef_percent")
+WORST_SCORE = 1.0
+"""What a study with no review score is ranked by."""
+_MOST_FLAGS = 3
+_MOST_GROUPS = 12
+_DECIMALS = 4
+_USUAL_COLUMNS = ("ef_percent", "edv_ml", "esv_ml", "mass_g", "gls_percent")
 _SCORE = Definition("review_score", "Review score")
+_LEGEND = (
+    "The distributions are of the studies that pass the filters. A dot is an outlier: over 1.5 interquartile "
+    "ranges beyond a quartile. Press one to open its report, or a title to sort by that measure."
+)
+_Choices = dict[str, list[str]]
+"""By filter, the choices under which a study shows."""
 
 
 @dataclass(frozen=True)
 class Listed:
     """One study. `metrics` is None where it failed; `report` and `thumbnail` are paths from the index page.
 
-    carried: the manifest's other cells, by heading. tidy_lines: its lines in each of the cohort's tidy tables.
+    carried: the manifest's other cells, by heading.
+    tidy_lines: its lines in each of the cohort's tidy tables.
     """
 
     name: str
@@ -34,101 +46,135 @@ class Listed:
 
 
 def index_page(studies: Sequence[Listed], table_names: Sequence[str]) -> bytes:
-    studies = sorted(studies, key=_doubt, reverse=True)
-    finished = [study.metrics for study in studies if study.metrics]
-    tally = f"{wording.count(len(studies), 'study', 'studies')}: {len(studies) - len(finished)} failed, "
-    tally += f"{sum(bool(metrics['flags']) for metrics in finished)} flagged, "
-    tally += f"{sum(study.reviewed for study in studies)} reviewed. "
-    if conventions := sorted({metrics["conventions"]["papillary"] for metrics in finished}):
-        tally += f"Papillary muscles count as {' in some and '.join(conventions)}. "
+    studies = sorted(studies, key=_review_priority, reverse=True)
     links = [part for name in table_names for part in (tag("a", name, href=name), " ")]
-    measures = [each for each in (*OF_THE_HEART, _SCORE) if any(own.get(each.key) is not None for own in finished)]
-    filters = [_filters(study) for study in studies]
-    data = {
-        "measures": [_column(measure, studies) for measure in measures],
-        "filters": {name: [own.get(name, []) for own in filters] for name in _worth_filtering(studies, filters)},
-        "names": [study.name for study in studies],
-    }
-    legend = "The distributions are of the studies that pass the filters. A dot is an outlier: over 1.5 interquartile "
-    legend += "ranges beyond a quartile. Press one to open its report, or a title to sort by that measure."
     return document(
         "Cohort",
         tag("h1", "Cohort"),
-        tag("p", tally, "Tables: ", *links, class_="note"),
+        note(_tally(studies), " Tables: ", *links),
         tag("form", id="filters"),
-        tag("details", tag("summary", "Distributions"), tag("div", id="main"), note(legend), open=""),
+        tag("details", tag("summary", "Distributions"), tag("div", id="main"), note(_LEGEND), open=""),
         tag("details", tag("summary", "Other measures"), tag("div", id="others")),
         tag("p", id="pager", class_="controls"),
         tag("table", tag("thead"), tag("tbody", *map(_row, studies)), id="studies", class_="stack"),
-        script("index.js", data),
+        script("index.js", _script_data(studies)),
         sheet="index.css",
     )
 
 
-def _doubt(study: Listed) -> tuple[float, ...]:
-    """Failed; not yet reviewed; the review score, or the worst if there is none; flags; width of the EF interval."""
-    if study.metrics is None:
+def _review_priority(study: Listed) -> tuple[float, ...]:
+    """Failed; not yet reviewed; the review score; the number of flags; the width of the EF interval."""
+    metrics = study.metrics
+    if metrics is None:
         return (True,)
-    low, high = study.metrics["ef_interval_percent"] or (0.0, 0.0)
-    score = study.metrics.get("review_score")
-    return False, not study.reviewed, 1.0 if score is None else score, len(study.metrics["flags"]), high - low
+    low, high = metrics["ef_interval_percent"] or (0.0, 0.0)
+    score = metrics.get("review_score")
+    return False, not study.reviewed, WORST_SCORE if score is None else score, len(metrics["flags"]), high - low
 
 
-def _column(measure: Definition, studies: Sequence[Listed]) -> dict[str, Any]:
-    key, every = measure.key, [study.metrics or {} for study in studies]
+def _tally(studies: Sequence[Listed]) -> str:
+    finished = [study.metrics for study in studies if study.metrics]
+    failed = len(studies) - len(finished)
+    flagged = sum(bool(metrics["flags"]) for metrics in finished)
+    reviewed = sum(study.reviewed for study in studies)
+    text = (
+        f"{wording.count(len(studies), 'study', 'studies')}: {failed} failed, {flagged} flagged, {reviewed} reviewed."
+    )
+    if conventions := sorted({metrics["conventions"]["papillary"] for metrics in finished}):
+        text += f" Papillary muscles count as {' in some and '.join(conventions)}."
+    return text
+
+
+def _script_data(studies: Sequence[Listed]) -> dict[str, Any]:
+    all_metrics = [study.metrics or {} for study in studies]
+    measures = [
+        _column(measure, all_metrics)
+        for measure in (*OF_THE_HEART, _SCORE)
+        if any(metrics.get(measure.key) is not None for metrics in all_metrics)
+    ]
+    all_choices = [_choices(study) for study in studies]
+    filters = {
+        name: [choices.get(name, []) for choices in all_choices] for name in _useful_filters(studies, all_choices)
+    }
+    return {"measures": measures, "filters": filters, "names": [study.name for study in studies]}
+
+
+def _column(measure: Definition, all_metrics: Sequence[Metrics]) -> dict[str, Any]:
+    key = measure.key
+    ejection_fractions = [f"{structure.key}_ef_percent" for structure in other_structures()]
+    values = [metrics.get(key) for metrics in all_metrics]
+    standings = [metrics.get("outside_range", {}).get(key) for metrics in all_metrics]
+    spans = []
+    if key == "ef_percent":
+        spans = [wording.span(metrics.get(measure.interval_key)) for metrics in all_metrics]
     return {
-        "label": measure.label + f", {measure.unit}" * bool(measure.unit),
+        "label": f"{measure.label}, {measure.unit}" if measure.unit else measure.label,
         "main": measure.headline and not key.endswith("_m2"),
-        "shown": key in _USUAL,
+        "shown": key in (*_USUAL_COLUMNS, *ejection_fractions),
         "digits": wording.digits(measure.unit),
-        "values": [None if (value := own.get(key)) is None else round(value, 4) for own in every],
-        "marks": {row: mark for row, own in enumerate(every) if (mark := own.get("outside_range", {}).get(key))},
-        "spans": [wording.span(own.get(measure.interval_key)) for own in every] if key == "ef_percent" else [],
+        "values": [None if value is None else round(value, _DECIMALS) for value in values],
+        "marks": {row: standing for row, standing in enumerate(standings) if standing},
+        "spans": spans,
     }
 
 
-def _filters(study: Listed) -> dict[str, list[str]]:
-    """By filter, the choices under which the study shows."""
-    choices = {f"{heading} ": [cell or "(empty)"] for heading, cell in study.carried.items()}  # Unlike ours.
-    if (metrics := study.metrics) is None:
-        return {"Status": ["failed"]} | choices
+def _choices(study: Listed) -> _Choices:
+    from_manifest = {_manifest_filter(heading): [cell or "(empty)"] for heading, cell in study.carried.items()}
+    metrics = study.metrics
+    if metrics is None:
+        return {"Status": ["failed"]} | from_manifest
     codes = list(dict.fromkeys(flag["code"] for flag in metrics["flags"]))
-    ours = {
-        "Status": ["ok", *["no EF"] * (metrics["ef_percent"] is None)],
+    choices = {
+        "Status": ["ok", "no EF"] if metrics["ef_percent"] is None else ["ok"],
         "Flag": ["(any flag)", *codes] if codes else ["(no flag)"],
         "Review": ["reviewed" if study.reviewed else "not reviewed"],
     }
-    if any(each["standing"] for each in metrics.get("normal_ranges", {}).values()):
-        ours["Normal ranges"] = ["outside" if metrics["outside_range"] else "within"]
-    return ours | choices
+    if any(normal["standing"] for normal in metrics.get("normal_ranges", {}).values()):
+        choices["Normal ranges"] = ["outside" if metrics["outside_range"] else "within"]
+    return choices | from_manifest
 
 
-def _worth_filtering(studies: Sequence[Listed], filters: list[dict[str, list[str]]]) -> list[str]:
+def _manifest_filter(heading: str) -> str:
+    """The space keeps it apart from a filter of ours with the same name."""
+    return f"{heading} "
+
+
+def _useful_filters(studies: Sequence[Listed], all_choices: list[_Choices]) -> list[str]:
     """Of the manifest's columns, those that make a few groups. Others, such as names and notes, stay off the page."""
-    names = ["Status", "Flag", "Review", *["Normal ranges"] * any("Normal ranges" in own for own in filters)]
+    names = ["Status", "Flag", "Review"]
+    if any("Normal ranges" in choices for choices in all_choices):
+        names.append("Normal ranges")
     for heading in dict.fromkeys(heading for study in studies for heading in study.carried):
-        if 1 < len({study.carried.get(heading) for study in studies}) <= min(_MOST_GROUPS, len(studies) - 1):
-            names.append(f"{heading} ")
+        groups = len({study.carried.get(heading) for study in studies})
+        if 1 < groups <= min(_MOST_GROUPS, len(studies) - 1):
+            names.append(_manifest_filter(heading))
     return names
 
 
 def _row(study: Listed) -> Markup:
-    metrics = study.metrics
-    if metrics is None:
+    if study.metrics is None:
         return tag("tr", tag("th", study.name), tag("td", f"Failed. {study.message}"), class_="failed")
-    report, thumbnail = (quote(path, errors="surrogateescape") for path in (study.report, study.thumbnail))
-    remarks: list[object] = [study.message, wording.no_ef_text(metrics), wording.outside_text(metrics)]
-    if study.reviewed:
-        remarks.append(wording.review_text(metrics, True))
-    elif (score := metrics.get("review_score")) is not None:
-        remarks.append(f"{score:.0%} chance that EF is off by over 5 points.")
-    for flag in metrics["flags"][:_MOST_FLAGS]:
-        remarks.append(tag("a", wording.flag_text(flag), href=f"{report}#{image_anchor(flag)}"))
-    if len(metrics["flags"]) > _MOST_FLAGS:
-        remarks.append(f"And {len(metrics['flags']) - _MOST_FLAGS} more.")
+    report = quote(study.report, errors="surrogateescape")
+    thumbnail = tag("img", loading="lazy", src=quote(study.thumbnail, errors="surrogateescape"), alt="Middle slice")
+    remarks = [tag("p", remark) for remark in _remarks(study, study.metrics, report) if remark]
     return tag(
         "tr",
         tag("th", tag("a", study.name, href=report)),
-        tag("td", tag("a", tag("img", loading="lazy", src=thumbnail, alt="Middle slice"), href=report), class_="image"),
-        tag("td", *(tag("p", text) for text in remarks if text), class_="remarks"),
+        tag("td", tag("a", thumbnail, href=report), class_="image"),
+        tag("td", *remarks, class_="remarks"),
     )
+
+
+def _remarks(study: Listed, metrics: Metrics, report: str) -> list[str]:
+    remarks = [study.message, wording.no_ef_text(metrics), wording.outside_text(metrics)]
+    score = metrics.get("review_score")
+    if study.reviewed:
+        remarks.append(wording.review_text(metrics, reviewed=True))
+    elif score is not None:
+        remarks.append(f"{score:.0%} chance that EF is off by over 5 points.")
+    flags = metrics["flags"]
+    for flag in flags[:_MOST_FLAGS]:
+        remarks.append(tag("a", wording.flag_text(flag), href=f"{report}#{image_anchor(flag)}"))
+    if len(flags) > _MOST_FLAGS:
+        remarks.append(f"And {len(flags) - _MOST_FLAGS} more.")
+    return remarks

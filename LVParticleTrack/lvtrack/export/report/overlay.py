@@ -1,9 +1,10 @@
 """Pictures of the contours on the ED and ES images."""
 
 import io
-import itertools
 import math
+from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -11,9 +12,8 @@ from PIL import Image, ImageDraw, ImageFont
 from lvtrack.export.report.window import (
     BORDER_COLOURS,
     DOUBT_COLOUR,
-    RIGHT_COLOUR,
     Window,
-    doubted,
+    flagged_images,
     key_frames,
     square_round,
 )
@@ -23,31 +23,58 @@ from lvtrack.model.contours import CAVITY, MYOCARDIUM
 
 SIDE_COLOURS = "#ff7a1a", "#14b4f0"
 """A cohort's contours and its reference's, which the colour-blind can tell apart too."""
-_WIDE_TILE_PX = 200
-_TILE_PX, _GAP_PX, _CAPTION_PX, _MOST_COLUMNS, _LEAST_WIDTH_PX = 176, 3, 24, 7, 520
-_OVERSAMPLING = 3  # Pillow's lines have no anti-aliasing of their own.
+OVERSAMPLING = 3
+"""Pillow's lines have no anti-aliasing of their own, so they are drawn this many times finer and then reduced."""
+LINE_WIDTH = 4
+"""In oversampled pixels."""
+_COMPARED_LINE_WIDTH = 5
+_TILE_PX = 176
+_COMPARED_TILE_PX = 200
+_GAP_PX = 3
+_CAPTION_PX = 24
+_FONT_PX = 13
+_MOST_COLUMNS = 7
+_LEAST_WIDTH_PX = 520
+_PAPILLARY_OPACITY = 110
+_JPEG_QUALITY = 85
+
+
+class _ComparedImage(NamedTuple):
+    """labels: (2, rows, columns), the cohort's first. walled: whether the walls are compared too."""
+
+    caption: str
+    frame: int
+    slice: int
+    labels: np.ndarray
+    walled: bool
 
 
 def overlay(window: Window) -> Image.Image:
     """The slices from base to apex, ED above ES, in as many bands as they need."""
-    result, frames = window.result, key_frames(window.result)
+    result = window.result
+    frames = key_frames(result)
+    flagged = flagged_images(result)
     bands = math.ceil(len(window.slices) / _MOST_COLUMNS)
     columns = math.ceil(len(window.slices) / bands)
     step_px = _TILE_PX + _GAP_PX
     band_px = len(frames) * step_px + 3 * _GAP_PX
-    picture = Image.new("RGB", (max(columns * step_px + _GAP_PX, _LEAST_WIDTH_PX), bands * band_px + _CAPTION_PX))
-    draw, font, marked = ImageDraw.Draw(picture), _font(), doubted(result)
-    for place, index in enumerate(window.slices):
-        band, column = divmod(place, columns)
-        for row, (name, frame) in enumerate(frames.items()):
-            x, y = _GAP_PX + column * step_px, _GAP_PX + band * band_px + row * step_px
-            picture.paste(outlined_tile(window, frame, index), (x, y))
-            _caption(draw, x, y, f"{name} slice {index}")
-            if marked[frame, index]:
+    width_px = max(columns * step_px + _GAP_PX, _LEAST_WIDTH_PX)
+    picture = Image.new("RGB", (width_px, bands * band_px + _CAPTION_PX))
+    draw = ImageDraw.Draw(picture)
+
+    for position, index in enumerate(window.slices):
+        band, column = divmod(position, columns)
+        for row, (phase, frame) in enumerate(frames.items()):
+            x = _GAP_PX + column * step_px
+            y = _GAP_PX + band * band_px + row * step_px
+            picture.paste(_outlined_tile(window, frame, index), (x, y))
+            _caption(picture, x, y, f"{phase} slice {index}")
+            if flagged[frame, index]:
                 draw.rectangle((x - 1, y - 1, x + _TILE_PX, y + _TILE_PX), outline=DOUBT_COLOUR, width=2)
-    caption = ", ".join(f"{name} is frame {frame}" for name, frame in frames.items())
+
+    caption = ", ".join(f"{phase} is frame {frame}" for phase, frame in frames.items())
     caption += f". Papillary muscles count as {result.settings.papillary}."
-    draw.text((2 * _GAP_PX, picture.height - _CAPTION_PX + 2), caption, "white", font)
+    draw.text((2 * _GAP_PX, picture.height - _CAPTION_PX + 2), caption, "white", _font())
     return picture
 
 
@@ -56,88 +83,122 @@ def thumbnail(window: Window) -> Image.Image:
     frames = key_frames(window.result).values()
     picture = Image.new("RGB", (len(frames) * _TILE_PX, _TILE_PX))
     for column, frame in enumerate(frames):
-        tile = outlined_tile(window, frame, window.slices[len(window.slices) // 2])
-        picture.paste(tile, (column * _TILE_PX, 0))
+        picture.paste(_outlined_tile(window, frame, window.middle_slice), (column * _TILE_PX, 0))
     return picture
 
 
 def three_levels(window: Window) -> Image.Image:
     """A basal, a middle and an apical slice, with ED above ES."""
-    frames, counted = key_frames(window.result), window.result.delineation.lv.share.min(axis=0) > 0.5
-    slices = [index for index in window.slices if counted[index]] or window.slices
-    slices = list(dict.fromkeys(slices[len(slices) * sixths // 6] for sixths in (1, 3, 5)))
-    picture = Image.new("RGB", (3 * _TILE_PX, len(frames) * _TILE_PX))
-    for (row, (name, frame)), (column, index) in itertools.product(enumerate(frames.items()), enumerate(slices)):
-        picture.paste(outlined_tile(window, frame, index), (column * _TILE_PX, row * _TILE_PX))
-        _caption(ImageDraw.Draw(picture), column * _TILE_PX, row * _TILE_PX, f"{name} slice {index}")
+    frames = key_frames(window.result)
+    always_counts = window.result.delineation.lv.share.min(axis=0) > 0.5
+    slices = [index for index in window.slices if always_counts[index]] or window.slices
+    middles_of_thirds = (slices[len(slices) * sixths // 6] for sixths in (1, 3, 5))
+    picture = Image.new("RGB", (len(THIRDS) * _TILE_PX, len(frames) * _TILE_PX))
+    for column, index in enumerate(dict.fromkeys(middles_of_thirds)):
+        for row, (phase, frame) in enumerate(frames.items()):
+            x, y = column * _TILE_PX, row * _TILE_PX
+            picture.paste(_outlined_tile(window, frame, index), (x, y))
+            _caption(picture, x, y, f"{phase} slice {index}")
     return picture
-
-
-def outlined_tile(window: Window, frame: int, index: int) -> Image.Image:
-    """One image with its borders, and its papillary muscles tinted where they count as mass."""
-    if (frame, index) in window.outlined:
-        return window.outlined[frame, index]
-    result, side_px = window.result, _TILE_PX
-    tile = window.tile(frame, index, side_px).convert("RGB")
-    fine_px = side_px * _OVERSAMPLING
-    if result.papillary is not None:
-        stencil = Image.new("L", (fine_px, fine_px))
-        centres_mm = np.argwhere(result.papillary[frame, index])[:, ::-1] * result.cine.grid.pixel_mm
-        half_mm = result.cine.grid.pixel_mm / 2
-        for box in np.hstack([window.scaled(centres_mm + sign * half_mm, fine_px) for sign in (-1, 1)]):
-            ImageDraw.Draw(stencil).rectangle(box.tolist(), 110)
-        tile.paste(BORDER_COLOURS["epi"], mask=stencil.reduce(_OVERSAMPLING))
-    if loops := window.right_outline(frame, index, fine_px):
-        _stroke(tile, loops, RIGHT_COLOUR)
-    for border, colour in BORDER_COLOURS.items():
-        _stroke(tile, window.outline(border, frame, index, fine_px), colour)
-    return window.outlined.setdefault((frame, index), tile)
 
 
 def superposed(exhibit: Exhibit) -> Image.Image:
     """Both results' labels, outlined on the slice of each phase and third where they differ most."""
-    shown, pixel_mm = [], exhibit.cine.grid.pixel_mm
-    for phase, each in exhibit.phases.items():
-        filled, differing = each.labels.any(axis=(0, 2, 3)), np.sum(each.labels[0] != each.labels[1], axis=(1, 2))
-        for third, level in enumerate(THIRDS):
-            if len(places := np.flatnonzero(filled & (each.thirds == third))):
-                place = places[differing[places].argmax()]
-                image = each.frames[exhibit.lead], int(each.slices[place])
-                shown.append((f"{phase.upper()} {level}, slice {image[1]}", image, each.labels[:, place], each.walled))
-    points_mm = np.vstack([np.argwhere(labels)[:, :0:-1] * pixel_mm for *_, labels, _ in shown])
-    square = square_round(points_mm, exhibit.cine, shown[0][1][0])
-    picture = Image.new("RGB", (len(shown) * (_WIDE_TILE_PX + _GAP_PX) - _GAP_PX, _WIDE_TILE_PX), "white")
-    for column, (text, image, both, walled) in enumerate(shown):
-        tile = square.tile(*image, _WIDE_TILE_PX).convert("RGB")
-        for labels, colour in reversed(list(zip(both, SIDE_COLOURS, strict=True))):
-            masks = labels == CAVITY, np.isin(labels, (CAVITY, MYOCARDIUM)) & walled
-            loops_mm = (loop for mask in masks for loop in outlines.trace(mask, pixel_mm))
-            _stroke(tile, [square.scaled(loop, _WIDE_TILE_PX * _OVERSAMPLING) for loop in loops_mm], colour, 5)
-        _caption(ImageDraw.Draw(tile), 0, 0, text)
-        picture.paste(tile, (column * (_WIDE_TILE_PX + _GAP_PX), 0))
+    images = list(_most_different(exhibit))
+    pixel_mm = exhibit.cine.grid.pixel_mm
+    points_mm = np.vstack([_pixel_centres_mm(image.labels.max(axis=0), pixel_mm) for image in images])
+    square = square_round(points_mm, exhibit.cine, images[0].frame)
+    step_px = _COMPARED_TILE_PX + _GAP_PX
+    picture = Image.new("RGB", (len(images) * step_px - _GAP_PX, _COMPARED_TILE_PX), "white")
+    for column, image in enumerate(images):
+        tile = square.tile(image.frame, image.slice, _COMPARED_TILE_PX).convert("RGB")
+        for side in (1, 0):  # The cohort's contours lie on top.
+            loops_mm = outlines.trace(image.labels[side] == CAVITY, pixel_mm)
+            if image.walled:
+                loops_mm += outlines.trace(np.isin(image.labels[side], (CAVITY, MYOCARDIUM)), pixel_mm)
+            loops = [square.scaled(loop_mm, _COMPARED_TILE_PX * OVERSAMPLING) for loop_mm in loops_mm]
+            _stroke(tile, loops, SIDE_COLOURS[side], _COMPARED_LINE_WIDTH)
+        _caption(tile, 0, 0, image.caption)
+        picture.paste(tile, (column * step_px, 0))
     return picture
 
 
-def _stroke(tile: Image.Image, loops: list[np.ndarray], colour: str, width: int = _OVERSAMPLING + 1) -> None:
-    """`loops` and `width` are in oversampled pixels."""
-    stencil = Image.new("L", (tile.width * _OVERSAMPLING,) * 2)
-    for loop in loops:
-        ImageDraw.Draw(stencil).line((np.vstack([loop, loop[:1]]) - 0.5).ravel().tolist(), 255, width)
-    tile.paste(colour, mask=stencil.reduce(_OVERSAMPLING))
-
-
-def _caption(draw: ImageDraw.ImageDraw, x: int, y: int, text: str) -> None:
-    draw.rectangle((x, y, x + draw.textlength(text, _font()) + 6, y + 16), "black")
-    draw.text((x + 3, y + 1), text, "white", _font())
-
-
-@cache
-def _font() -> ImageFont.ImageFont | ImageFont.FreeTypeFont:
-    return ImageFont.load_default(13)
+def draw_curves(tile: Image.Image, curves: list[np.ndarray], colour: str, width: int) -> None:
+    """Draw open curves (points, 2) on a square tile. They and `width` are in oversampled pixels."""
+    if not curves:
+        return
+    fine_px = tile.width * OVERSAMPLING
+    stencil = Image.new("L", (fine_px, fine_px))
+    for curve in curves:
+        ImageDraw.Draw(stencil).line(curve.ravel().tolist(), 255, width)
+    tile.paste(colour, mask=stencil.reduce(OVERSAMPLING))
 
 
 def encode(picture: Image.Image, kind: str) -> bytes:
     """A PNG or JPEG file. Colour keeps its full resolution, which thin contours need."""
     file = io.BytesIO()
-    picture.save(file, kind, **({"compress_level": 1} if kind == "PNG" else {"quality": 85, "subsampling": 0}))
+    if kind == "PNG":
+        picture.save(file, kind, compress_level=1)
+    else:
+        picture.save(file, kind, quality=_JPEG_QUALITY, subsampling=0)
     return file.getvalue()
+
+
+def _outlined_tile(window: Window, frame: int, index: int) -> Image.Image:
+    """One image with its borders, and its papillary muscles tinted where they count as mass."""
+    if (frame, index) not in window.drawn_tiles:
+        tile = window.tile(frame, index, _TILE_PX).convert("RGB")
+        if window.result.papillary is not None:
+            _tint(tile, window, window.result.papillary[frame, index])
+        for tissue, loops in window.outlines(frame, index, _TILE_PX * OVERSAMPLING):
+            _stroke(tile, loops, tissue.colour, LINE_WIDTH)
+        window.drawn_tiles[frame, index] = tile
+    return window.drawn_tiles[frame, index]
+
+
+def _most_different(exhibit: Exhibit) -> Iterator[_ComparedImage]:
+    for phase, both in exhibit.phases.items():
+        has_labels = both.labels.any(axis=(0, 2, 3))
+        differing_pixels = np.sum(both.labels[0] != both.labels[1], axis=(1, 2))
+        for third, level in enumerate(THIRDS):
+            candidates = np.flatnonzero(has_labels & (both.thirds == third))
+            if len(candidates):
+                worst = candidates[differing_pixels[candidates].argmax()]
+                index = int(both.slices[worst])
+                caption = f"{phase.upper()} {level}, slice {index}"
+                yield _ComparedImage(caption, both.frames[exhibit.lead], index, both.labels[:, worst], both.walled)
+
+
+def _pixel_centres_mm(mask: np.ndarray, pixel_mm: np.ndarray) -> np.ndarray:
+    """(n, 2) plane points."""
+    rows, columns = np.nonzero(mask)
+    return np.column_stack([columns, rows]) * pixel_mm
+
+
+def _tint(tile: Image.Image, window: Window, papillary: np.ndarray) -> None:
+    fine_px = tile.width * OVERSAMPLING
+    pixel_mm = window.cine.grid.pixel_mm
+    centres_mm = _pixel_centres_mm(papillary, pixel_mm)
+    top_lefts = window.scaled(centres_mm - pixel_mm / 2, fine_px)
+    bottom_rights = window.scaled(centres_mm + pixel_mm / 2, fine_px)
+    stencil = Image.new("L", (fine_px, fine_px))
+    for box in np.hstack([top_lefts, bottom_rights]):
+        ImageDraw.Draw(stencil).rectangle(box.tolist(), _PAPILLARY_OPACITY)
+    tile.paste(BORDER_COLOURS["epi"], mask=stencil.reduce(OVERSAMPLING))
+
+
+def _stroke(tile: Image.Image, loops: list[np.ndarray], colour: str, width: int) -> None:
+    # Pillow counts a line's points from the pixels' centres.
+    closed = [np.vstack([loop, loop[:1]]) - 0.5 for loop in loops]
+    draw_curves(tile, closed, colour, width)
+
+
+def _caption(picture: Image.Image, x: int, y: int, text: str) -> None:
+    draw = ImageDraw.Draw(picture)
+    draw.rectangle((x, y, x + draw.textlength(text, _font()) + 2 * _GAP_PX, y + _FONT_PX + _GAP_PX), "black")
+    draw.text((x + _GAP_PX, y + 1), text, "white", _font())
+
+
+@cache
+def _font() -> ImageFont.ImageFont | ImageFont.FreeTypeFont:
+    return ImageFont.load_default(_FONT_PX)

@@ -2,6 +2,7 @@
 
 import base64
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,70 +11,78 @@ from PIL import Image
 
 from lvtrack.export.report.markup import Markup, jpeg_address, note, script, tag
 from lvtrack.export.report.overlay import encode
-from lvtrack.export.report.views import COLOURS, ViewWindow
-from lvtrack.export.report.window import BORDER_COLOURS, DOUBT_COLOUR, RIGHT_COLOUR, Window, doubted, key_frames
+from lvtrack.export.report.views import ViewWindow
+from lvtrack.export.report.window import DOUBT_COLOUR, Window, flagged_images, key_frames
+from lvtrack.model.cine import Cine
 from lvtrack.model.result import Result
 from lvtrack.model.views import VIEW_NAMES, View
 
-_MOST_PIXELS, _LEAST_TILE_PX, _VIEW_PX, _JPEG_BLOCK_PX = 6_000_000, 96, 128, 8
-"""That many pixels take about 2 MB. A larger study has coarser pictures, down to the least tile; none is left out."""
-_OUTLINE_UNITS, _COLUMNS = 1000, 5
+_MOST_PIXELS = 6_000_000
+"""They take about 2 MB. A larger study has coarser pictures, down to the least tile; none is left out."""
+_LEAST_TILE_PX = 96
+_VIEW_TILE_PX = 128
+_SMALL_CANVAS_PX = 240
+_LARGE_CANVAS_PX = 900
+_JPEG_BLOCK_PX = 8
+_SHEET_COLUMNS = 5
+_SIDE_UNITS = 1000
+"""The side of a pane, in the units of its box and curves."""
+_FURTHEST_UNITS = 30_000
+"""Within a 16-bit number."""
+_USUAL_BEAT_MS = 1000.0
 _KEYS = (
     "Keys: left and right for the frame, up and down for the slice, D and S for ED and ES, space to play, O for the "
     "overlay, + and - to zoom, [ and ] for brightness, R to reset. Drag the large image to move it."
 )
+_Curves = list[list[np.ndarray]]
+"""For each frame, one border's curves (points, 2)."""
 
 
 class _Pane(NamedTuple):
-    """tiles: (frames, rows, columns) grey. flagged: the frames.
+    """One slice or view.
 
-    box: the tiles' left, top, width and height, and loops: by colour and frame. Both are in `_OUTLINE_UNITS`.
+    tiles: (frames, rows, columns) grey. box: their left, top, width and height.
+    borders: each one's colour and curves, which are `closed` or not. flagged: the frames that a flag names.
     """
 
     name: str
     tiles: np.ndarray
     box: list[float]
-    loops: Mapping[str, Sequence[Sequence[np.ndarray]]]
+    borders: list[tuple[str, _Curves]]
     closed: bool
     flagged: list[int]
 
 
 def player(window: Window, flags: Sequence[Mapping[str, Any]]) -> Markup:
     """Every slice and view playing together, with one of them large."""
-    result, cine = window.result, window.result.cine
-    slices = list(range(cine.slices))[:: 1 if result.contours.base_first else -1]
+    result = window.result
+    cine = result.cine
+    slices = list(range(cine.slices))[result.delineation.lv.axis.base_to_apex]
     most_px = max(round(math.sqrt(_MOST_PIXELS / cine.frames / cine.slices)), _LEAST_TILE_PX)
     panes = [_slice_pane(window, index, most_px) for index in slices]
     panes += [_view_pane(result, view) for view in result.delineation.views]
-    beat_ms = 1000.0 if cine.times_ms is None else float(np.ptp(cine.times_ms)) * (1 + 1 / cine.frames)
     data = {
         "frames": cine.frames,
         "phases": key_frames(result),
         "slices": slices,
-        "middle": window.slices[len(window.slices) // 2],
-        "stepMs": beat_ms / cine.frames,
-        "units": _OUTLINE_UNITS,
-        "columns": _COLUMNS,
+        "middle": window.middle_slice,
+        "stepMs": _beat_ms(cine) / cine.frames,
+        "units": _SIDE_UNITS,
+        "columns": _SHEET_COLUMNS,
         "doubtColour": DOUBT_COLOUR,
-        "panes": list(map(_data, panes)),
+        "panes": [_pane_data(pane) for pane in panes],
     }
-    figures = (
-        tag(
-            "figure",
-            tag("canvas", width=240, height=240),
-            tag("figcaption", pane.name),
-            tag("img", src=_sheet(pane.tiles), alt="", hidden=""),
-        )
-        for pane in panes
+    anchors = [tag("span", id=anchor) for anchor in dict.fromkeys(map(image_anchor, flags))]
+    canvas = tag(
+        "canvas", id="large", width=_LARGE_CANVAS_PX, height=_LARGE_CANVAS_PX, role="img", aria_label="The chosen image"
     )
-    large = tag("canvas", id="large", width=900, height=900, role="img", aria_label="The chosen image")
+    large = tag("figure", canvas, tag("figcaption", id="shown"))
+    small = tag("div", *map(_figure, panes), class_="tiles")
     return tag(
         "div",
-        *(tag("span", id=anchor) for anchor in dict.fromkeys(map(image_anchor, flags))),
+        *anchors,
         _controls(cine.frames),
-        tag(
-            "div", tag("figure", large, tag("figcaption", id="shown")), tag("div", *figures, class_="tiles"), id="cine"
-        ),
+        tag("div", large, small, id="cine"),
         note(_KEYS),
         script("player.js", data),
     )
@@ -84,58 +93,93 @@ def image_anchor(flag: Mapping[str, Any]) -> str:
     return "image" + "".join(f"-{axis}-{flag[axis]}" for axis in ("frame", "slice") if flag[axis] is not None)
 
 
-def _controls(frames: int) -> Markup:
-    def slider(name: str, low: float, high: float, value: float, step: float) -> Markup:
-        return tag(
-            "label", name, tag("input", type="range", id=name.lower(), min=low, max=high, value=value, step=step)
-        )
+def _beat_ms(cine: Cine) -> float:
+    if cine.times_ms is None:
+        return _USUAL_BEAT_MS
+    return float(np.ptp(cine.times_ms)) * (1 + 1 / cine.frames)
 
+
+def _figure(pane: _Pane) -> Markup:
+    return tag(
+        "figure",
+        tag("canvas", width=_SMALL_CANVAS_PX, height=_SMALL_CANVAS_PX),
+        tag("figcaption", pane.name),
+        tag("img", src=_sheet(pane.tiles), alt="", hidden=""),
+    )
+
+
+def _controls(frames: int) -> Markup:
     return tag(
         "p",
         tag("button", "Play", id="play"),
-        slider("Frame", 0, frames - 1, 0, 1),
-        slider("Brightness", -10, 10, 0, 1),
-        slider("Zoom", 1, 5, 1, 0.5),
+        _slider("Frame", low=0, high=frames - 1, value=0, step=1),
+        _slider("Brightness", low=-10, high=10, value=0, step=1),
+        _slider("Zoom", low=1, high=5, value=1, step=0.5),
         tag("label", tag("input", type="checkbox", id="overlay", checked=""), "Overlay"),
         class_="controls",
     )
 
 
+def _slider(name: str, low: float, high: float, value: float, step: float) -> Markup:
+    slider = tag("input", type="range", id=name.lower(), min=low, max=high, value=value, step=step)
+    return tag("label", name, slider)
+
+
 def _sheet(tiles: np.ndarray) -> str:
     """A few frames to a row. Each starts on a JPEG block, so that no frame bleeds into the next."""
-    spare = [(0, -size % unit) for size, unit in zip(tiles.shape, (_COLUMNS, *[_JPEG_BLOCK_PX] * 2), strict=True)]
-    cells = np.pad(tiles, spare, mode="edge")
-    rows = cells.reshape(-1, _COLUMNS, *cells.shape[1:]).swapaxes(1, 2)
-    return jpeg_address(encode(Image.fromarray(rows.reshape(-1, _COLUMNS * cells.shape[2])), "JPEG"))
+    multiples = (_SHEET_COLUMNS, _JPEG_BLOCK_PX, _JPEG_BLOCK_PX)
+    padding = [(0, -size % multiple) for size, multiple in zip(tiles.shape, multiples, strict=True)]
+    cells = list(np.pad(tiles, padding, mode="edge"))
+    rows = [np.hstack(cells[first : first + _SHEET_COLUMNS]) for first in range(0, len(cells), _SHEET_COLUMNS)]
+    return jpeg_address(encode(Image.fromarray(np.vstack(rows)), "JPEG"))
 
 
-def _data(pane: _Pane) -> dict[str, Any]:
-    """A border has its loops' sizes on each frame, and all their x and y as little-endian 16-bit numbers."""
-    borders = []
-    for colour, frames in pane.loops.items():
-        points = np.concatenate([np.zeros((0, 2)), *(loop for loops in frames for loop in loops)])
-        packed = base64.b64encode(np.rint(points).clip(-30_000, 30_000).astype("<i2").tobytes()).decode()
-        borders.append({"colour": colour, "sizes": [list(map(len, loops)) for loops in frames], "points": packed})
-    place = {"tilePx": pane.tiles.shape[:0:-1], "box": pane.box}
-    return {**place, "borders": borders, "closed": pane.closed, "flagged": pane.flagged}
+def _pane_data(pane: _Pane) -> dict[str, Any]:
+    _, rows, columns = pane.tiles.shape
+    return {
+        "tilePx": (columns, rows),
+        "box": pane.box,
+        "borders": [_border_data(colour, curves) for colour, curves in pane.borders],
+        "closed": pane.closed,
+        "flagged": pane.flagged,
+    }
+
+
+def _border_data(colour: str, by_frame: _Curves) -> dict[str, Any]:
+    """The sizes of its curves on each frame, and all their x and y as little-endian 16-bit numbers."""
+    points = np.concatenate([np.zeros((0, 2)), *(curve for curves in by_frame for curve in curves)])
+    packed = np.rint(points).clip(-_FURTHEST_UNITS, _FURTHEST_UNITS).astype("<i2").tobytes()
+    return {
+        "colour": colour,
+        "sizes": [[len(curve) for curve in curves] for curves in by_frame],
+        "points": base64.b64encode(packed).decode(),
+    }
 
 
 def _slice_pane(window: Window, index: int, most_px: int) -> _Pane:
-    frames = range(window.cine.frames)
-    loops = {RIGHT_COLOUR: [window.right_outline(frame, index, _OUTLINE_UNITS) for frame in frames]}
-    for border, colour in BORDER_COLOURS.items():
-        loops[colour] = [window.outline(border, frame, index, _OUTLINE_UNITS) for frame in frames]
-    tiles, (low, high) = window.greys(slice(None), index)
-    box = np.concatenate([-low, tiles.shape[:0:-1]]) * np.tile(_OUTLINE_UNITS / (high - low), 2)
-    if tiles[0].size > most_px**2:
+    by_tissue = defaultdict(list)
+    for frame in range(window.cine.frames):
+        for tissue, loops in window.outlines(frame, index, _SIDE_UNITS):
+            by_tissue[tissue].append(loops)
+    borders = [(tissue.colour, curves) for tissue, curves in by_tissue.items()]
+
+    tiles, (top_left_px, bottom_right_px) = window.greys(slice(None), index)
+    _, rows, columns = tiles.shape
+    units_per_px = _SIDE_UNITS / (bottom_right_px - top_left_px)
+    box = np.concatenate([-top_left_px * units_per_px, (columns, rows) * units_per_px])
+    if rows * columns > most_px**2:
         tiles = np.array([Image.fromarray(tile).resize((most_px, most_px)) for tile in tiles])
-    flagged = np.flatnonzero(doubted(window.result)[:, index]).tolist()
-    return _Pane(f"slice {index}", tiles, box.round(1).tolist(), loops, True, flagged)
+    flagged = np.flatnonzero(flagged_images(window.result)[:, index]).tolist()
+    return _Pane(f"slice {index}", tiles, box.round(1).tolist(), borders, closed=True, flagged=flagged)
 
 
 def _view_pane(result: Result, view: View) -> _Pane:
-    window, volumes = ViewWindow.of(view, result.cine.grid), result.volumes
-    own = view.nearest_frames(result.cine.frames, volumes.ed_frame, volumes.es_frame).tolist()
-    by_part = zip(*(window.curves(frame, _OUTLINE_UNITS) for frame in own), strict=True)
-    loops, box = dict(zip(COLOURS[:-1], by_part, strict=False)), [0.0, 0, _OUTLINE_UNITS, _OUTLINE_UNITS]
-    return _Pane(VIEW_NAMES[view.name], np.array(window.tiles(own, _VIEW_PX)), box, loops, False, [])
+    window = ViewWindow.of(view, result.cine.grid)
+    frames = view.nearest_frames(result.cine.frames, result.volumes.ed_frame, result.volumes.es_frame).tolist()
+    by_colour = defaultdict(list)
+    for frame in frames:
+        for colour, curves in window.curves(frame, _SIDE_UNITS).items():
+            by_colour[colour].append(curves)
+    tiles = np.array(window.tiles(frames, _VIEW_TILE_PX))
+    box = [0.0, 0, _SIDE_UNITS, _SIDE_UNITS]
+    return _Pane(VIEW_NAMES[view.name], tiles, box, list(by_colour.items()), closed=False, flagged=[])

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from lvtrack.export.naming import structures_of
 from lvtrack.model.body import Body
 from lvtrack.model.cine import Cine
 from lvtrack.model.definitions import BY_VIEW, DEFINITIONS, SEGMENT_NAMES, view_key
 from lvtrack.model.norms import Norms, standings
 from lvtrack.model.result import Result
+from lvtrack.model.structures import Structure
 from lvtrack.model.views import View
 
 FORMAT_VERSION = 1
 Metrics = dict[str, Any]
-AUTOMATIC = ("edv_ml", "esv_ml", "sv_ml", "ef_percent", "mass_g", "ed_frame", "es_frame")
-RIGHT_AUTOMATIC = ("rv_edv_ml", "rv_esv_ml", "rv_sv_ml", "rv_ef_percent")
+_AUTOMATIC = ("edv_ml", "esv_ml", "sv_ml", "ef_percent", "mass_g", "ed_frame", "es_frame")
 _NO_NORMS = Norms()
 _NO_BODY = "Height and weight are not both known."
 _NOT_IN_HEADER = "It was not given, and no header holds it."
@@ -88,6 +89,13 @@ def summarise(result: Result, body: Body, norms: Norms = _NO_NORMS) -> Metrics:
     return metrics
 
 
+def automatic_keys(structure: Structure) -> list[str]:
+    """Those of a structure's measures that are also given as tracked, before any edit."""
+    defined = {definition.key for definition in DEFINITIONS}
+    keys = (structure.prefix("_") + key for key in _AUTOMATIC)
+    return [key for key in keys if key in defined]
+
+
 def json_values(value: Any) -> Any:
     """With lists for arrays and tuples, and None for what is not finite."""
     if isinstance(value, np.ndarray | np.generic):
@@ -128,8 +136,8 @@ def _indexed(value: Any, body: Body) -> float | None:
 def _automatic(result: Result) -> Metrics | None:
     if not result.automatic:
         return None
-    keys = AUTOMATIC + (RIGHT_AUTOMATIC if result.delineation.rv else ())
-    return {key: getattr(result.automatic, key) for key in keys}
+    keys = [key for structure in structures_of(result) for key in automatic_keys(structure)]
+    return {key: getattr(result.automatic, key) for key in keys if key in result.automatic.by_key}
 
 
 def _input(cine: Cine) -> Metrics:

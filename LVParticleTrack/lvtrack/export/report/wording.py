@@ -1,27 +1,22 @@
-"""A result in words, for the terminal and for pages: its rows of measures, its flags and its methods paragraph."""
+"""A result in words, for the terminal and for pages: its rows of measures, its flags and the notes on them."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from lvtrack.export.report.summary import Metrics
-from lvtrack.model.definitions import DEFINITIONS, HEADLINES, OF_THE_HEART, SEGMENT_NAMES
-from lvtrack.model.result import Result
-from lvtrack.model.views import VIEW_NAMES
+from lvtrack.model.definitions import DEFINITIONS, OF_THE_HEART, SEGMENT_NAMES, Definition
 
-_METHODS = {
-    "particle": "a particle filter over the whole ventricle, with a learned observation model on radial lines",
-    "imanirad2006": "the particle filter on radial lines of Imanirad (2006)",
-    "zhu2008": "the coupled deformable surfaces of Zhu et al. (2008)",
-}
-_STARTS = {
-    "imanirad2006": "The first and last slices, and the points to start from, came from the default method.",
-    "zhu2008": "The surfaces started from the default method's contours on one frame.",
-}
+_DECIMALS = {"mL/s": 0, "ms": 0, "bpm": 0, "g/mL": 2, "1/s": 2, "": 2}
+_USUAL_DECIMALS = 1
+_LEAST_CHANGE_SHOWN = 0.05
+_SEXES = {"F": "female", "M": "male"}
 
 
 class Row(NamedTuple):
     """One measure as text. Where `value` is empty, `reason` says why.
 
-    automatic: its value before the edits, where that differs. normal: the lab's ranges for it, plain and indexed.
+    automatic: its value before the edits, where that differs.
+    normal: the lab's ranges for it, plain and indexed.
     standing, indexed_standing: "low" or "high", outside those.
     """
 
@@ -35,36 +30,31 @@ class Row(NamedTuple):
     standing: str
     indexed_standing: str
 
+    @property
+    def cells(self) -> dict[str, str]:
+        """By the heading of its column."""
+        return {
+            "Value": marked(self.value, self.standing),
+            "90% interval": self.interval,
+            "Indexed": marked(self.indexed, self.indexed_standing),
+            "Normal": self.normal,
+            "Automatic": self.automatic,
+        }
+
 
 def measure_rows(metrics: Metrics) -> list[Row]:
     """The headline measures, and any other that has a normal range."""
-    ranges, outside = metrics.get("normal_ranges", {}), metrics.get("outside_range", {})
-    rows = []
-    for measure in (each for each in DEFINITIONS if each.key in metrics and (each.headline or each.key in ranges)):
-        key, indexed = measure.key, measure.over_area
-        before = (metrics["automatic"] or {}).get(key)
-        normals = _limits(ranges.get(key), ""), _limits(ranges.get(indexed.key), "/m²")
-        rows.append(
-            Row(
-                measure.label,
-                amount(metrics[key], measure.unit),
-                span(metrics.get(measure.interval_key)),
-                amount(metrics.get(indexed.key), indexed.unit),
-                metrics["unavailable"].get(key, ""),
-                f"{before:.1f}" if before and abs(before - (metrics[key] or 0)) > 0.05 else "",
-                "; ".join(filter(None, normals)),
-                outside.get(key, ""),
-                outside.get(indexed.key, ""),
-            )
-        )
-    return rows
+    ranges = metrics.get("normal_ranges", {})
+    return [
+        _row(measure, metrics)
+        for measure in DEFINITIONS
+        if measure.key in metrics and (measure.headline or measure.key in ranges)
+    ]
 
 
-def _limits(normal: dict[str, Any] | None, unit: str) -> str:
-    if not (normal and normal["standing"]):
-        return ""
-    low, high = normal["low"], normal["high"]
-    return (f"up to {high:g}" if low is None else f"from {low:g}" if high is None else f"{low:g} to {high:g}") + unit
+def sentences(*texts: str | None) -> str:
+    """Those that are not empty, as one paragraph."""
+    return " ".join(filter(None, texts))
 
 
 def marked(text: str, standing: str) -> str:
@@ -73,7 +63,7 @@ def marked(text: str, standing: str) -> str:
 
 def digits(unit: str) -> int:
     """The decimals that a value in this unit deserves."""
-    return 0 if unit in ("mL/s", "ms", "bpm") else 2 if unit in ("g/mL", "1/s", "") else 1
+    return _DECIMALS.get(unit, _USUAL_DECIMALS)
 
 
 def amount(value: float | None, unit: str) -> str:
@@ -84,41 +74,55 @@ def span(interval: list[float] | None) -> str:
     return "" if interval is None else f"{interval[0]:.1f} to {interval[1]:.1f}"
 
 
+def count(number: int, noun: str, plural: str = "") -> str:
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number} {noun}"
+
+
 def flag_text(flag: dict[str, Any]) -> str:
     """The message, with its frame and slice unless it names them itself."""
-    places = (f"{axis} {flag[axis]}" for axis in ("frame", "slice") if flag[axis] is not None)
-    place = ", ".join(place for place in places if place not in flag["message"].lower())
-    return f"{flag['message']} ({place})" if place else flag["message"]
+    message = flag["message"]
+    places = [f"{axis} {flag[axis]}" for axis in ("frame", "slice") if flag[axis] is not None]
+    unnamed = ", ".join(place for place in places if place not in message.lower())
+    return f"{message} ({unnamed})" if unnamed else message
+
+
+def table_notes(metrics: Metrics) -> list[str]:
+    """All that goes under a table of the measures."""
+    return [text for text in (remarks_text(metrics), body_text(metrics), *missing_texts(metrics)) if text]
 
 
 def remarks_text(metrics: Metrics) -> str:
-    """What goes under any table of the measures."""
-    phases, rules = {"ED": metrics["ed_frame"], "ES": metrics["es_frame"]}, metrics["conventions"]
-    frames = " and ".join(f"{name} is frame {frame}" for name, frame in phases.items() if frame is not None)
-    sentences = [f"{frames}, counting from 0. Papillary muscles count as {rules['papillary']}.", rules.get("labels")]
+    """The phases, the conventions and the thickest segment."""
+    conventions = metrics["conventions"]
+    phases = {"ED": metrics["ed_frame"], "ES": metrics["es_frame"]}
+    frames = " and ".join(f"{phase} is frame {frame}" for phase, frame in phases.items() if frame is not None)
+    thickest = ""
     if number := metrics.get("max_wall_thickness_segment"):
-        guess = ", if the orientation is as guessed" * ("segments" in rules)
-        sentences.append(f"The wall is thickest in segment {number}, {SEGMENT_NAMES[number - 1]}{guess}.")
-    return " ".join(filter(None, sentences))
+        caveat = ", if the orientation is as guessed" if "segments" in conventions else ""
+        thickest = f"The wall is thickest in segment {number}, {SEGMENT_NAMES[number - 1]}{caveat}."
+    return sentences(
+        f"{frames}, counting from 0.",
+        f"Papillary muscles count as {conventions['papillary']}.",
+        conventions.get("labels"),
+        thickest,
+    )
 
 
 def missing_texts(metrics: Metrics) -> list[str]:
     """A sentence for each reason why measures are missing, or were not held to their normal range."""
-    missing: dict[tuple[str, str], list[str]] = {}
-    for measure in (each for each in OF_THE_HEART if each.key in metrics):
+    labels = defaultdict(list)
+    for measure in OF_THE_HEART:
+        if measure.key not in metrics:
+            continue
         normal = metrics.get("normal_ranges", {}).get(measure.key)
-        if metrics[measure.key] is None and (measure in HEADLINES or normal):
-            missing.setdefault(("Not available", metrics["unavailable"][measure.key]), []).append(
-                _in_sentence(measure.label)
-            )
+        is_listed = normal or (measure.headline and measure in DEFINITIONS)
+        if metrics[measure.key] is None and is_listed:
+            labels["Not available", metrics["unavailable"][measure.key]].append(_in_sentence(measure.label))
         elif normal and not normal["standing"]:
-            missing.setdefault(("No normal range", normal["reason"]), []).append(_in_sentence(measure.label))
-    return [f"{start}: {', '.join(labels)}. {reason}" for (start, reason), labels in missing.items()]
-
-
-def _in_sentence(label: str) -> str:
-    label = f"Indexed {_in_sentence(label.partition(',')[0])}" if label.endswith(", indexed") else label
-    return label if label[1].isupper() else label[0].lower() + label[1:]
+            labels["No normal range", normal["reason"]].append(_in_sentence(measure.label))
+    return [f"{opening}: {', '.join(names)}. {reason}" for (opening, reason), names in labels.items()]
 
 
 def no_ef_text(metrics: Metrics) -> str:
@@ -128,85 +132,87 @@ def no_ef_text(metrics: Metrics) -> str:
 
 
 def outside_text(metrics: Metrics) -> str:
-    if not (outside := metrics.get("outside_range")):
+    outside = metrics.get("outside_range")
+    if not outside:
         return ""
-    parts = (f"{_in_sentence(each.label)} is {outside[each.key]}" for each in OF_THE_HEART if each.key in outside)
-    return f"Outside the normal range: {'; '.join(parts)}."
+    measures = [measure for measure in OF_THE_HEART if measure.key in outside]
+    clauses = [f"{_in_sentence(measure.label)} is {outside[measure.key]}" for measure in measures]
+    return f"Outside the normal range: {'; '.join(clauses)}."
 
 
 def review_text(metrics: Metrics, reviewed: bool) -> str:
-    if not (review := metrics.get("review")):
+    review = metrics.get("review")
+    if not review:
         return "Reviewed in Slicer." if reviewed else "Not reviewed."
-    return f"Reviewed by {review['reader'] or 'an unnamed reader'} on {review['time'][:16].replace('T', ' at ')}."
+    to_the_minute = review["time"][: len("YYYY-MM-DDThh:mm")]
+    return f"Reviewed by {review['reader'] or 'an unnamed reader'} on {to_the_minute.replace('T', ' at ')}."
 
 
 def subject_text(metrics: Metrics) -> str:
-    age = None if metrics["age_years"] is None else f"aged {metrics['age_years']:.3g}"
-    text = ", ".join(filter(None, ({"F": "female", "M": "male"}.get(metrics["sex"]), age)))
-    return text and f"{text.capitalize()}."
+    facts = []
+    if metrics["sex"] in _SEXES:
+        facts.append(_SEXES[metrics["sex"]])
+    if metrics["age_years"] is not None:
+        facts.append(f"aged {metrics['age_years']:.3g}")
+    return f"{', '.join(facts).capitalize()}." if facts else ""
 
 
 def body_text(metrics: Metrics) -> str:
     if metrics["bsa_m2"] is None:
         return ""
-    text = "Body surface area is {bsa_m2:.2f} m², from {height_cm:g} cm and {weight_kg:g} kg".format(**metrics)
-    return text + (" in the DICOM header." if metrics["body_from_dicom"] else ".")
+    size = f"{metrics['height_cm']:g} cm and {metrics['weight_kg']:g} kg"
+    source = " in the DICOM header" if metrics["body_from_dicom"] else ""
+    return f"Body surface area is {metrics['bsa_m2']:.2f} m², from {size}{source}."
 
 
 def stack_text(metrics: Metrics) -> str:
     stack = metrics["input"]
-    spacing = f", {stack['slice_spacing_mm']:.1f} mm apart" if stack["slices"] > 1 else ""
-    pixels = "{:.2f} x {:.2f} mm pixels".format(*stack["pixel_mm"])
-    return f"{count(stack['frames'], 'frame')}; {count(stack['slices'], 'slice')}{spacing}; {pixels}"
+    slices = count(stack["slices"], "slice")
+    if stack["slices"] > 1:
+        slices += f", {stack['slice_spacing_mm']:.1f} mm apart"
+    width_mm, height_mm = stack["pixel_mm"]
+    return f"{count(stack['frames'], 'frame')}; {slices}; {width_mm:.2f} x {height_mm:.2f} mm pixels"
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+def footer_text(version: str) -> str:
+    return f"LVParticleTrack {version}. For research use; not a medical device."
 
 
-def methods_paragraph(result: Result, metrics: Metrics, reviewed: bool) -> str:
-    """What was done to this study, ready for a paper."""
-    settings, landmarks, rules = result.settings, result.landmarks, metrics["conventions"]
-    method, seed, enhanced, lab_model = settings.for_method()
-    model, guides = result.delineation.model, " and ".join(count(n, noun) for noun, n in result.guides.items())
-    options = f"method {method}, seed {seed}" + ", enhanced resampling" * enhanced + f", model {model}" * bool(model)
-    chosen = {"ED": landmarks.ed_frame, "ES": landmarks.es_frame}
-    how = "by hand or from the labels" if "labels" in rules else "by hand"
-    sentences = [
-        f"Short-axis cine images ({stack_text(metrics)}) were analysed with LVParticleTrack {metrics['version']} "
-        f"({options}). The endocardial and epicardial borders were found by {_METHODS[settings.method]}, "
-        + (f"guided by {guides}." if guides else "with no fiducials."),
-        _STARTS.get(method, "") if model not in (None, "unrecorded") else "",
-        "They were then moved to the laboratory's convention, learned from its own labels." if lab_model else "",
-        "The user's own labels were counted as given, and guided the other frames."
-        if "labels" in rules and method == "particle"
-        else "",
-        "The result was reviewed in 3D Slicer." if reviewed else "",
-        f"Papillary muscles were counted as {'myocardial mass' if settings.papillary == 'mass' else 'cavity'}.",
-        rules["volumes"],
-        "End-diastole (ED) and end-systole (ES) are the frames of largest and smallest cavity volume.",
-        *(f"Here {name} was chosen {how} instead." for name, frame in chosen.items() if frame is not None),
-        rules["mass"],
-    ]
-    taken = {"thickness": "max_wall_thickness_mm", "diameters": "edd_mm", "output": "cardiac_output_l_min"}
-    sentences += [rules.get(rule, "") for rule, key in taken.items() if metrics.get(key) is not None]
-    sentences.append(rules.get("rv", ""))
-    if result.volumes.intervals:
-        sentences.append("Intervals are 90% intervals that cover border error and doubtful end slices.")
-    if views := ", ".join(VIEW_NAMES[view.name] for view in result.delineation.views):
-        sentences.append(f"The valve was placed with the help of long-axis views ({views}), tracked in the same way.")
-        sentences += (rules.get(name, "") for name in ("length", "mapse", "gls"))
-    if metrics["bsa_m2"]:
-        sentences.append(rules["body_surface_area"])
-    if metrics.get("gcs_percent") is not None:
-        sentences += [
-            "Wall motion was estimated by fitting a nearly incompressible elastic wall to the contours and the images."
-            if result.motion and result.motion.deviation is not None
-            else "Wall motion was estimated by robust point matching of curvature features, regularised by a "
-            "boundary element model, after Zhu et al. (2008).",
-            rules["strain"],
-        ]
-    if metrics["segments"]["thickness_ed_mm"]:
-        anchor = ", from a right-ventricular insertion placed by hand" if landmarks.rv_insertion else ""
-        sentences.append(f"Regional values are given in the 16 segments of the American Heart Association{anchor}.")
-    return " ".join(filter(None, sentences))
+def _row(measure: Definition, metrics: Metrics) -> Row:
+    ranges = metrics.get("normal_ranges", {})
+    outside = metrics.get("outside_range", {})
+    indexed = measure.over_area
+    value = metrics[measure.key]
+    automatic = (metrics["automatic"] or {}).get(measure.key)
+    was_changed = automatic and abs(automatic - (value or 0)) > _LEAST_CHANGE_SHOWN
+    limits = [_limits(ranges.get(measure.key), ""), _limits(ranges.get(indexed.key), "/m²")]
+    return Row(
+        label=measure.label,
+        value=amount(value, measure.unit),
+        interval=span(metrics.get(measure.interval_key)),
+        indexed=amount(metrics.get(indexed.key), indexed.unit),
+        reason=metrics["unavailable"].get(measure.key, ""),
+        automatic=f"{automatic:.1f}" if was_changed else "",
+        normal="; ".join(filter(None, limits)),
+        standing=outside.get(measure.key, ""),
+        indexed_standing=outside.get(indexed.key, ""),
+    )
+
+
+def _limits(normal: dict[str, Any] | None, unit: str) -> str:
+    if not (normal and normal["standing"]):
+        return ""
+    low, high = normal["low"], normal["high"]
+    if low is None:
+        return f"up to {high:g}{unit}"
+    if high is None:
+        return f"from {low:g}{unit}"
+    return f"{low:g} to {high:g}{unit}"
+
+
+def _in_sentence(label: str) -> str:
+    """A measure's label as it stands inside a sentence."""
+    if label.endswith(", indexed"):
+        return f"indexed {_in_sentence(label.partition(',')[0])}"
+    starts_with_initials = label[1].isupper()
+    return label if starts_with_initials else label[0].lower() + label[1:]
