@@ -415,6 +415,7 @@ def test_a_correction_from_python_outlives_a_batch_and_can_be_corrected_again(la
         assert (float(row["edv_ml"]), row["bsa_m2"]) == (result.volumes.edv_ml, "2.0")
         assert row["reviewed"] == ("TRUE" if review else "FALSE")
         assert ("under other input, settings" in row["message"]) == bool(options)
+    assert lvtrack.compare(lab / "out", lab / "out")["pairs"] == len(GOOD)
 
 
 def test_a_second_batch_in_a_folder_is_refused_until_the_first_ends(lab):
