@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from lvtrack import pipeline
-from lvtrack.editing.changes import with_paint
+from lvtrack.editing.painting import with_paint
 from lvtrack.export.labels import nifti_file
 from lvtrack.measures.deformation import add_deformation
 from lvtrack.measures.volumes import measure_volumes
@@ -22,6 +22,7 @@ from lvtrack.model.flags import Flag
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import Heart, make_phantom
+from lvtrack.readers.point_list import to_edits
 
 COMMAND = [sys.executable, "-m", "lvtrack"]
 FLAG = Flag("doubt", "Look <b>here</b> & there.", 0, 4)
@@ -46,7 +47,7 @@ def exact_result(phantom=None, cine=None, landmarks=None, **settings):
     draws_ml = np.column_stack([volumes.cavity_ml, volumes.wall_ml]) * scatter
     flags = (FLAG,) if cine.slices > FLAG.slice else ()
     delineation = Delineation.from_lines(contours, flags=flags, volume_draws_ml=draws_ml)
-    return pipeline.measure(Exam(cine), Edits.of(landmarks or Landmarks()), Settings(**settings), delineation)
+    return pipeline.measure(Exam.of(cine), Edits(landmarks or Landmarks()), Settings(**settings), delineation)
 
 
 @cache
@@ -101,7 +102,7 @@ def tilted_result(phantom=None, **settings):
         valve_normal=normal,
         volume_draws_ml=np.column_stack([volumes.cavity_ml, volumes.wall_ml]) * scatter,
     )
-    return pipeline.measure(Exam(cine), Edits(), Settings(**settings), delineation)
+    return pipeline.measure(Exam.of(cine), Edits(), Settings(**settings), delineation)
 
 
 def corrected(result, *changes):
@@ -109,6 +110,18 @@ def corrected(result, *changes):
     for change in changes:
         result = pipeline.run(result.exam, change(result.edits, result), result.settings, result)
     return result
+
+
+def with_points(result, *points):
+    """Corrected by a whole point list, of labels and LPS positions."""
+    edits = to_edits([(label, tuple(point)) for label, point in points], result.cine.grid)
+    return pipeline.run(result.exam, edits, result.settings, result)
+
+
+def painted_edits(labels, landmarks=None):
+    """From label images by (frame, slice)."""
+    painted = {("lv", image): pack(own) for image, own in labels.items()}
+    return Edits(landmarks or Landmarks()).with_paint_in_place(painted)
 
 
 def painting(image, labels):

@@ -7,7 +7,8 @@ import pytest
 import lvtrack
 from lvtrack.cli.arguments import parser
 from lvtrack.measures.volumes import measure_volumes
-from lvtrack.model.landmarks import from_landmarks
+from lvtrack.model.edits import Edits
+from lvtrack.readers.point_list import from_landmarks
 from lvtrack.readers.points import write_points
 from made_results import contents, small_phantom, strain_result, write_cine
 
@@ -101,4 +102,4 @@ def test_a_wrong_call_is_refused_with_its_cause(call, cause):
 
 def test_none_is_no_points():
     result = lvtrack.track(small_phantom(frames=1).cine, None, follow=None, progress=None)
-    assert (result.edits.points, result.tracks_mm) == ((), ())
+    assert (result.edits, result.tracks_mm) == (Edits(), ())

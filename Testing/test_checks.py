@@ -3,10 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lvtrack.model.checks import check_cine, check_landmarks, check_size, doubts
+from lvtrack.model.checks import check_cine, check_size, doubts
+from lvtrack.model.edit_checks import check_edits
+from lvtrack.model.edits import Edits
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.landmarks import Correction, Landmarks
+from lvtrack.model.landmarks import Landmarks
+from lvtrack.model.settings import Settings
 from lvtrack.phantom import make_phantom
+from lvtrack.readers.point_list import to_edits
 from reading import clean
 
 
@@ -101,9 +105,12 @@ def test_the_limits_lie_well_above_real_studies():
 
 
 def ring(kind, radius_mm):
-    return tuple(
-        Correction(kind, 1, at(radius_mm * np.cos(a), radius_mm * np.sin(a))) for a in np.arange(48) / 48 * 6.28
-    )
+    return [(f"{kind}@1", at(radius_mm * np.cos(a), radius_mm * np.sin(a))) for a in np.arange(48) / 48 * 6.28]
+
+
+def check_landmarks(given, cine):
+    """`given` may be a point list."""
+    return check_edits(Edits(given) if isinstance(given, Landmarks) else to_edits(given, cine.grid), cine, Settings())
 
 
 @pytest.mark.parametrize(
@@ -111,8 +118,8 @@ def ring(kind, radius_mm):
     [
         (lambda: Landmarks(apex=at(0, index=5.6)), "`apex`.*outside the image"),
         (lambda: Landmarks(centre=(np.nan, 0, 0)), "`centre`.*outside"),
-        (lambda: Landmarks(corrections=(Correction("epi", 2, at(70)),)), "`epi@2`.*outside"),
-        (lambda: Landmarks(corrections=(Correction("epi", 12, at(9)),)), "`epi@12`.*0 to 11"),
+        (lambda: [("epi@2", at(70))], "`epi@2`.*outside"),
+        (lambda: [("epi@12", at(9))], "@12.*0 to 11"),
         (lambda: Landmarks(es_frame=-1), "0 to 11"),
         (lambda: Landmarks(ed_frame=2, es_frame=2), "both ED and ES"),
         (lambda: Landmarks(centre=at(0), endo=at(30), epi=at(22)), "`epi` is no further.*`endo`"),
@@ -122,9 +129,9 @@ def ring(kind, radius_mm):
         (lambda: Landmarks(base=at(0, index=0), apex=at(0, index=2), base_es=at(0, index=3)), "beyond `apex`"),
         (lambda: Landmarks(base=at(0, index=5), apex=at(0, index=0), base_es=at(0, index=1)), "swapped"),
         (lambda: Landmarks(base=at(0, index=2), apex=at(0, index=5), base_es=at(0, index=0)), "above `base`"),
-        (lambda: Landmarks(corrections=ring("endo", 30) + ring("epi", 22)), "`epi@1` lies inside"),
-        (lambda: Landmarks(centre=at(0), corrections=ring("endo", 30)[:1] + ring("epi", 22)[:1]), "lies inside"),
-        (lambda: Landmarks(corrections=ring("include", 0)[:1] + ring("exclude", 5)[:1]), "included and excluded"),
+        (lambda: ring("endo", 30) + ring("epi", 22), "`epi@1` lies inside"),
+        (lambda: [("centre", at(0)), ring("endo", 30)[0], ring("epi", 22)[0]], "lies inside"),
+        (lambda: ring("include", 0)[:1] + ring("exclude", 5)[:1], "included and excluded"),
     ],
 )
 def test_impossible_points_are_refused(landmarks, message):
@@ -137,8 +144,8 @@ def test_impossible_points_are_refused(landmarks, message):
     [
         lambda: Landmarks(centre=at(-5), endo=at(22), epi=at(-30), outer=at(0, 45)),
         lambda: Landmarks(base=at(0, index=5.4), apex=at(0, index=-0.4), base_es=at(0, index=3), ed_frame=0),
-        lambda: Landmarks(corrections=ring("endo", 22) + ring("epi", 22.1)),
-        lambda: Landmarks(corrections=ring("endo", 0) + ring("epi", 12)),
+        lambda: ring("endo", 22) + ring("epi", 22.1),
+        lambda: ring("endo", 0) + ring("epi", 12),
     ],
 )
 def test_rough_but_possible_points_pass(landmarks):

@@ -15,8 +15,10 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.views import VIEW_DEG
 from lvtrack.phantom import make_phantom
 from lvtrack.phantom.long_axis import make_view
+from lvtrack.readers.point_list import from_edits
 from lvtrack.tracking.right_ventricle.four_chamber import extra_descent_mm
 from lvtrack.tracking.right_ventricle.valve import draw_depths_mm
+from made_results import with_points
 from study_files import quantised, write_dicom
 
 LEFT_OUT = "long-axis-left-out"
@@ -55,11 +57,6 @@ def one_view(two_phases, cuts):
 
 def hinges_lps(view):
     return view.cine.grid.to_lps(view.hinges_mm, 0)
-
-
-def again(result, *points):
-    edits = replace(result.edits, points=tuple((label, tuple(point)) for label, point in points))
-    return pipeline.run(result.exam, edits, result.settings, result)
 
 
 def test_the_views_are_named_by_their_planes_and_their_hinges_found(result, cuts):
@@ -170,19 +167,19 @@ def test_a_hinge_is_met_and_moves_the_measures_and_the_base(one_view, phantom):
     view = one_view.delineation.views[0]
     es, down = view.phases[1], phantom.scan.heart_axes()[:, 2]
     wanted_mm = hinges_lps(view)[es] + 4 * down
-    after = again(one_view, *((f"hinge-4ch@{es}", point) for point in wanted_mm))
+    after = with_points(one_view, *((f"hinge-4ch@{es}", point) for point in wanted_mm))
     assert hinges_lps(after.delineation.views[0])[es] == pytest.approx(wanted_mm, abs=0.05)
     assert after.measures.mapse_mm == pytest.approx(one_view.measures.mapse_mm + 4, abs=0.5)
     assert after.volumes.esv_ml < one_view.volumes.esv_ml - 1
     assert after.volumes.edv_ml == pytest.approx(one_view.volumes.edv_ml, abs=0.5)
-    assert again(after).volumes.esv_ml == one_view.volumes.esv_ml
+    assert with_points(after).volumes.esv_ml == one_view.volumes.esv_ml
 
 
 @pytest.mark.parametrize(("kind", "border", "place"), [("apex", 0, 23), ("endo", 0, 8), ("epi", 1, 38)])
 def test_a_border_passes_through_a_point(one_view, kind, border, place):
     view = one_view.delineation.views[0]
     wanted_mm = view.borders_mm[3, border, place] + ((0, -4) if kind == "apex" else (3, 0))
-    after = again(one_view, (f"{kind}-4ch@3", view.cine.grid.to_lps(wanted_mm, 0))).delineation.views[0]
+    after = with_points(one_view, (f"{kind}-4ch@3", view.cine.grid.to_lps(wanted_mm, 0))).delineation.views[0]
     curve_mm = after.borders_mm[3, border]
     assert np.linalg.norm(np.linspace(curve_mm[:-1], curve_mm[1:]) - wanted_mm, axis=-1).min() < 0.4
     assert after.borders_mm[9] == pytest.approx(view.borders_mm[9], abs=0.2)
@@ -193,7 +190,7 @@ def test_moving_a_point_again_replaces_it(one_view):
     for by_mm in (2, 4):
         point = tuple(view.cine.grid.to_lps(view.hinges_mm[0, 0] + (0, by_mm), 0))
         edits = changes.move_in_view("4ch", 0, point)(edits, one_view)
-    assert edits.points == (("hinge-4ch@0", pytest.approx(point)),)
+    assert from_edits(edits, one_view.exam.grids) == [("hinge-4ch@0", pytest.approx(point))]
 
 
 @pytest.mark.parametrize(
@@ -208,7 +205,7 @@ def test_moving_a_point_again_replaces_it(one_view):
 def test_a_misplaced_point_is_refused(one_view, label, off_mm, cause):
     view = one_view.delineation.views[0]
     with pytest.raises(LVTrackError, match=cause):
-        again(one_view, (label, hinges_lps(view)[0, 0] + off_mm * view.cine.grid.normal))
+        with_points(one_view, (label, hinges_lps(view)[0, 0] + off_mm * view.cine.grid.normal))
 
 
 def test_files_give_the_same_numbers_and_the_result_keeps_its_view(two_phases, one_view, cuts, tmp_path):

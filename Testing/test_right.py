@@ -14,12 +14,14 @@ from lvtrack import pipeline
 from lvtrack.cohort.adapt import adapt
 from lvtrack.cohort.cohort import Member, write_cohort
 from lvtrack.editing import changes
+from lvtrack.editing.painting import with_paint
 from lvtrack.export.meshes import surface
 from lvtrack.model import outlines
 from lvtrack.model.cine import Cine
 from lvtrack.model.edits import pack
 from lvtrack.phantom import make_phantom
 from lvtrack.readers.labels import read_labels
+from lvtrack.readers.point_list import points_used
 from lvtrack.store.lab_model import encode_model, read_model
 from made_results import read_table
 from study_files import write_dicom
@@ -44,7 +46,7 @@ def counted(result, frame=0):
 
 
 def overlap(result):
-    chambers = result.delineation.chambers.values()
+    chambers = result.delineation.in_view().values()
     return sum(np.all([each.labels(frame) for each in chambers], axis=0).sum() for frame in range(result.cine.frames))
 
 
@@ -52,7 +54,7 @@ def test_the_left_ventricle_is_the_same_with_and_without(cine, both):
     left = lvtrack.track(cine)
     alone, together = lvtrack.metrics(left), lvtrack.metrics(both)
     differing = {key for key in alone if alone[key] != together[key]}
-    assert differing <= {"settings", "curves", "conventions", "unavailable", "automatic", "flags"}
+    assert differing <= {"settings", "curves", "conventions", "unavailable", "automatic", "flags", "provenance"}
     assert not [key for key in alone if key.startswith("rv")] and left.delineation.rv is None
     assert np.array_equal(both.labels(2) % 3, left.labels(2)) and not overlap(both)
     assert 30 < together["rv_ef_percent"] < 75
@@ -109,10 +111,10 @@ def test_a_pin_moves_its_image_and_the_frames_beside_it_alone(both):
     assert np.argwhere(np.abs(gained_ml) > 1e-6).tolist() == [[0, index], [1, index]]
     assert gained_ml[0, index] > gained_ml[1, index] > 0
     assert np.array_equal(pinned.volumes.cavity_ml, both.volumes.cavity_ml) and pinned.tracked is both.tracked
-    repeated = lvtrack.track(both.cine, pinned.points_used(), rv=True)
+    repeated = lvtrack.track(both.cine, points_used(pinned), rv=True)
     assert repeated.measures.rv_cavity_ml == pytest.approx(pinned.measures.rv_cavity_ml)
     with pytest.raises(lvtrack.LVTrackError, match="--rv"):
-        lvtrack.track(both.cine, pinned.points_used())
+        lvtrack.track(both.cine, points_used(pinned))
     with pytest.raises(lvtrack.LVTrackError, match="unknown"):
         lvtrack.track(both.cine, {"rv-epi@0": grid.to_lps(pin_mm, index)}, rv=True)
 
@@ -120,7 +122,7 @@ def test_a_pin_moves_its_image_and_the_frames_beside_it_alone(both):
 def test_drawing_growing_and_the_ends(both):
     rv, grid, (top, index, *_) = both.delineation.rv, both.cine.grid, counted(both)
     (loop,) = rv.outline("endo", 0, index)
-    away = rv.lines.centre_mm[0, index] - both.contours.centre_mm[0, index]
+    away = rv.centre_mm[0, index] - both.contours.centre_mm[0, index]
     smaller = loop.mean(axis=0) + 0.5 * (loop - loop.mean(axis=0)) + 0.15 * away
     drawn = after(both, changes.on_right(changes.stroke("endo", 0, grid.to_lps(smaller, index))))
     area_mm2 = outlines.area_mm2(drawn.delineation.rv.outline("endo", 0, index))
@@ -141,8 +143,8 @@ def test_paint_counts_for_the_ventricle_that_it_changes(both):
     image, grid = (0, counted(both)[2]), both.cine.grid
     labels = both.labels(0)[image[1]]
     labels[ndimage.binary_dilation(labels == 3) & (labels == 0)] = 3
-    painted = after(both, lambda edits, result: changes.with_paint_of_both(edits, {image: pack(labels)}, grid, result))
-    assert np.array_equal(painted.labels(0)[image[1]], labels) and not painted.edits.painted
+    painted = after(both, lambda edits, result: with_paint(edits, {image: pack(labels)}, grid, result))
+    assert np.array_equal(painted.labels(0)[image[1]], labels) and not painted.edits.painted()
 
 
 def narrowed(result, frames):
@@ -169,7 +171,7 @@ def test_given_labels_count_as_given_and_compare(cine, both, tmp_path):
     agreement = lvtrack.compare(tmp_path / "ours", tmp_path / "theirs", tmp_path / "out")
     assert agreement["rv_edv_ml"]["bias"] == pytest.approx(both.measures.rv_edv_ml - given.measures.rv_edv_ml)
     assert agreement["rv_dice"]["ed"]["mean"] == pytest.approx(dice(both.labels(0) == 3, labels[0] == 1), abs=0.01)
-    left_only = lvtrack.track(cine, labels={0: both.labels(0, with_right=False)}, rv=True)
+    left_only = lvtrack.track(cine, labels={0: both.delineation.lv.labels(0)}, rv=True)
     assert "rv-labels-partial" in [flag.code for flag in left_only.flags]
 
 

@@ -12,9 +12,10 @@ import numpy as np
 from scipy import ndimage
 
 from lvtrack.model.cine import Cine
-from lvtrack.model.landmarks import Landmarks, to_landmarks
+from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.result import Result
 from lvtrack.readers.labels import read_labels
+from lvtrack.readers.point_list import to_landmarks
 from lvtrack.readers.points import read_points
 from lvtrack.readers.study import read_study
 

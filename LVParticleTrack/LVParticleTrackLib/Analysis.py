@@ -12,17 +12,20 @@ import slicer
 
 from LVParticleTrackLib import Outputs, PointLists, Segments, StoredResult
 from LVParticleTrackLib.Loading import cineOf
-from LVParticleTrackLib.Study import Study, marksOf
+from LVParticleTrackLib.Marks import Marks, samePoints
+from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
 from lvtrack import pipeline
-from lvtrack.editing.applying import apply_edits
-from lvtrack.editing.changes import Change, with_labels, with_paint_of_both
+from lvtrack.editing.applying import Editor
+from lvtrack.editing.changes import Change, changed_chambers, with_labels
 from lvtrack.editing.history import History
+from lvtrack.editing.painting import with_paint
+from lvtrack.model.chamber import Chamber
 from lvtrack.model.cine import Cine, Exam
-from lvtrack.model.delineation import Chamber
-from lvtrack.model.edits import Edits, pack, same_points
+from lvtrack.model.edits import Edits, pack
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.landmarks import Labelled, from_landmarks
+from lvtrack.model.flags import SHORT_AXIS
+from lvtrack.model.landmarks import Labelled
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
 from lvtrack.readers.labels import Layer, labels_from_arrays
@@ -41,7 +44,7 @@ class _Request:
     previous: Result | None
     withMotion: Result | None
     history: History
-    marks: Edits
+    marks: Marks
     touched: dict[int, dict[int, Segments.Mask]]
     checksums: list[list[int]]
     settings: Settings
@@ -55,7 +58,13 @@ class _Request:
 
 def applying(change: Change) -> Step:
     """A change as one step to undo."""
-    return lambda history, result: history.then(change(history.present, result))
+
+    def step(history: History, result: Result) -> History:
+        marks = history.present
+        edits = change(marks.edits(result.cine.grid), result)
+        return history.then(marks.withEdits(edits, result.exam.grids))
+
+    return step
 
 
 def together(changes: Iterable[Change]) -> Change:
@@ -97,18 +106,19 @@ def useLabels(study: Study, node: slicer.vtkMRMLSegmentationNode, frame: int) ->
 
 def useViews(study: Study, paths: Sequence[Path]) -> Task[Result]:
     """Track afresh, with these files as the long-axis views."""
+    pipeline.check_uses_long_axis(study.settings)
     views = yield lambda progress: read_views(paths)
     return (yield from _update(study, [], whole=True, force=True, views=views))
 
 
 def foresee(result: Result | None, change: Change | None) -> Chamber | None:
-    """The borders that a change would give, with nothing measured or kept. None if it would be refused."""
+    """The chamber in the stack that a change would give, with nothing measured or kept. None if it would be refused."""
     if result and change:
         with suppress(LVTrackError), blas.on_one_thread():
             edits = change(result.edits, result)
-            if edits.right != result.edits.right and result.tracked.rv:
-                return apply_edits(result.tracked.right, edits.right, result.cine).lv
-            return apply_edits(result.tracked, edits, result.cine, result.settings.papillary).lv
+            for structure, view in changed_chambers(edits, result.edits):
+                if view == SHORT_AXIS:
+                    return Editor.of(result, edits).chamber(structure)
     return None
 
 
@@ -119,8 +129,9 @@ def resultOf(study: Study) -> Task[Result | None]:
     if revision and (memory.revision != revision or not memory.result or memory.result.cine is not cine):
         result = yield StoredResult.reader(study, cine)
         study.checkExists()
-        marks = replace(study.marks, points=result.edits.points) if result and not study.reference("Points") else None
-        memory.result, memory.revision, memory.history = result, revision, History(marks or study.marks)
+        listIsLost = result and not study.reference("Points")
+        marks = Marks.of(result.edits, result.exam.grids) if listIsLost else study.marks
+        memory.result, memory.revision, memory.history = result, revision, History(marks)
         memory.withMotion = result if result and result.motion else None
     return memory.result if memory.result and memory.result.cine is cine else None
 
@@ -181,10 +192,17 @@ def _compute(
     """None where nothing has changed."""
     cine, previous, grid = request.cine, request.previous, request.cine.grid
     painted = Segments.findPaint(request.touched, request.checksums, grid)
-    history = request.history.then(with_paint_of_both(request.marks, painted, grid, previous))
+    exam = previous.exam if previous else Exam.of(cine)
+    exam = replace(exam, unnamed=request.views) if request.views else exam
+    marks = request.marks
+    if painted:
+        marks = marks.withEdits(with_paint(marks.edits(grid), painted, grid, previous), exam.grids)
+    history = request.history.then(marks)
     settings, follow = (request.settings, request.follow) if whole else (replace(request.settings, strain=False), ())
     labels = labels_from_arrays(cine, request.layers, settings.papillary, rv=settings.rv) if request.layers else None
-    if labels and previous and labels.lie_on(previous.tracked.lv):  # Then they are the last word, as paint is.
+    if (
+        labels and previous and labels.lie_on(previous.tracked.delineation.lv)
+    ):  # Then they are the last word, as paint is.
         steps, labels = [*steps, applying(with_labels(labels))], None
     for step in steps:
         assert previous is not None
@@ -195,7 +213,7 @@ def _compute(
         # An opened folder's labels are in no node, and a node's are not in a result of format 1.
         first = first or previous.edits.first_labels
         previous = replace(previous, edits=replace(previous.edits, first_labels=first))
-    edits, kept = replace(history.present, first_labels=first, follow=follow), request.withMotion
+    edits, kept = replace(history.present.edits(grid), first_labels=first, follow=follow), request.withMotion
     if previous and not (force or labels):
         if not (painted or steps) and _answers(previous, edits, settings, whole):
             return None
@@ -203,10 +221,8 @@ def _compute(
         if kept and kept.tracked is previous.tracked and _answers(kept, withFollow, request.settings, whole=True):
             return Outputs.prepare(kept, history, startedFrom, progress)
     share = 0.6 if settings.strain or follow else 0.95
-    result = pipeline.run(
-        Exam(cine, request.views), edits, settings, previous, portion(progress, 0, share), labels=labels, afresh=force
-    )
-    marks = marksOf(result.edits)  # The run may have added to them.
+    result = pipeline.run(exam, edits, settings, previous, portion(progress, 0, share), labels=labels, afresh=force)
+    marks = history.present.withEdits(result.edits, result.exam.grids)  # The run may have added to them.
     history = history.then(marks) if labels else replace(history, present=marks)
     return Outputs.prepare(result, history, startedFrom, portion(progress, share, 1), request.shown)
 
@@ -216,7 +232,7 @@ def _answers(result: Result, edits: Edits, settings: Settings, whole: bool) -> b
     had = result.edits
     return (
         (settings if whole else replace(settings, strain=result.settings.strain)) == result.settings
-        and (not whole or same_points(edits.follow, had.follow))
-        and (edits.painted, edits.first_labels) == (had.painted, had.first_labels)
-        and same_points(from_landmarks(edits.landmarks), from_landmarks(had.landmarks))
+        and (not whole or samePoints(edits.follow, had.follow))
+        and edits.first_labels == had.first_labels
+        and edits.same_marks(had)
     )

@@ -14,6 +14,7 @@ from lvtrack.export.report.summary import Metrics, summarise
 from lvtrack.measures.regional import thickness_curves_mm
 from lvtrack.model.definitions import DIRECTIONS, HEADLINES, SEGMENT_NAMES
 from lvtrack.model.result import Result
+from lvtrack.model.structures import LEFT_VENTRICLE, STRUCTURES
 
 VOLUME_CHART, STRAIN_CHART, SEGMENT_CHART = "VolumeChart", "StrainChart", "SegmentChart"
 STALE_CHART = "StaleStrainChart"
@@ -36,11 +37,10 @@ _CURVES = {
 
 def show(study: Study, result: Result) -> None:
     metrics, spans, charts = summarise(result, study.body, study.norms), {}, dict(_CURVES)
-    if result.delineation.rv:
-        title, unit, lines = charts[VOLUME_CHART]
-        charts[VOLUME_CHART] = title, unit, lines | {"rv_cavity_ml": ("RV", Palette.RIGHT)}
-    else:
-        Nodes.removeNode(study.reference(f"{VOLUME_CHART}RV"))
+    title, unit, lines = charts[VOLUME_CHART]
+    further = (structure for structure in STRUCTURES.values() if structure is not LEFT_VENTRICLE)
+    cavities = {f"{each.key}_cavity_ml": (each.key.upper(), Palette.colour(each.cavity.colour)) for each in further}
+    charts[VOLUME_CHART] = title, unit, lines | cavities
     for role, (_, _, lines) in charts.items():
         if curves := list(filter(None, map(metrics["curves"].get, lines))):
             spans[role] = _span(np.array(curves))

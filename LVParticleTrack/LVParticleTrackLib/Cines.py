@@ -22,7 +22,7 @@ from lvtrack.readers.stacking import cine_from_planes
 from lvtrack.readers.volumes.file_sets import read_volume
 from lvtrack.readers.volumes.volume import Volume, cine_from_volumes, regular_times_ms
 from lvtrack.runtime.progress import Progress
-from lvtrack.store.stored import cine_from_facts
+from lvtrack.store.schema import cine_from_facts
 
 FileOfInstance = Callable[[str], str | None]
 _MS_PER_UNIT = {"s": 1000.0, "sec": 1000.0, "ms": 1.0, "msec": 1.0}

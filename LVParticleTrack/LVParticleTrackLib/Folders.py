@@ -9,7 +9,8 @@ from pathlib import Path
 import vtk
 
 from LVParticleTrackLib import Analysis, Cines, Loading, Outputs, PointLists, Segments
-from LVParticleTrackLib.Study import Study, marksOf
+from LVParticleTrackLib.Marks import Marks
+from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
 from lvtrack.cohort.cohort import member_of
 from lvtrack.cohort.saving import save_correction
@@ -21,6 +22,7 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.provenance import HistoryEntry, Origin
 from lvtrack.model.result import Result, Review
 from lvtrack.readers.naming import name_of
+from lvtrack.readers.point_list import points_used
 from lvtrack.readers.points import encode_points
 from lvtrack.runtime.progress import Progress
 from lvtrack.store.folder import write_file
@@ -43,7 +45,7 @@ class Opened:
 def read(folder: Path, cine: Cine | None, progress: Progress) -> Opened:
     seen: dict[str, str] = {}
     result, origin = open_result(folder, cine, progress, seen)
-    outcome = Outputs.prepare(result, History(marksOf(result.edits)), None, progress)
+    outcome = Outputs.prepare(result, History(Marks.of(result.edits, result.exam.grids)), None, progress)
     return Opened(folder, outcome, origin, seen, [] if cine else Cines.imagesOf(result.cine))
 
 
@@ -166,4 +168,4 @@ def allowReplacing(study: Study, folder: Path, revision: str) -> None:
 
 def exportPoints(study: Study, path: Path) -> Task[None]:
     result = yield from Analysis.correct(study, [])
-    write_file(path, encode_points(result.points_used()))
+    write_file(path, encode_points(points_used(result)))

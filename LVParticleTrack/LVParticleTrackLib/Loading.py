@@ -20,7 +20,7 @@ from lvtrack.readers.naming import name_of
 from lvtrack.readers.study import read_study
 from lvtrack.runtime.progress import Progress
 from lvtrack.store.origin import known_body
-from lvtrack.store.stored import cine_facts
+from lvtrack.store.schema import cine_facts
 
 
 class Loader:

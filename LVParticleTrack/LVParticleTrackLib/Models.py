@@ -12,15 +12,17 @@ from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
 from LVParticleTrackLib import Palette, Playback
 from LVParticleTrackLib.Study import Study
 from lvtrack.export.meshes import Mesh, at_points, surface
+from lvtrack.model.chamber import Chamber
 from lvtrack.model.contours import BORDERS, Border
-from lvtrack.model.delineation import Chamber
+from lvtrack.model.delineation import Delineation
 from lvtrack.model.grid import swap_lps_ras
 from lvtrack.model.result import Result
+from lvtrack.model.structures import LEFT_VENTRICLE, STRUCTURES, Structure, Tissue
 from lvtrack.model.views import View
 
 CONTOUR_ROLES: dict[Border, str] = {"endo": "EndoContours", "epi": "EpiContours"}
 SURFACE_ROLES: dict[Border, str] = {"endo": "EndoSurface", "epi": "EpiSurface"}
-RINGS_ROLE, RIGHT_CONTOURS_ROLE, RIGHT_SURFACE_ROLE = "Rings", "RvContours", "RvSurface"
+RINGS_ROLE = "Rings"
 STRAIN_ARRAYS = {"circumferential": "Circumferential strain", "radial": "Radial strain"}
 CLEAR_WALL_OPACITY = 0.25
 _COLOURS = "Colour"
@@ -31,11 +33,20 @@ _RIBBON_SLICES = 0.499  # Just short of half, so that a view midway between two 
 Display: TypeAlias = slicer.vtkMRMLModelDisplayNode
 
 
-def showContours(study: Study, chamber: Chamber) -> None:
+def roleOf(structure: Structure, border: Border, output: str) -> str:
+    """Such as "EndoContours" for the left ventricle, and "RvSurface" for a structure with one border."""
+    return structure.prefix("").title() + (border.title() if structure.has_wall else "") + output
+
+
+def showContours(study: Study, delineation: Delineation) -> None:
     """A line that lies in a slice view's plane is not drawn, so each contour is a ribbon as tall as its slice."""
     for border in BORDERS:
-        shape, style = partial(_ribbons, chamber, border), partial(_styleRibbons, study, border)
+        shape, style = partial(_ribbons, delineation.lv, border), partial(_styleRibbons, study, border)
         _show(study, CONTOUR_ROLES[border], f"{border}cardial contours", shape, style)
+    chambers = delineation.in_view()
+    for structure in STRUCTURES.values():
+        for tissue in () if structure is LEFT_VENTRICLE else structure.tissues:
+            _showFurther(study, structure, tissue, chambers.get(structure.key))
 
 
 def showViewContours(study: Study, role: str, title: str, view: View, frames: list[int]) -> None:
@@ -52,22 +63,27 @@ def showViewContours(study: Study, role: str, title: str, view: View, frames: li
     _show(study, role, title, shape, partial(_styleRibbons, study, "endo"))
 
 
-def showRight(study: Study, chamber: Chamber | None) -> None:
-    """The right ventricle's contours and surface, or neither."""
+def _showFurther(study: Study, structure: Structure, tissue: Tissue, chamber: Chamber | None) -> None:
+    """One border of a structure beside the left ventricle: its contours and surface, or neither."""
+    contoursRole, surfaceRole = (roleOf(structure, tissue.border, output) for output in ("Contours", "Surface"))
     if chamber is None:
-        for role in (RIGHT_CONTOURS_ROLE, RIGHT_SURFACE_ROLE):
-            Playback.remove(study, role)
+        Playback.remove(study, contoursRole)
+        Playback.remove(study, surfaceRole)
         return
-    _show(study, RIGHT_CONTOURS_ROLE, "RV contours", partial(_ribbons, chamber, "endo"), _styleRightRibbons)
-    shape = lambda frame: _withNormals(surface(chamber, "endo", frame), {})  # noqa: E731
-    _show(study, RIGHT_SURFACE_ROLE, "RV surface", shape, _styleRightSurface)
+
+    def surfaceOn(frame: int) -> vtk.vtkPolyData:
+        return _withNormals(surface(chamber, tissue.border, frame), {})
+
+    title, colour = tissue.name.removesuffix(" cavity"), Palette.colour(tissue.colour)
+    ribbonsOn = partial(_ribbons, chamber, tissue.border)
+    _show(study, contoursRole, f"{title} contours", ribbonsOn, partial(_stylePlainRibbons, colour))
+    _show(study, surfaceRole, f"{title} surface", surfaceOn, partial(_styleClearSurface, colour))
 
 
 def preview(study: Study, chamber: Chamber) -> None:
     """Draw other contours on the current frame, until the next frame or result."""
-    roles: dict[Border, str] = CONTOUR_ROLES if chamber.has_wall else {"endo": RIGHT_CONTOURS_ROLE}
-    for border, role in roles.items():
-        if proxy := study.reference(role):
+    for border in chamber.structure.borders:
+        if proxy := study.reference(roleOf(chamber.structure, border, "Contours")):
             proxy.SetAndObservePolyData(_ribbons(chamber, border, study.frame))
 
 
@@ -104,7 +120,7 @@ def _loops(chamber: Chamber, borders: tuple[Border, ...], frame: int) -> tuple[n
                 np.vstack([loop for _, loop in loops]),
             )
             doubtful = chamber.doubtful(border, frame, slices, planeMm)
-            pointsMm.append(chamber.lines.grid.to_lps(planeMm, slices))
+            pointsMm.append(chamber.grid.to_lps(planeMm, slices))
             colours.append(np.where(doubtful, list(_TABLE).index("doubtful"), list(_TABLE).index(border)))
     ahead = np.arange(sum(sizes)) + 1
     ahead[np.cumsum(sizes, dtype=int) - 1] -= np.array(sizes, int)
@@ -113,8 +129,8 @@ def _loops(chamber: Chamber, borders: tuple[Border, ...], frame: int) -> tuple[n
 
 def _ribbons(chamber: Chamber, border: Border, frame: int) -> vtk.vtkPolyData:
     pointsMm, colours, ahead = _loops(chamber, (border,), frame)
-    shape = _ribbon(pointsMm, colours, chamber.lines.grid.steps_mm[:, 2] * _RIBBON_SLICES, np.arange(len(ahead)), ahead)
-    if not chamber.has_wall:  # It has one colour, which Slicer would replace by a map of any scalars.
+    shape = _ribbon(pointsMm, colours, chamber.grid.steps_mm[:, 2] * _RIBBON_SLICES, np.arange(len(ahead)), ahead)
+    if chamber.structure is not LEFT_VENTRICLE:  # Slicer would replace its one colour by a map of any scalars.
         shape.GetPointData().RemoveArray(_COLOURS)
     return shape
 
@@ -186,22 +202,19 @@ def _useOwnColours(study: Study, display: Display) -> None:
 
 def _styleRibbons(study: Study, border: Border, display: Display) -> None:
     _useOwnColours(study, display)
-    display.SetColor(Palette.BORDERS[border])
+    _stylePlainRibbons(Palette.BORDERS[border], display)
+
+
+def _stylePlainRibbons(colour: Palette.Colour, display: Display) -> None:
+    display.SetColor(colour)
     display.SetVisibility3D(False)
     display.SetVisibility2D(True)
     display.SetSliceIntersectionThickness(2)
 
 
-def _styleRightRibbons(display: Display) -> None:
-    display.SetColor(Palette.RIGHT)
-    display.SetVisibility3D(False)
-    display.SetVisibility2D(True)
-    display.SetSliceIntersectionThickness(2)
-
-
-def _styleRightSurface(display: Display) -> None:
+def _styleClearSurface(colour: Palette.Colour, display: Display) -> None:
     _styleSurface("epi", display)
-    display.SetColor(Palette.RIGHT)
+    display.SetColor(colour)
 
 
 def _styleRings(study: Study, display: Display) -> None:

@@ -42,8 +42,8 @@ def prepare(
 def _changed(result: Result, earlier: Result) -> np.ndarray:
     """(frames, slices) bool: the images whose labels may differ, in two results of one tracking."""
     changed = np.full(result.delineation.lv.share.shape, result.settings.papillary != earlier.settings.papillary)
-    for name, now in result.delineation.chambers.items():
-        before = earlier.delineation.chambers[name]
+    for key, now in result.delineation.in_view().items():
+        before = earlier.delineation.chamber(key)
         changed |= now.differs_from(before) | (now.tilts != before.tilts).any(axis=1, keepdims=True)
     return changed
 
@@ -59,8 +59,7 @@ def showBorders(study: Study, outcome: Outcome) -> None:
     study.marks, memory.shown = outcome.history.present, replace(outcome, fields=None, stored="")
     with Nodes.modifying(study.browser):
         Segments.show(study, outcome.frames, result.cine.grid)
-        Models.showContours(study, result.delineation.lv)
-        Models.showRight(study, result.delineation.rv)
+        Models.showContours(study, result.delineation)
     StoredResult.write(study, outcome.stored)
     memory.result, memory.revision, memory.history = result, uuid.uuid4().hex, outcome.history
     if result.motion:

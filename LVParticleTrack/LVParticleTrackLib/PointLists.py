@@ -1,7 +1,7 @@
 """Markups point lists as labelled LPS points in a study's space, and back."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -11,8 +11,11 @@ import slicer
 from LVParticleTrackLib.Nodes import lpsToRas, matrixBetween, modifying, rasToLps
 from lvtrack.editing.changes import OUTLINE_PINS
 from lvtrack.model.contours import BORDERS
+from lvtrack.model.flags import SHORT_AXIS
 from lvtrack.model.grid import Grid
-from lvtrack.model.landmarks import Labelled, kind_and_frame
+from lvtrack.model.landmarks import Labelled
+from lvtrack.model.structures import LV
+from lvtrack.readers.point_list import parse_label
 
 PointList: TypeAlias = slicer.vtkMRMLMarkupsFiducialNode
 Space: TypeAlias = slicer.vtkMRMLTransformNode | None
@@ -48,7 +51,7 @@ def writePoints(node: PointList, points: Sequence[Labelled], space: Space) -> No
             node.RemoveNthControlPoint(number)
         for label, pointLps in points[kept:]:
             number = node.AddControlPoint(lpsToRas(np.array(pointLps), matrix).tolist(), label)
-            if kind_and_frame(label)[1] is not None:
+            if parse_label(label):
                 node.SetNthControlPointVisibility(number, False)
 
 
@@ -59,14 +62,22 @@ def visibleFrames(node: PointList, space: Space, grid: Grid) -> dict[int, int | 
     """
     numbers, points = placed(node), readPoints(node, space)
     slices = np.rint(grid.from_lps(np.reshape([point for _, point in points], (-1, 3)))[1]).tolist()
-    kinds = {n: (*kind_and_frame(label), index) for n, (label, _), index in zip(numbers, points, slices, strict=True)}
-    crowd, last = Counter(kinds.values()), {kind: number for number, kind in kinds.items()}
-
-    def isHandle(number: int, kind: str, frame: int | None, index: int) -> bool:
-        since = max(last.get((over, frame, index), -1) for over in (f"draw-{kind}", "paint", "accept"))
-        return kind in BORDERS and crowd[kind, frame, index] < OUTLINE_PINS and number > since
-
-    return {n: kind[1] if isHandle(n, *kind) else None for n, kind in kinds.items() if kind[1] is not None}
+    frames: dict[int, int | None] = {}
+    handles: dict[tuple[int, float, str], list[int]] = defaultdict(list)  # By frame, slice and border.
+    for number, (text, _), index in zip(numbers, points, slices, strict=True):
+        if not (label := parse_label(text)):
+            continue
+        frames[number] = None
+        if (label.structure, label.view) != (LV, SHORT_AXIS):
+            continue
+        if label.kind == "pin":
+            handles[label.frame, index, label.border].append(number)
+        elif label.kind in ("draw", "paint", "accept"):
+            for border in [label.border] if label.border else BORDERS:
+                handles.pop((label.frame, index, border), None)
+    for (frame, _, _), own in handles.items():
+        frames |= dict.fromkeys(own if len(own) < OUTLINE_PINS else (), frame)
+    return frames
 
 
 def showOnFrame(node: PointList, frames: dict[int, int | None], frame: int) -> None:

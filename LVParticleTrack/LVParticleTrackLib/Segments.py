@@ -15,15 +15,17 @@ from vtk.util.numpy_support import numpy_to_vtk
 from LVParticleTrackLib import Nodes, Palette, Playback
 from LVParticleTrackLib.Study import Study
 from lvtrack.export.segments import Segment, segments_of
-from lvtrack.model.contours import CAVITY, MYOCARDIUM, RIGHT_CAVITY, Image
+from lvtrack.model.contours import CAVITY, MYOCARDIUM, Image
 from lvtrack.model.edits import pack
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import Grid
 from lvtrack.model.result import Result
+from lvtrack.model.structures import STRUCTURES
 from lvtrack.readers.labels import Layer, resample_labels
 
 ROLE = "Segmentation"
-SEGMENT_IDS = {RIGHT_CAVITY: "rv-cavity", MYOCARDIUM: "myocardium", CAVITY: "cavity"}
+_TISSUES = [tissue for structure in STRUCTURES.values() for tissue in structure.tissues]
+SEGMENT_IDS = {tissue.label: tissue.key for tissue in reversed(_TISSUES)}
 """Where two overlap, the later wins."""
 _LABELMAP, _SURFACE = "Binary labelmap", "Closed surface"
 Mask = tuple[np.ndarray, Grid]
@@ -56,7 +58,7 @@ def drawFrame(result: Result, frame: int, slices: Iterable[int], earlier: Frame 
 def show(study: Study, frames: Sequence[Frame], grid: Grid) -> None:
     """Rewrite our segments wherever they may differ from `frames`. Segments that the user added are kept."""
     shown, known = study.get("Checksums", []), study.memory.labelStamps
-    study.set("WithRight", RIGHT_CAVITY in frames[0].segments)
+    study.set("SegmentLabels", list(frames[0].segments))
     with Playback.frameNodes(study, ROLE, "vtkMRMLSegmentationNode", "segmentation", _style) as nodes:
         for number, (node, frame) in enumerate(zip(nodes, frames, strict=True)):
             if shown[number : number + 1] != [frame.checksums] or known.get(number) != _stamp(study, node):
@@ -177,7 +179,9 @@ def _overlap(own: Grid, grid: Grid) -> tuple[tuple[slice, ...], Grid]:
 
 def _segmentIds(study: Study) -> dict[int, str]:
     """Those that the study's result has."""
-    return {label: own for label, own in SEGMENT_IDS.items() if label != RIGHT_CAVITY or study.get("WithRight")}
+    inFormat2 = [CAVITY, MYOCARDIUM, STRUCTURES["rv"].cavity.label] if study.get("WithRight") else [CAVITY, MYOCARDIUM]
+    labels = study.get("SegmentLabels", inFormat2)
+    return {label: own for label, own in SEGMENT_IDS.items() if label in labels}
 
 
 def _stamp(study: Study, node: slicer.vtkMRMLSegmentationNode) -> object:
@@ -211,8 +215,9 @@ def _write(node: slicer.vtkMRMLSegmentationNode, frame: Frame, grid: Grid) -> No
     )
     hadSurface = segmentation.ContainsRepresentation(_SURFACE)
     segmentation.RemoveRepresentation(_SURFACE)
-    if RIGHT_CAVITY not in frame.segments and segmentation.GetSegment(SEGMENT_IDS[RIGHT_CAVITY]):
-        segmentation.RemoveSegment(SEGMENT_IDS[RIGHT_CAVITY])
+    for label, segmentId in SEGMENT_IDS.items():
+        if label not in frame.segments and segmentation.GetSegment(segmentId):
+            segmentation.RemoveSegment(segmentId)
     for label, looks in frame.segments.items():
         segment = segmentation.GetSegment(SEGMENT_IDS[label])
         isNew = segment is None

@@ -1,19 +1,18 @@
 """The result that a scene keeps as text, and what a scene of format 1 keeps beside it."""
 
 import base64
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from LVParticleTrackLib.Study import FORMAT_VERSION, Study
+from LVParticleTrackLib.Marks import Marks
+from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Work
-from lvtrack.model import polar
 from lvtrack.model.cine import Cine
 from lvtrack.model.definitions import HEADLINES
-from lvtrack.model.edits import Edits, unpack
 from lvtrack.model.errors import OtherImages
 from lvtrack.model.result import Result
 from lvtrack.runtime.progress import Progress
+from lvtrack.store.schema import FORMAT_VERSION
 from lvtrack.store.stored import decode_result, encode_result, reading_stored
 
 ROLE = "StoredResult"
@@ -38,7 +37,7 @@ def reader(study: Study, cine: Cine) -> Work:
         return partial(_decode, study.reference(ROLE).GetText(), cine, saved, study.marks)
 
 
-def _decode(text: str, cine: Cine, saved: dict[str, Any] | None, marks: Edits, progress: Progress) -> Result | None:
+def _decode(text: str, cine: Cine, saved: dict[str, Any] | None, marks: Marks, progress: Progress) -> Result | None:
     with reading_stored(_ADVICE):
         try:
             result = decode_result(base64.b64decode(text), cine, saved, _ADVICE)
@@ -46,10 +45,9 @@ def _decode(text: str, cine: Cine, saved: dict[str, Any] | None, marks: Edits, p
             return None
         if saved is None or not marks.painted:
             return result
-        # Format 1 stored each painted image as pins on both borders, or an exclusion, after the user's own points.
-        count = sum(2 * polar.LINES if unpack(packed, (-1,)).any() else 1 for packed in marks.painted.values())
-        own = Edits.of(replace(result.landmarks, corrections=result.landmarks.corrections[:-count]))
-        return replace(result, edits=replace(result.edits, points=own.points, painted=marks.painted))
+        from lvtrack.store.older.format1 import with_scene_paint
+
+        return with_scene_paint(result, marks.painted)
 
 
 def _savedNumbers(study: Study) -> dict[str, Any]:

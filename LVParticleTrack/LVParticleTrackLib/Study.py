@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,23 @@ import numpy as np
 import slicer
 
 from LVParticleTrackLib import Nodes, PointLists
+from LVParticleTrackLib.Marks import Marks
 from lvtrack.editing.history import History
 from lvtrack.model.body import Body
 from lvtrack.model.cine import Cine
-from lvtrack.model.edits import Edits
 from lvtrack.model.errors import Cancelled
-from lvtrack.model.flags import flags_from
 from lvtrack.model.landmarks import Point
 from lvtrack.model.norms import Norms
 from lvtrack.model.provenance import Origin
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
-from lvtrack.store.stored import check_version, reading_stored
+from lvtrack.model.structures import LV
+from lvtrack.store import schema
+from lvtrack.store.codecs import Archive
+from lvtrack.store.schema import FORMAT_VERSION
+from lvtrack.store.stored import check_version, decode_settings, encode_settings, reading_stored
 
 MODULE = "LVParticleTrack"
-FORMAT_VERSION = 2
 COPIES = "CopiedCurve"
 _HIDDEN = f"{MODULE}.HiddenForAnother"
 
@@ -41,7 +43,7 @@ class Memory:
     shown: Any = None  # The `Outputs.Outcome` that is in the scene.
     revision: object = None
     labelStamps: dict[int, object] = field(default_factory=dict)
-    history: History | None = None
+    history: History[Marks] | None = None
     views: dict[str, object] = field(default_factory=dict)  # What each long-axis view's nodes were made from.
 
 
@@ -159,11 +161,11 @@ class Study:
 
     @property
     def settings(self) -> Settings:
-        return Settings(**self.get("Settings", {}))
+        return decode_settings(self.get("Settings", {}))
 
     @settings.setter
     def settings(self, settings: Settings) -> None:
-        self.set("Settings", asdict(settings))
+        self.set("Settings", encode_settings(settings))
 
     @property
     def body(self) -> Body:
@@ -200,17 +202,20 @@ class Study:
         return Path(folder) if folder else None
 
     @property
-    def marks(self) -> Edits:
+    def marks(self) -> Marks:
         """The painted images as last counted, with the point list as it is now."""
-        painted = {(frame, index): base64.b64decode(text) for frame, index, text in self.get("Painted", [])}
+        painted = {}
+        for frame, index, text, *structure in self.get("Painted", []):
+            painted[structure[0] if structure else LV, (frame, index)] = base64.b64decode(text)
         note, flags = self.get("Labels", ("", []))
         points = PointLists.readPoints(self.reference("Points"), self.space)
-        return Edits(points, painted, labels_note=note, labels_flags=flags_from(flags))
+        return Marks(points, painted, note, schema.FLAGS.read(flags, Archive()))
 
     @marks.setter
-    def marks(self, marks: Edits) -> None:
-        self.set("Painted", [[*image, base64.b64encode(packed).decode()] for image, packed in marks.painted.items()])
-        self.set("Labels", [marks.labels_note, list(map(asdict, marks.labels_flags))])
+    def marks(self, marks: Marks) -> None:
+        painted = marks.painted.items()
+        self.set("Painted", [[*image, base64.b64encode(packed).decode(), key] for (key, image), packed in painted])
+        self.set("Labels", [marks.labelsNote, schema.FLAGS.write(marks.labelsFlags, Archive())])
         if marks.points or self.reference("Points"):
             PointLists.writePoints(self.pointList(), marks.points, self.space)
 
@@ -293,11 +298,6 @@ class Study:
 
     def _item(self, node: slicer.vtkMRMLNode | None) -> int:
         return self.scene.GetSubjectHierarchyNode().GetItemByDataNode(node) if node else 0
-
-
-def marksOf(edits: Edits) -> Edits:
-    """The part of the edits that `Study.marks` holds. The rest is in nodes of the user's."""
-    return replace(edits, first_labels=None, follow=())
 
 
 def stylePoints(display: slicer.vtkMRMLMarkupsDisplayNode) -> None:

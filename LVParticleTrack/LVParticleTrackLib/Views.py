@@ -10,9 +10,9 @@ from LVParticleTrackLib import Nodes
 from lvtrack.editing import ends
 from lvtrack.export.report.window import heart_window, key_frames
 from lvtrack.measures.septum import find_septum, usual_septum_rad
+from lvtrack.model.chamber import Chamber
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import DOUBTFUL_SPREAD_MM, ringed
-from lvtrack.model.delineation import Chamber
 from lvtrack.model.grid import Grid, swap_lps_ras
 from lvtrack.model.result import ImageState, Result
 from lvtrack.observation.locator import locate
@@ -119,9 +119,8 @@ def goToSlice(view: slicer.vtkMRMLSliceNode, focus: Focus, toWorld: np.ndarray, 
 
 def baseLevel(chamber: Chamber, frame: int) -> float:
     """The fractional slice up to which the ventricle counts at its base."""
-    share = chamber.share[frame][:: 1 if chamber.lines.base_first else -1]
-    depth = ends.depths(share[None])[0] - 0.5
-    return float(depth if chamber.lines.base_first else len(share) - 1 - depth)
+    depth = ends.depths(chamber.share[[frame], chamber.axis.base_to_apex])[0]
+    return chamber.axis.rank(float(depth) - 0.5)
 
 
 def levelLine(view: slicer.vtkMRMLSliceNode, focus: Focus, toWorld: np.ndarray, level: float) -> np.ndarray | None:

@@ -22,11 +22,12 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import Grid
 from lvtrack.model.labels import Labels
-from lvtrack.model.landmarks import Labelled, to_landmarks
+from lvtrack.model.landmarks import Labelled
 from lvtrack.model.norms import Norms
 from lvtrack.model.provenance import LabelFile, Origin
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
+from lvtrack.readers.point_list import to_edits, to_landmarks
 from lvtrack.readers.points import read_points
 from lvtrack.readers.ranges import read_ranges
 from lvtrack.readers.study import read_study
@@ -104,7 +105,8 @@ def track(
         long_axis=long_axis is not False,
         rv=rv,
     )
-    landmarks = to_landmarks(_points(points))
+    labelled = _points(points)
+    landmarks = to_landmarks(labelled)
     followed = _points(follow)
     if not isinstance(cine, Cine):
         cine = read(cine, spacing_mm=spacing_mm)
@@ -117,6 +119,7 @@ def track(
         cine,
         landmarks,
         settings,
+        corrections=to_edits(labelled, cine.grid).corrections,
         labels=_labels(sources, cine, settings.papillary, bool(rv)) if sources else None,
         long_axis=_views(long_axis),
         follow=followed,

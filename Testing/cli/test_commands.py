@@ -14,7 +14,7 @@ import lvtrack
 from lvtrack.cli.main import main
 from lvtrack.export.labels import nifti_file
 from lvtrack.measures.volumes import measure_volumes
-from lvtrack.model.landmarks import from_landmarks
+from lvtrack.readers.point_list import from_landmarks
 from lvtrack.readers.points import write_points
 from made_results import COMMAND, contents, read_table, run_command, small_phantom, write_cine
 

@@ -12,12 +12,12 @@ from lvtrack.cli.main import main
 from lvtrack.cohort import adapt
 from lvtrack.export.labels import nifti_file
 from lvtrack.model.cine import Cine, Exam
-from lvtrack.model.edits import Edits, pack
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import Heart, make_phantom
 from lvtrack.store.lab_model import encode_model, read_model
 from lvtrack.tracking import convention
+from made_results import painted_edits
 
 WIDER_MM = 2.5
 
@@ -38,8 +38,8 @@ def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     for seed in range(3):
         path, labels = study(folder, seed)
-        painted = {image: pack(labels[image]) for image in np.ndindex(labels.shape[:2]) if labels[image].any()}
-        result = pipeline.run(Exam(lvtrack.read(path)), Edits(painted=painted), Settings())
+        painted = {image: labels[image] for image in np.ndindex(labels.shape[:2]) if labels[image].any()}
+        result = pipeline.run(Exam.of(lvtrack.read(path)), painted_edits(painted), Settings())
         lvtrack.save(result, folder / "cohort" / f"p{seed}", inputs=path)
     lvtrack.save(lvtrack.track(path), folder / "cohort" / "unlabelled", inputs=path)
     assert main(["adapt", str(folder / "cohort"), "-o", str(folder / "lab.model")]) == 0
@@ -103,7 +103,6 @@ def test_too_few_studies_and_an_existing_file_are_refused(lab, tmp_path, capsys)
     [
         (lambda model: encode_model(model, {})[:-40], "damaged"),
         (lambda model: b"study,input\n", "not a model"),
-        (lambda model: encode_model(replace(model, weights="0" * 16), {}), "another release"),
     ],
 )
 def test_a_wrong_model_file_is_refused(lab, tmp_path, spoil, cause):

@@ -19,7 +19,7 @@ from lvtrack.cohort.saving import save_correction
 from lvtrack.export.results import open_result
 from lvtrack.model.cine import Cine, Exam
 from lvtrack.model.delineation import Delineation
-from lvtrack.model.edits import Edits, pack
+from lvtrack.model.edits import Edits
 from lvtrack.model.grid import Grid
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.result import Review
@@ -27,13 +27,13 @@ from lvtrack.model.settings import Settings
 from lvtrack.readers.labels import Layer, joined, labels_from_arrays
 from lvtrack.readers.volumes.file_sets import read_volume
 from lvtrack.store.drawing import Drawing
-from made_results import contents, exact_result, read_table, small_phantom, tilted_result, write_cine
+from made_results import contents, exact_result, painted_edits, read_table, small_phantom, tilted_result, write_cine
 
 CONTRACTIONS = {"a": 0.6, "b": 0.45, "c": 0.3}
 
 
 def measured(cine, lines, edits=None, **settings):
-    return pipeline.measure(Exam(cine), edits or Edits(), Settings(**settings), Delineation.from_lines(lines))
+    return pipeline.measure(Exam.of(cine), edits or Edits(), Settings(**settings), Delineation.from_lines(lines))
 
 
 @cache
@@ -46,7 +46,7 @@ def narrow(contraction=None):
 def drawn(images, change=lambda labels: labels, **options):
     """`narrow`, with the exact labels given on some images."""
     labels = {image: change(small_phantom().contours.labels(image[0])[image[1]]) for image in images}
-    edits = replace(Edits.of(Landmarks(**options)), painted={image: pack(own) for image, own in labels.items()})
+    edits = painted_edits(labels, Landmarks(**options))
     return pipeline.run(narrow().exam, edits, Settings(), narrow())
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from lvtrack.editing import changes
-from lvtrack.model import outlines, polar
+from lvtrack.model import outlines
 from lvtrack.model.errors import LVTrackError
 from made_results import corrected, exact_result, painting, small_phantom, tilted_result
 
@@ -133,14 +133,14 @@ def test_a_click_only_bends_a_drawn_border():
     assert gaps_mm(after, "endo", click) < 0.2 and gaps_mm(after, "endo", ring[24:48]).max() < 0.15
 
 
-def test_growing_adds_up_in_few_points_and_can_close_and_open_a_cavity():
+def test_growing_adds_up_in_one_edit_and_can_close_and_open_a_cavity():
     before = exact_result()
     edits = before.edits
     for _ in range(5):  # Faster than the results come.
         edits = changes.grow("endo", *IMAGE, -0.5)(edits, before)
     after = corrected(before, lambda *_: edits)
     assert after.contours.endo_mm[IMAGE] == pytest.approx(before.contours.endo_mm[IMAGE] - 2.5)
-    assert np.array_equal(after.contours.epi_mm, before.contours.epi_mm) and len(edits.points) == polar.LINES + 1
+    assert np.array_equal(after.contours.epi_mm, before.contours.epi_mm) and len(edits.corrections) == 1
     closed = corrected(after, changes.grow("endo", *IMAGE, -40))
     assert set(np.unique(closed.labels(FRAME)[SLICE])) == {0, 2}
     assert radius_mm(corrected(closed, changes.grow("endo", *IMAGE, 4)), "endo") == pytest.approx(4)

@@ -1,14 +1,13 @@
 """Edits on the phantom's exact contours, so that no test here depends on a method."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from lvtrack import pipeline
+from lvtrack import methods, pipeline
 from lvtrack.editing import changes
 from lvtrack.model import polar
 from lvtrack.model.settings import Settings
+from lvtrack.readers.point_list import from_edits, to_edits
 from made_results import corrected, exact_result, painting, small_phantom, tilted_result
 
 IMAGE = FRAME, SLICE = 0, 5
@@ -19,11 +18,15 @@ def no_method(monkeypatch):
     def refuse(*arguments):
         raise RuntimeError("The method ran.")
 
-    monkeypatch.setattr(pipeline, "_track", refuse)
+    monkeypatch.setattr(methods, "find_left_ventricle", refuse)
 
 
 def adding(label, points_mm):
-    return lambda edits, result: replace(edits, points=(*edits.points, *((label, tuple(p)) for p in points_mm)))
+    def change(edits, result):
+        points = from_edits(edits, result.exam.grids) + [(label, tuple(point)) for point in points_mm]
+        return to_edits(points, result.cine.grid)
+
+    return change
 
 
 def on_border(result, border, image, line, outwards_mm=0.0):

@@ -8,26 +8,31 @@ import numpy as np
 import pytest
 
 import lvtrack
-from lvtrack import pipeline
+from lvtrack import methods, pipeline
 from lvtrack.cohort.cohort import Member, write_cohort
 from lvtrack.editing import changes
 from lvtrack.editing.history import History
 from lvtrack.model import outlines
+from lvtrack.model.chamber import DRAWN
 from lvtrack.model.contours import BORDERS
-from lvtrack.model.delineation import DRAWN
 from lvtrack.model.edits import Edits
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.model.result import ImageState, Review
 from lvtrack.model.settings import Settings
+from lvtrack.readers.point_list import points_used, to_edits
 from lvtrack.readers.points import read_points, write_points
 from lvtrack.store.stored import decode_result, encode_result
-from made_results import corrected, exact_result, painting, read_table, small_phantom, tilted_result
+from made_results import corrected, exact_result, painting, read_table, small_phantom, tilted_result, with_points
 
 
 @cache
 def cycle(base_first=True, **settings):
     return tilted_result(small_phantom(frames=10, base_first=base_first), **settings)
+
+
+def found_as(delineation):
+    return pipeline.measure(cycle().exam, Edits(), Settings(), delineation)
 
 
 def ring(result, border, image, scale=1.0):
@@ -54,9 +59,11 @@ def codes(result):
 
 
 def replayed(result, first, folder):
-    write_points(result.points_used(), folder / "points.mrk.json")
+    write_points(points_used(result), folder / "points.mrk.json")
     fresh = replace(first, tracked=replace(first.tracked))  # So that nothing is remembered.
-    return pipeline.run(first.exam, Edits(tuple(read_points(folder / "points.mrk.json"))), first.settings, fresh)
+    return pipeline.run(
+        first.exam, to_edits(read_points(folder / "points.mrk.json"), first.cine.grid), first.settings, fresh
+    )
 
 
 def test_corrections_at_es_move_no_other_slice_and_leave_ed_alone():
@@ -88,7 +95,7 @@ def test_the_base_moves_by_that_many_millimetres_and_the_other_frames_follow_by_
     down = corrected(before, changes.move_base(es, 4), changes.move_base(es, 3))
     lost = (before.delineation.lv.share - down.delineation.lv.share).sum(axis=1)
     assert lost[es] == pytest.approx(0.7) and lost[0] == 0 and 0 < lost[1] < lost[es - 1] < 0.7
-    assert down.delineation.lv.share[es, [7, 2][not base_first]] == 1 and len(down.edits.points) == 1
+    assert down.delineation.lv.share[es, [7, 2][not base_first]] == 1 and len(down.edits.corrections) == 1
     assert not moved(corrected(down, changes.move_base(es, -7)), before)
     for by_mm in (-500, 500):
         far = corrected(before, changes.move_base(es, by_mm))
@@ -98,7 +105,7 @@ def test_the_base_moves_by_that_many_millimetres_and_the_other_frames_follow_by_
 @pytest.mark.parametrize("end", [changes.count_slice(0, 3, False), changes.move_base(0, 20)])
 def test_working_on_the_slice_where_the_user_ended_the_ventricle_brings_none_back(end):
     before = corrected(cycle(), end)
-    index = before.cine.grid.locate(before.edits.points[-1][1])[1]
+    index = before.edits.corrections[-1].slice
     line = ring(before, "endo", (0, index), 0.9)
     for change in (
         painting((0, index), cycle().labels(0)[index]),
@@ -149,7 +156,7 @@ def test_ed_on_the_es_frame_is_questioned_and_gives_no_ejection_fraction():
 
 def test_accepting_changes_nothing_but_settles_the_image_s_flags():
     doubts = Flag("artefact", "", 0, 5), Flag("late-slice", "", None, 4), Flag("few-phases", "", 0)
-    before = corrected(replace(cycle(), tracked=replace(cycle().tracked, flags=doubts)), lambda edits, result: edits)
+    before = found_as(replace(cycle().delineation, flags=doubts))
     assert before.image_states[0, 3:6].tolist() == [ImageState.TRACKED, ImageState.DOUBTFUL, ImageState.DOUBTFUL]
     after = corrected(before, changes.accept(0, 5), changes.accept(0, 4), changes.grow("epi", 0, 3, 0))
     assert not moved(after, before) and codes(after) == ["late-slice", "few-phases"]
@@ -159,9 +166,9 @@ def test_accepting_changes_nothing_but_settles_the_image_s_flags():
 
 
 def test_the_method_s_doubts_about_an_end_go_only_when_the_user_has_decided_it():
-    first = int(np.argmax(cycle().tracked.lv.share[0] > 0))
+    first = int(np.argmax(cycle().tracked.delineation.lv.share[0] > 0))
     doubts = Flag("doubtful-end", "", 0, first), Flag("base-not-covered", "", 0, first), Flag("artefact", "", 0, first)
-    before = replace(cycle(), tracked=replace(cycle().tracked, flags=doubts))
+    before = found_as(replace(cycle().delineation, flags=doubts))
     for change, left in (
         (click(before, "endo", (0, first), 0.9), ["doubtful-end", "base-not-covered", "artefact"]),
         (changes.grow("endo", 0, first, 1), ["base-not-covered"]),
@@ -178,23 +185,22 @@ def test_accept_in_a_point_list_keeps_what_the_points_before_it_give_and_stops_t
     pins = [(f"endo@{frame}", tuple(ring(before, "endo", (frame, 5), 0.8)[line])) for frame, line in ((0, 3), (9, 30))]
     kept = ("accept@8", tuple(ring(before, "endo", (8, 5), 0)[0]))
     one, between, last = (
-        pipeline.run(before.exam, Edits(points), Settings(), before)
-        for points in ((pins[0],), (pins[0], kept, pins[1]), (*pins, kept))
+        with_points(before, *points) for points in ((pins[0],), (pins[0], kept, pins[1]), (*pins, kept))
     )
     assert (8, 5) in moved(one, before) and (8, 5) in moved(last, one) and moved(between, one) == {(9, 5)}
 
 
 def test_accepted_and_drawn_images_outlast_new_tracking(monkeypatch, tmp_path):
-    before, lv = cycle(), cycle().tracked.lv
+    before, lv = cycle(), cycle().tracked.delineation.lv
     (part,) = (image for image in lv.cuts if image[0] == 3)
     images = {part, (3, 0), (3, 5), (0, 6)}
     reviewed = corrected(before, changes.grow("endo", 0, 6, -2), *(changes.accept(*i) for i in images - {(0, 6)}))
     lines = replace(lv.lines, centre_mm=lv.lines.centre_mm + 1, epi_mm=lv.lines.epi_mm * 1.1)
-    other = before.tracked.with_lv(replace(lv, lines=lines, share=np.maximum(lv.share, np.arange(10) < 5)), ())
-    monkeypatch.setattr(pipeline, "_track", lambda *arguments: other)
+    other = before.delineation.with_lv(replace(lv, lines=lines, share=np.maximum(lv.share, np.arange(10) < 5)), ())
+    monkeypatch.setattr(methods, "find_left_ventricle", lambda *arguments: other)
     again = pipeline.run(before.exam, reviewed.edits, Settings(), reviewed, afresh=True)
     from_the_old_list = pipeline.run(before.exam, reviewed.edits, Settings(), again)
-    for result in (again, from_the_old_list, replayed(again, replace(before, tracked=other), tmp_path)):
+    for result in (again, from_the_old_list, replayed(again, found_as(other), tmp_path)):
         assert (3, 6) in moved(result, reviewed) and not images & moved(result, reviewed)
         assert np.array_equal(result.image_states[3] == ImageState.ACCEPTED, reviewed.image_states[3] == 3)
 

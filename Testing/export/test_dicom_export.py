@@ -109,7 +109,9 @@ def dcmqi(program, *arguments):
 def test_slicer_s_reader_gets_one_row_with_every_measure_under_its_standard_code(tmp_path):
     result = strain_result()
     cine = read_study(save_dicom(one_series(dicom_images(result.cine)), tmp_path / "in"))
-    metrics = write_result(replace(result, exam=replace(result.exam, short_axis=cine)), tmp_path, dicom=True)
+    metrics = write_result(
+        replace(result, exam=replace(result.exam, views={**result.exam.views, "sax": cine})), tmp_path, dicom=True
+    )
     dcmqi("tid1500reader", "--inputDICOM", tmp_path / "dicom/measurements.dcm", "--outputMetadata", tmp_path / "sr")
     (row,) = json.loads((tmp_path / "sr").read_text())["Measurements"]
     assert row["TrackingUniqueIdentifier"]

@@ -19,8 +19,9 @@ from lvtrack.export.report.window import heart_window
 from lvtrack.model.body import Body
 from lvtrack.model.cine import Exam
 from lvtrack.model.definitions import HEADLINES, OF_THE_HEART, SEGMENT_NAMES
-from lvtrack.model.edits import Edits
+from lvtrack.model.edits import Edit, Edits, Paint
 from lvtrack.model.flags import Flag
+from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.measures import Measure, Measures
 from lvtrack.model.norms import NormalRange, Norms
 from lvtrack.model.result import Review
@@ -76,7 +77,7 @@ def test_the_summary_names_the_study_its_date_and_its_reviewer_as_text():
     result = exact_result()
     review = Review("<u>R</u>", "2030-02-03T04:05:06+00:00", "</script><i>fine")
     cine = replace(result.cine, description="sa <i>x</i> {0}")
-    page = page_of(replace(result, exam=Exam(cine), review=review, date="2030-01-02"), name="<s>P01")
+    page = page_of(replace(result, exam=Exam.of(cine), review=review, date="2030-01-02"), name="<s>P01")
     assert not re.search("<[uisb]>", page)
     assert "&lt;/script&gt;&lt;i&gt;fine" in page
     for text in ("&lt;s&gt;P01", "2030-01-02", "&lt;u&gt;R&lt;/u&gt; on 2030-02-03 at 04:05", "x&lt;/i&gt; {0}"):
@@ -152,7 +153,7 @@ def test_a_tile_puts_a_pixel_where_the_contours_put_its_position_even_past_the_i
     images = np.zeros_like(cine.images)
     images[:, :, 7, 12] = 1
     grid = replace(cine.grid, steps_mm=cine.grid.steps_mm * [1, 1.5, 1])
-    result = replace(exact_result(), exam=Exam(replace(cine, images=images, grid=grid)))
+    result = replace(exact_result(), exam=Exam.of(replace(cine, images=images, grid=grid)))
     window = replace(heart_window(result), corner_mm=np.array([-9.3, -4.6]), side_mm=61.0, levels=np.array([(0, 1.2)]))
     tile = np.asarray(window.tile(0, 0, 200), float)
     middle = (np.indices(tile.shape)[::-1] + 0.5).reshape(2, -1) @ tile.ravel() / tile.sum()
@@ -186,12 +187,18 @@ POINT = (0.0, 0.0, 0.0)
     ("settings", "edits", "model", "said", "unsaid"),
     [
         (Settings(enhanced_resampling=True), Edits(), "abc", "seed 0, model abc)", "enhanced"),
-        (Settings(), Edits((("outer", POINT), ("rv-insertion", POINT))), "abc", "with no fiducials", "guided"),
-        (Settings(), Edits((("base", POINT),), {(0, 1): b""}), "abc", "1 fiducial and 1 painted image", "default"),
+        (Settings(), Edits(Landmarks(outer=POINT, rv_insertion=POINT)), "abc", "with no fiducials", "guided"),
+        (
+            Settings(),
+            Edits(Landmarks(base=POINT), (Edit(Paint(b"x"), 0, 1),)),
+            "abc",
+            "1 fiducial and 1 painted image",
+            "default",
+        ),
         (Settings("zhu2008"), Edits(), "abc", "started from the default method", "guided"),
         (
             Settings("zhu2008"),
-            Edits((("centre", POINT),), first_labels=b"x"),
+            Edits(Landmarks(centre=POINT), first_labels=b"x"),
             None,
             "by 1 first-frame segmentation.",
             "default",
@@ -199,7 +206,7 @@ POINT = (0.0, 0.0, 0.0)
         (Settings("imanirad2006"), Edits(), "abc", "came from the default method", "enhanced"),
         (
             Settings("imanirad2006", enhanced_resampling=True),
-            Edits((("outer", POINT),)),
+            Edits(Landmarks(outer=POINT)),
             None,
             "enhanced",
             "no fiducials",

@@ -17,7 +17,7 @@ def measured(endo_mm, epi_mm):
     phantom = small_phantom()
     endo_mm, epi_mm = (np.broadcast_to(mm, phantom.contours.endo_mm.shape).copy() for mm in (endo_mm, epi_mm))
     lines = replace(phantom.contours, endo_mm=endo_mm, epi_mm=epi_mm, base_first=True)
-    return pipeline.measure(Exam(phantom.cine), Edits(), Settings(), Delineation.from_lines(lines)).measures
+    return pipeline.measure(Exam.of(phantom.cine), Edits(), Settings(), Delineation.from_lines(lines)).measures
 
 
 SHRINKING = np.array([1, 0.9, 0.7, 0.9])[:, None, None]

@@ -22,7 +22,7 @@ def small_phantom(heart=None, **options):
 
 def measured(cine, contours, **landmarks):
     return measure(
-        Exam(cine), Edits.of(Landmarks(**landmarks)), Settings(strain=True), Delineation.from_lines(contours)
+        Exam.of(cine), Edits(Landmarks(**landmarks)), Settings(strain=True), Delineation.from_lines(contours)
     )
 
 

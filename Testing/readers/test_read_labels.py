@@ -10,15 +10,15 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 import lvtrack
-from lvtrack import pipeline
+from lvtrack import methods, pipeline
 from lvtrack.cli.main import main
 from lvtrack.editing import changes
 from lvtrack.export.labels import nifti_file
-from lvtrack.model import outline_points
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import Grid
 from lvtrack.model.labels import label_volume
+from lvtrack.readers import point_list
 from lvtrack.readers.labels import Layer, labels_from_arrays, labels_from_file
 from made_results import corrected, read_table, small_phantom, write_cine
 
@@ -37,7 +37,7 @@ def method(monkeypatch):
     """It draws the cavity 2 mm too wide."""
     exact = PHANTOM.contours
     lines = replace(exact, endo_mm=np.minimum(exact.endo_mm + 2, exact.epi_mm) * (exact.endo_mm > 0))
-    monkeypatch.setattr(pipeline, "_track", lambda *arguments: Delineation.from_lines(lines))
+    monkeypatch.setattr(methods, "find_left_ventricle", lambda *arguments: Delineation.from_lines(lines))
     return lines
 
 
@@ -196,7 +196,7 @@ def test_empty_slices_end_a_whole_ventricle_but_are_tracked_where_only_some_are_
 
 def test_a_few_labelled_slices_bring_the_rest_of_the_study_to_their_convention():
     result = lvtrack.track(CINE, labels=truth() * (np.arange(10) % 2)[:, None, None])
-    again = lvtrack.track(CINE, result.points_used())
+    again = lvtrack.track(CINE, point_list.points_used(result))
     exact_ml = PHANTOM.contours.enclosed_ml("endo").sum(axis=1)
     assert np.all(np.abs(result.volumes.cavity_ml - exact_ml) < np.abs(result.automatic.cavity_ml - exact_ml) / 2.5)
     assert again.volumes.cavity_ml == pytest.approx(result.volumes.cavity_ml)
@@ -219,9 +219,9 @@ def test_labels_outrank_a_method_that_strays_or_refuses(monkeypatch, method):
         raise LVTrackError("No left ventricle was found.")
 
     labels, usual = {0: truth(), ES: truth(ES)}, lvtrack.track(CINE, labels={0: truth(), ES: truth(ES)})
-    monkeypatch.setattr(pipeline, "_track", astray)
+    monkeypatch.setattr(methods, "find_left_ventricle", astray)
     assert np.array_equal(lvtrack.track(CINE, labels=labels).volumes.cavity_ml, usual.volumes.cavity_ml)
-    monkeypatch.setattr(pipeline, "_track", refusing)
+    monkeypatch.setattr(methods, "find_left_ventricle", refusing)
     result = lvtrack.track(CINE, labels=labels, strain=True)
     assert result.volumes.ef_percent == pytest.approx(usual.volumes.ef_percent) and "not-tracked" in codes(result)
     assert result.automatic is result.measures.peak_ejection_rate_ml_s is result.strain.gcs_percent is None
@@ -251,7 +251,7 @@ def test_the_command_line_and_a_manifest_take_labels_and_the_folder_repeats_the_
     curve_ml = run("a", "--first-labels", "e@d.nii.gz", "--labels", f"es.nii.gz@{ES}")
     assert "label 1 as cavity" in capsys.readouterr().out
     assert run("b", "--points", "a/points-used.mrk.json") == pytest.approx(curve_ml)
-    monkeypatch.setattr(outline_points, "MAX_POINTS", 100)
+    monkeypatch.setattr(point_list, "MAX_POINTS", 100)
     assert run("c", "--labels", "4d.nii.gz") == curve_ml == run("c", "--labels", "c/labels-used.nii.gz")
     assert main(["run", "cine.nii.gz", "-o", "d", "--labels", "e@d.nii.gz", "--labels", "es.nii.gz"]) == 1
     assert "Give each its frame" in capsys.readouterr().err

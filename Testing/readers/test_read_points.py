@@ -1,11 +1,16 @@
 import json
 
+import numpy as np
 import pytest
 
+from lvtrack.model.edits import Edit, Edits, Exclude, Include, Pin
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.landmarks import Correction, Landmarks, from_landmarks, to_landmarks
+from lvtrack.model.grid import Grid
+from lvtrack.model.landmarks import Landmarks
+from lvtrack.readers.point_list import from_edits, to_edits, to_landmarks
 from lvtrack.readers.points import read_points, write_points
 
+GRID = Grid((20, 200, 200), np.full(3, -100.0), np.diag([1.0, 1, 10]))
 BASE = (1.5, -2.0, 3.0)
 COLUMNS = "# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\n"
 
@@ -73,8 +78,9 @@ def test_a_missing_list_is_refused(tmp_path):
 
 def test_labels_are_read_in_any_case_and_spacing():
     labels = [" CENTER ", "Base ES", "rv_insertion\xa0", "Endo @ 7", "ES@3"]
-    expected = Landmarks(BASE, base_es=BASE, rv_insertion=BASE, corrections=(Correction("endo", 7, BASE),), es_frame=3)
-    assert to_landmarks((label, BASE) for label in labels) == expected
+    landmarks = Landmarks(BASE, base_es=BASE, rv_insertion=BASE, es_frame=3)
+    expected = Edits(landmarks, (Edit(Pin("endo", BASE), 7, GRID.locate(BASE)[1]),))
+    assert to_edits([(label, BASE) for label in labels], GRID) == expected
 
 
 @pytest.mark.parametrize("label", ["F-1", "", "base@2", "endo@x", "endo@-1", "ed"])
@@ -90,10 +96,13 @@ def test_a_label_with_two_values_is_refused(labels):
 
 
 def test_landmarks_survive_a_file_exactly(tmp_path):
-    pins = tuple(Correction(kind, 3, (0.1, 1 / 3, 7.0)) for kind in ("endo", "epi", "include", "exclude"))
-    landmarks = Landmarks(*[(index / 7, 2.0, 3.0) for index in range(8)], pins, 0, 9)
-    write_points(from_landmarks(landmarks), tmp_path / "a.mrk.json")
-    assert to_landmarks(read_points(tmp_path / "a.mrk.json")) == landmarks
+    point = (0.1, 1 / 3, 7.0)
+    actions = Pin("endo", point), Pin("epi", point), Include(), Exclude()
+    landmarks = Landmarks(*[(index / 7, 2.0, 3.0) for index in range(8)], 0, 9)
+    edits = Edits(landmarks, tuple(Edit(action, 3, GRID.locate(point)[1]) for action in actions))
+    write_points(from_edits(edits, {"sax": GRID}), tmp_path / "a.mrk.json")
+    again = to_edits(read_points(tmp_path / "a.mrk.json"), GRID)
+    assert again == edits and again.corrections[0].action.point_mm == point
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,13 @@ import pydicom
 import pytest
 import SimpleITK as sitk
 
-from lvtrack.model.checks import check_cine, check_landmarks
+from lvtrack.model.checks import check_cine
+from lvtrack.model.edit_checks import check_edits
+from lvtrack.model.edits import Edits
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.landmarks import to_landmarks
+from lvtrack.model.settings import Settings
 from lvtrack.readers.labels import read_labels
+from lvtrack.readers.point_list import to_landmarks
 from lvtrack.readers.points import read_points
 from lvtrack.readers.study import inspect_study, read_study
 from reading import codes
@@ -66,7 +69,7 @@ def test_every_case_has_its_clicks_in_the_experts_cavity(data_dir):
         cine = read_study([folder / name for name in json.loads((folder / "case.json").read_text())["inputs"]])
         landmarks = to_landmarks(read_points(folder / "points.mrk.json"))
         check_cine(cine)
-        check_landmarks(landmarks, cine)
+        check_edits(Edits(landmarks), cine, Settings())
         assert not cine.flags, folder
         assert cine.orientation_known == (cine.times_ms is not None) == folder.name.startswith("sunnybrook")
         labels = read_labels(folder / "ed_labels.nii.gz", cine.grid)

@@ -241,7 +241,7 @@ def test_jpeg_2000_frames_may_lie_in_several_fragments(read, offsets):
     ],
 )
 def test_the_subject_comes_from_the_headers(read, tags, subject):
-    assert Exam(read(dicom_images(clean(4, 2), NominalInterval=800, **tags))).subject == Subject(*subject, 75)
+    assert Exam.of(read(dicom_images(clean(4, 2), NominalInterval=800, **tags))).subject == Subject(*subject, 75)
 
 
 def pack(folder, path):

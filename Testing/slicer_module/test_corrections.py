@@ -4,16 +4,14 @@ import slicer
 import slicer.util
 from scipy import ndimage
 
+import lvtrack
 from LVParticleTrackLib import Analysis, Corrections, Models, PointLists
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
-from lvtrack import pipeline
 from lvtrack.editing.changes import nearest_border
 from lvtrack.model import polar
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import swap_lps_ras
-from lvtrack.model.landmarks import to_landmarks
 from lvtrack.model.settings import Settings
-from lvtrack.readers.points import read_points
 from scenes import erase, paint, shown_labels
 
 FRAME, SLICE = 1, 5
@@ -226,7 +224,7 @@ def test_exported_corrections_give_the_same_numbers_without_slicer(logic, study,
     target = off_border(logic.result(study), "epi", 30, 3, frame=3)
     result = logic.correct(study, Corrections.pin("epi", 3, target), Corrections.choosePhase("ed", 1))
     logic.exportPoints(study, tmp_path / "points.mrk.json")
-    again = pipeline.analyse(phantom.cine, to_landmarks(read_points(tmp_path / "points.mrk.json")), Settings())
+    again = lvtrack.track(phantom.cine, tmp_path / "points.mrk.json")
     assert again.volumes.ed_frame == 1
     assert again.volumes.cavity_ml == pytest.approx(result.volumes.cavity_ml, abs=0.02)
     assert again.volumes.wall_ml == pytest.approx(result.volumes.wall_ml, abs=0.02)

@@ -10,7 +10,7 @@ import slicer
 
 from LVParticleTrackLib import Corrections, Nodes, StoredResult
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
-from lvtrack import pipeline
+from lvtrack import methods
 from lvtrack.cli.main import main
 from lvtrack.export.results import open_result, write_result
 from lvtrack.measures import volumes
@@ -20,7 +20,7 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import make_phantom
 from lvtrack.readers.labels import resample_labels
-from lvtrack.store import stored
+from lvtrack.store import schema
 from made_results import corrected, exact_result, painting, write_cine
 from scenes import Application, add_sequence, paint, shown_labels
 from study_files import write_volume
@@ -97,7 +97,7 @@ def test_paint_that_was_saved_before_it_was_counted_counts_after_reopening(logic
     save(scene, tmp_path / "scene.mrb")
     _application, other = reopen(tmp_path / "scene.mrb", tmp_path / "cache")
     other.correct(other.studies()[0])
-    assert list(other.studies()[0].marks.painted) == [(3, 5)]
+    assert list(other.studies()[0].marks.painted) == [("lv", (3, 5))]
 
 
 def test_a_scene_in_format_1_opens_whole(tmp_path):
@@ -106,7 +106,7 @@ def test_a_scene_in_format_1_opens_whole(tmp_path):
     (study,) = logic.studies()
     result = logic.result(study)
     assert (study.settings, study.body) == (Settings(seed=3, strain=True), Body(170, 70))
-    assert ([label for label, _ in study.marks.points], list(study.marks.painted)) == (["endo@1"], [(0, 5)])
+    assert ([label for label, _ in study.marks.points], list(study.marks.painted)) == (["endo@1"], [("lv", (0, 5))])
     shown = study.reference("Measures")
     assert [f"{result.volumes.ef_percent:.2f}", f"{result.strain.gcs_percent:.2f}"] == [
         shown.GetCellText(row, 2) for row in (3, 7)
@@ -119,7 +119,7 @@ def test_a_scene_in_format_1_opens_whole(tmp_path):
 
 
 def test_a_scene_from_a_later_release_is_refused_by_name(logic, study):
-    study.node.SetParameter("FormatVersion", "3")
+    study.node.SetParameter("FormatVersion", "4")
     with pytest.raises(LVTrackError, match="newer LVParticleTrack"):
         logic.track(study)
 
@@ -173,7 +173,7 @@ def test_a_result_whose_images_came_from_no_file_opens_on_the_same_cine(logic, s
 def test_a_later_release_opens_a_scene_with_its_saved_numbers_and_corrects_it_in_place(version, tmp_path, monkeypatch):
     """The files are small phantoms with a pin and a painted image. Never write them again."""
     monkeypatch.setattr(volumes, "MYOCARDIUM_G_PER_ML", 1.2)
-    monkeypatch.delattr(pipeline, "_track")
+    monkeypatch.delattr(methods, "find_left_ventricle")
     _application, logic = reopen(Path(__file__).with_name(f"scene-format-{version}.mrb"), tmp_path)
     (study,) = logic.studies()
     shown, metrics, before = study.reference("Measures"), logic.metrics(study), logic.result(study)
@@ -188,14 +188,14 @@ def test_a_later_release_opens_a_scene_with_its_saved_numbers_and_corrects_it_in
     assert after.contours.enclosed_ml("epi") == pytest.approx(before.contours.enclosed_ml("epi"), abs=0.05)
     assert "correction-kept" not in [flag.code for flag in after.flags]
     assert (other := LVParticleTrackLogic(logic.scene)).metrics(other.studies()[0]) == logic.metrics(study)
-    assert study.get("FormatVersion") == 2
+    assert study.get("FormatVersion") == 3
 
 
 @pytest.mark.parametrize("length", [0, 1000, 1001, None])
 def test_a_damaged_or_newer_stored_result_is_named_and_never_overwritten(scene, study, length, monkeypatch):
     node = study.reference("StoredResult")
     with monkeypatch.context() as patch:
-        patch.setattr(stored, "FORMAT_VERSION", stored.FORMAT_VERSION + (length is None))
+        patch.setattr(schema, "FORMAT_VERSION", schema.FORMAT_VERSION + (length is None))
         text = StoredResult.encode(study.memory.result)[:length]
     node.SetText(text)
     logic = LVParticleTrackLogic(scene)
@@ -213,7 +213,7 @@ def test_an_opened_folder_keeps_its_paint_and_first_labels_without_tracking_agai
     painted = exact_result()
     painted = corrected(painted, painting((0, 5), np.roll(painted.labels(0)[5], 1)))
     started = replace(exact_result(method="zhu2008"), edits=Edits(first_labels=pack(painted.labels(0))))
-    monkeypatch.delattr(pipeline, "_track")
+    monkeypatch.delattr(methods, "find_left_ventricle")
     for name, result in (("painted", painted), ("started", started)):
         write_result(result, tmp_path / name)
         study = logic.openResult(tmp_path / name, add_sequence(logic.scene, result.cine))

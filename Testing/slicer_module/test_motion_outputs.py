@@ -6,9 +6,10 @@ import slicer.util
 from LVParticleTrackLib import Corrections
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
 from lvtrack import pipeline
+from lvtrack.model.cine import Exam
+from lvtrack.model.edits import Edits, pack
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import swap_lps_ras
-from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import make_phantom
 from scenes import add_points, add_sequence, volume_node
@@ -69,7 +70,7 @@ def test_zhu_starts_from_a_segmentation_node_whatever_its_segments_are_called(lo
         drawn.GetSegmentation().AddSegment(segment, f"Segment_{3 - label}")
     sequence, settings = add_sequence(scene, phantom.cine), Settings(method="zhu2008")
     result = logic.track(sequence, settings=settings, firstFrame=drawn)
-    expected = pipeline.analyse(phantom.cine, Landmarks(), settings, first_labels=labels)
+    expected = pipeline.run(Exam.of(phantom.cine), Edits(first_labels=pack(labels)), settings)
     assert result.volumes.cavity_ml == pytest.approx(expected.volumes.cavity_ml)
     drawn.GetSegmentation().AddEmptySegment("third")
     with pytest.raises(LVTrackError, match="just two segments"):

@@ -20,7 +20,7 @@ def test_it_is_shown_painted_kept_and_removed(logic, scene, sequence, phantom):
     stroke = ndimage.binary_dilation(labels == 3) & (labels == 0) & (np.arange(len(labels)) == 4)[:, None, None]
     paint(study, "rv-cavity", stroke)
     painted = logic.correct(study)
-    assert stroke.any() and np.array_equal(painted.labels(0), labels + 3 * stroke) and not painted.edits.painted
+    assert stroke.any() and np.array_equal(painted.labels(0), labels + 3 * stroke) and not painted.edits.painted()
     other = LVParticleTrackLogic(scene)
     assert other.metrics(other.studies()[0])["rv_edv_ml"] == painted.measures.rv_edv_ml > result.measures.rv_edv_ml
     assert logic.undo(study).measures.rv_edv_ml == result.measures.rv_edv_ml

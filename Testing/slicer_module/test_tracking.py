@@ -13,9 +13,9 @@ from lvtrack.model.contours import DOUBTFUL_SPREAD_MM
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import Cancelled, LVTrackError
 from lvtrack.model.grid import swap_lps_ras
-from lvtrack.model.landmarks import from_landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import Heart, make_phantom
+from lvtrack.readers.point_list import from_landmarks
 from scenes import add_points, add_sequence, add_transform, node_ids, shown_labels
 
 TURN = np.array([[0.0, -1, 0, 30], [0.8, 0, -0.6, -20], [0.6, 0, 0.8, 5], [0, 0, 0, 1]])
@@ -75,7 +75,7 @@ def test_doubtful_stretches_take_the_warning_colour(logic, study):
     contours = logic.result(study).contours
     spread_mm = np.zeros_like(contours.spread_mm)
     spread_mm[0, 5, 0, :7] = DOUBTFUL_SPREAD_MM + 0.1
-    Models.showContours(study, Delineation.from_lines(replace(contours, spread_mm=spread_mm)).lv)
+    Models.showContours(study, Delineation.from_lines(replace(contours, spread_mm=spread_mm)))
     for role, expected in (("EndoContours", 14), ("EpiContours", 0)):
         table = study.reference(role).GetDisplayNode().GetColorNode()
         rows = vtk_to_numpy(study.reference(role).GetPolyData().GetPointData().GetScalars())

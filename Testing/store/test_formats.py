@@ -10,7 +10,7 @@ import pytest
 import SimpleITK as sitk
 
 import lvtrack
-from lvtrack import pipeline
+from lvtrack import methods, pipeline
 from lvtrack.cli.main import main
 from lvtrack.editing import changes
 from lvtrack.measures import regional, strain, volumes
@@ -22,7 +22,7 @@ from made_results import corrected, exact_result, read_table, small_phantom, wri
 def folder(request, tmp_path, monkeypatch):
     """Unpacked beside its cine. No method may run."""
     zipfile.ZipFile(Path(__file__).with_name(f"folder-format-{request.param}.zip")).extractall(tmp_path)
-    monkeypatch.delattr(pipeline, "_track")
+    monkeypatch.delattr(methods, "find_left_ventricle")
     return tmp_path / "result"
 
 
@@ -72,7 +72,7 @@ def test_a_reopened_result_takes_a_correction_and_nothing_else_moves(folder):
 @pytest.mark.parametrize("folder", ["2-exam"], indirect=True)
 def test_a_whole_exam_keeps_its_view_its_right_ventricle_and_its_review(folder):
     before = lvtrack.load(folder)
-    assert before.review.comment == "Checked" and list(before.delineation.chambers) == ["lv", "rv"]
+    assert before.review.comment == "Checked" and list(before.delineation.in_view()) == ["lv", "rv"]
     after = corrected(before, lambda edits, result: edits)
     for key in ("esv_ml", "rv_edv_ml", "mapse_mm"):
         assert getattr(after.measures, key) == pytest.approx(getattr(before.measures, key), abs=0.05)
@@ -88,10 +88,10 @@ def test_format_1_says_what_it_cannot_give_back(folder):
 
 @pytest.mark.parametrize("folder", [2], indirect=True)
 def test_format_2_derives_nothing(folder, monkeypatch):
-    monkeypatch.delattr(pipeline, "measure")
+    monkeypatch.delattr(pipeline, "measure_heart")
     monkeypatch.delattr(strain, "measure_strain")
     result = lvtrack.load(folder)
-    assert (result.measures.review_score, list(result.edits.painted)) == (0.25, [(0, 6)])
+    assert (result.measures.review_score, list(result.edits.painted())) == (0.25, [(0, 6)])
 
 
 def test_an_archive_that_is_cut_short_or_lacks_or_garbles_an_entry_is_called_damaged(folder):
@@ -117,7 +117,7 @@ def test_the_archive_keeps_the_entries_that_the_manual_names():
     result = exact_result()
     archive = np.load(io.BytesIO(encode_result(result)))
     assert all(np.array_equal(archive[n], getattr(result.contours, n)) for n in ("centre_mm", "endo_mm", "epi_mm"))
-    assert {"cine", "settings", "landmarks", "flags"} <= json.loads(archive["document"].item()).keys()
+    assert {"cine", "settings", "edits", "flags"} <= json.loads(archive["document"].item()).keys()
 
 
 def test_first_labels_are_kept_named_and_repeat_the_run(tmp_path):
@@ -130,7 +130,7 @@ def test_first_labels_are_kept_named_and_repeat_the_run(tmp_path):
     assert main(["run", str(path), "-o", str(folder), "--method", "zhu2008", "--first-labels", str(labels)]) == 0
     metrics = json.loads((folder / "metrics.json").read_text())
     assert metrics["esv_ml"] == result.volumes.esv_ml and labels.exists()
-    assert metrics["provenance"] == {"model": None, "guided_by": {"first-frame segmentation": 1}}
+    assert metrics["provenance"] == {"model": None, "networks": {}, "guided_by": {"first-frame segmentation": 1}}
     assert json.loads((folder / "run.json").read_text())["first_labels"] == str(labels)
     assert "first-labels-4d" not in [flag["code"] for flag in metrics["flags"]]
     options = ["--method", "zhu2008", "--first-labels", str(folder / "labels.nii.gz")]

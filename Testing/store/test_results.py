@@ -14,12 +14,13 @@ from lvtrack.export.report.summary import summarise
 from lvtrack.export.results import open_result, write_result
 from lvtrack.measures.deformation import add_deformation
 from lvtrack.model.body import Body
+from lvtrack.model.edits import Edit, Edits, Pin
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.landmarks import Correction, to_landmarks
 from lvtrack.model.provenance import Origin
+from lvtrack.readers.point_list import to_landmarks
 from lvtrack.readers.points import read_points
 from lvtrack.readers.study import read_study
-from lvtrack.store import stored
+from lvtrack.store import schema, stored
 from made_results import FLAG, contents, exact_result, read_table, small_phantom, strain_result, write_cine
 from study_files import write_dicom
 
@@ -145,10 +146,10 @@ def test_a_stored_result_comes_back_whole(full):
 
 def test_corrections_chosen_frames_and_the_cine_s_facts_are_stored():
     phantom = small_phantom()
-    landmarks = replace(phantom.landmarks, corrections=(Correction("endo", 2, (1.0, 2.0, 3.0)),), ed_frame=0)
-    facts = json.loads(json.dumps(stored.cine_facts(phantom.cine)))
-    cine = stored.cine_from_facts(facts, phantom.cine.images)
-    assert stored.decode_result(stored.encode_result(exact_result(landmarks=landmarks)), cine).landmarks == landmarks
+    edits = Edits(replace(phantom.landmarks, ed_frame=0), (Edit(Pin("endo", (1.0, 2.0, 3.0)), 2, 4),))
+    facts = json.loads(json.dumps(schema.cine_facts(phantom.cine)))
+    cine = schema.cine_from_facts(facts, phantom.cine.images)
+    assert stored.decode_result(stored.encode_result(replace(exact_result(), edits=edits)), cine).edits == edits
     assert np.array_equal(cine.times_ms, phantom.cine.times_ms)
     assert (cine.orientation_known, cine.file_axes) == (True, (0, 1, 2))
 
@@ -175,7 +176,7 @@ def test_a_damaged_or_newer_store_is_refused_by_name(monkeypatch):
     with pytest.raises(LVTrackError, match="damaged"):
         stored.decode_result(stored.encode_result(result)[:-100], result.cine)
     with monkeypatch.context() as patch:
-        patch.setattr(stored, "FORMAT_VERSION", stored.FORMAT_VERSION + 1)
+        patch.setattr(schema, "FORMAT_VERSION", schema.FORMAT_VERSION + 1)
         newer = stored.encode_result(result)
     with pytest.raises(LVTrackError, match="newer"):
         stored.decode_result(newer, result.cine)
@@ -202,12 +203,12 @@ def test_a_result_in_the_first_format_still_opens_whole():
     """The file is never made again: it stands for what users have stored."""
     content = (Path(__file__).parent / "result-format-1.npz").read_bytes()
     facts = json.loads(np.load(io.BytesIO(content))["document"].item())["cine"]
-    result = stored.decode_result(content, stored.cine_from_facts(facts, np.ones((2, *facts["shape"]), np.float32)))
+    result = stored.decode_result(content, schema.cine_from_facts(facts, np.ones((2, *facts["shape"]), np.float32)))
     assert (result.volumes.edv_ml, result.volumes.ef_percent) == pytest.approx((83.09, 50.27), abs=0.01)
     assert result.volumes.intervals["ef_percent"] == pytest.approx((47.43, 53.17), abs=0.01)
     assert result.strain.gcs_percent == pytest.approx(-18.9, abs=1)
     assert (result.settings.seed, result.flags[0].code, result.tracks_mm[0][0]) == (7, "doubt", "marker")
-    assert result.landmarks.corrections == (Correction("endo", 1, (1.0, 2.0, 3.0)),)
+    assert [(edit.frame, edit.action) for edit in result.edits.corrections] == [(1, Pin("endo", (1.0, 2.0, 3.0)))]
 
 
 def test_no_automatic_run_replaces_a_reviewed_result(tmp_path):

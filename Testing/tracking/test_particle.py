@@ -5,16 +5,18 @@ import pytest
 from scipy import ndimage
 
 from evaluation import dice
+from lvtrack import pipeline
 from lvtrack.measures.volumes import measure_volumes
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import Cancelled, LVTrackError
-from lvtrack.model.landmarks import Correction, Landmarks
+from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.observation.locator import locate
 from lvtrack.phantom import make_phantom
 from lvtrack.pipeline import analyse
 from lvtrack.tracking.left_ventricle import finding
+from made_results import with_points
 from study_files import flipped, one_slice, turned
 
 MIDDLE = 6
@@ -30,19 +32,15 @@ def automatic(phantom):
     return analyse(phantom.cine, Landmarks(), Settings())
 
 
-def corrected(result, *corrections):
-    return analyse(result.cine, Landmarks(corrections=corrections), Settings(), previous=result)
-
-
 def pins(result, border, frame, index, lines, outwards_mm, shift_mm=(0, 0)):
     contours = result.contours
     radii_mm = contours.radii_mm(border)[frame, index] + outwards_mm
     plane_mm = polar.to_plane(contours.centre_mm[frame, index] + shift_mm, radii_mm)[lines]
-    return [Correction(border, frame, tuple(point)) for point in contours.grid.to_lps(plane_mm, index)]
+    return [(f"{border}@{frame}", point) for point in contours.grid.to_lps(plane_mm, index)]
 
 
 def choice(result, kind, frame, index):
-    return Correction(kind, frame, tuple(result.cine.grid.to_lps(result.contours.centre_mm[frame, index], index)))
+    return f"{kind}@{frame}", result.cine.grid.to_lps(result.contours.centre_mm[frame, index], index)
 
 
 def test_the_phantom_is_tracked_with_no_clicks(phantom, automatic):
@@ -196,7 +194,7 @@ def test_one_slice_gives_contours_and_no_volumes(phantom):
 
 
 def test_a_pin_is_met_and_carried_to_the_images_around_it(automatic):
-    result = corrected(automatic, *pins(automatic, "endo", 0, MIDDLE, [10], -4))
+    result = with_points(automatic, *pins(automatic, "endo", 0, MIDDLE, [10], -4))
     change_mm = result.contours.endo_mm - automatic.contours.endo_mm
     assert change_mm[0, MIDDLE, 10] == pytest.approx(-4, abs=0.02)
     assert change_mm[1, MIDDLE, 10] < -3 and change_mm[-1, MIDDLE, 10] < -3
@@ -207,21 +205,21 @@ def test_a_pin_is_met_and_carried_to_the_images_around_it(automatic):
 
 
 def test_a_correction_gives_the_numbers_of_a_fresh_run(automatic):
-    quick = corrected(automatic, *pins(automatic, "epi", 3, MIDDLE, [0, 20], 3))
-    fresh = analyse(automatic.cine, quick.landmarks, Settings())
+    quick = with_points(automatic, *pins(automatic, "epi", 3, MIDDLE, [0, 20], 3))
+    fresh = pipeline.run(automatic.exam, quick.edits, Settings())
     assert np.array_equal(quick.contours.epi_mm, fresh.contours.epi_mm)
     assert quick.volumes.intervals == fresh.volumes.intervals
 
 
 def test_two_pins_that_disagree_on_one_line_do_not_throw_the_border_about(automatic):
     near, far = (pins(automatic, "epi", 0, MIDDLE, [10], mm, (mm / 10, 0))[0] for mm in (1, 5))
-    change_mm = corrected(automatic, near, far).contours.epi_mm - automatic.contours.epi_mm
+    change_mm = with_points(automatic, near, far).contours.epi_mm - automatic.contours.epi_mm
     assert change_mm.min() > -1.5 and change_mm.max() < 6.5
 
 
 def test_a_drawn_outline_is_kept_even_far_from_the_guess(automatic):
     outline = [pin for border in ("endo", "epi") for pin in pins(automatic, border, 2, 8, slice(None), 0, (25, 0))]
-    contours = corrected(automatic, *outline).contours
+    contours = with_points(automatic, *outline).contours
     assert contours.enclosed_ml("endo")[2, 8] == pytest.approx(automatic.contours.enclosed_ml("endo")[2, 8], rel=0.02)
     assert contours.centre_mm[2, 8] - automatic.contours.centre_mm[2, 8] == pytest.approx([25, 0], abs=1)
     assert np.abs(contours.endo_mm - automatic.contours.endo_mm).max() < 1.5
@@ -229,19 +227,19 @@ def test_a_drawn_outline_is_kept_even_far_from_the_guess(automatic):
 
 def test_an_end_slice_included_at_es_stays_in_round_the_cycle(automatic):
     es_frame, base = automatic.volumes.es_frame, automatic.contours.present()[0].argmax()
-    result = corrected(automatic, choice(automatic, "include", es_frame, base))
+    result = with_points(automatic, choice(automatic, "include", es_frame, base))
     assert result.contours.present()[:, base].all()
     assert result.volumes.esv_ml > automatic.volumes.esv_ml + 3
 
 
 def test_an_excluded_slice_goes_with_all_beyond_it(automatic):
-    result = corrected(automatic, choice(automatic, "exclude", 0, 8))
+    result = with_points(automatic, choice(automatic, "exclude", 0, 8))
     assert not result.contours.present("epi")[:, 8:].any()
     assert result.contours.present()[:, 7].all()
 
 
 def test_papillary_muscles_move_from_cavity_to_mass(automatic):
-    result = analyse(automatic.cine, Landmarks(), Settings(papillary="mass"), previous=automatic)
+    result = pipeline.run(automatic.exam, automatic.edits, Settings(papillary="mass"), automatic)
     moved_ml = automatic.volumes.cavity_ml[0] - result.volumes.cavity_ml[0]
     assert 1 < moved_ml < 12
     assert result.volumes.wall_ml[0] - automatic.volumes.wall_ml[0] == pytest.approx(moved_ml)

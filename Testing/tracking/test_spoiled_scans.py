@@ -83,7 +83,7 @@ def test_the_right_ventricle_is_repaired_with_the_left(both, kind):
 def test_what_is_added_to_a_reopened_result_reads_late_slices_in_step(cycle):
     late = spoiled(cycle, REPAIRABLE["Two late slices"])
     reopened = decode_result(encode_result(lvtrack.track(late)), late)
-    assert np.array_equal(reopened.tracked.lv.in_step(late).images, cycle.cine.images)
+    assert np.array_equal(reopened.tracked.delineation.lv.in_step(late).images, cycle.cine.images)
     settings = Settings(strain=True, papillary="mass")
     found, intact = (pipeline.run(each.exam, each.edits, settings, each) for each in (reopened, cycle))
     voxels = (each.papillary[:, MIDDLE : MIDDLE + 2].sum(axis=(1, 2, 3)) for each in (found, intact))

@@ -179,7 +179,7 @@ def _variants(cine: Cine) -> Iterator[Result | None]:
         yield from [None] * len(_VARIANTS)
         return
     for variant in _VARIANTS.values():
-        yield _attempt(lambda way: measure(Exam(cine), Edits(), Settings(), way(cine, readings)), variant)
+        yield _attempt(lambda way: measure(Exam.of(cine), Edits(), Settings(), way(cine, readings)), variant)
 
 
 def ablation() -> None:

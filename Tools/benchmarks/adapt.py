@@ -35,8 +35,8 @@ def _imported(folder: Path, case: Case, output: Path) -> Path:
 
 
 def _scores(case: Case, plain: Result, model: LabModel | None) -> list[float]:
-    found = plain.tracked if model is None else in_convention(plain.tracked, case.cine, model, case.landmarks)
-    result = pipeline.measure(Exam(case.cine), Edits(), Settings(model=model), found)
+    found = plain.delineation if model is None else in_convention(plain.delineation, case.cine, model, case.landmarks)
+    result = pipeline.measure(Exam.of(case.cine), Edits(), Settings(model=model), found)
     mass = np.sum(result.labels(case.frames[0]) == 2) / np.sum(case.labels[0] == 2)
     return [*overlaps(case, result).ravel(), abs(result.volumes.ef_percent - case.ef_percent), 100 * abs(mass - 1)]
 

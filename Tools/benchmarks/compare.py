@@ -15,9 +15,9 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import lvtrack
 from evaluation import print_table
 from lvtrack.export.labels import nifti_file
-from lvtrack.model.landmarks import from_landmarks
 from lvtrack.model.settings import PAPILLARY_CONVENTIONS
 from lvtrack.phantom import Heart, make_phantom
+from lvtrack.readers.point_list import from_landmarks
 
 _CONTRACTIONS = (0.6, 0.45, 0.3)
 

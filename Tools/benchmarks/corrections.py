@@ -219,7 +219,7 @@ def speed() -> None:
         phantom = make_phantom(Heart(), frames=frames, slices=slices, matrix=192, spacing_mm=120 / slices)
         lines = replace(phantom.contours, spread_mm=np.ones((frames, slices, 2, polar.LINES)))
         found = Delineation.from_lines(lines, volume_draws_ml=np.ones((2048, frames, 2), np.float32))
-        first = pipeline.measure(Exam(phantom.cine), Edits(), Settings(papillary=papillary), found)
+        first = pipeline.measure(Exam.of(phantom.cine), Edits(), Settings(papillary=papillary), found)
         ring, middle, es = lines.points_lps("endo") + 1, slices // 2, first.volumes.es_frame
         inner = np.flatnonzero(lines.present()[es])[1:-1][:10]
         busy = _after(first, *(changes.stroke("endo", f, ring[f, s, :30]) for f in (0, es) for s in inner))

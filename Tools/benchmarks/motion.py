@@ -31,7 +31,7 @@ from lvtrack.model.cine import Cine, Exam
 from lvtrack.model.contours import contours_from_labels, ringed
 from lvtrack.model.definitions import DIRECTIONS
 from lvtrack.model.delineation import Delineation
-from lvtrack.model.edits import Edits
+from lvtrack.model.edits import Edits, pack
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.result import Result
@@ -40,7 +40,7 @@ from lvtrack.motion.fitting import Parts
 from lvtrack.motion.tracking import AS_PUBLISHED, DEFAULT, MotionOptions, estimate_motion
 from lvtrack.phantom import Heart, Phantom, make_phantom
 from lvtrack.phantom.heart import squeeze_curve
-from lvtrack.pipeline import analyse, measure
+from lvtrack.pipeline import analyse, measure, run
 from lvtrack.readers.study import read_study
 
 Rows = Iterator[tuple[str, ...]]
@@ -68,7 +68,7 @@ def phantom() -> Rows:
         ("Akinetic sector", make_phantom(Heart(akinetic_deg=210), frames=10)),
     ):
         gcs_percent, grs_percent, _ = case.global_strain_percent()[case.es_frame]
-        exact = add_deformation(measure(Exam(case.cine), Edits(), STRAIN, Delineation.from_lines(case.contours)))
+        exact = add_deformation(measure(Exam.of(case.cine), Edits(), STRAIN, Delineation.from_lines(case.contours)))
         found = analyse(case.cine, Landmarks(), STRAIN)
         yield name, f"{gcs_percent:.1f} / {grs_percent:.1f}", _scores(case, exact), _scores(case, found)
 
@@ -229,7 +229,7 @@ def zhu() -> Rows:
     ):
         case = make_phantom(heart, matrix=128)
         gcs_percent, grs_percent, _ = case.global_strain_percent()[case.es_frame]
-        found = analyse(case.cine, Landmarks(), settings, first_labels=case.contours.labels(0))
+        found = run(Exam.of(case.cine), Edits(first_labels=pack(case.contours.labels(0))), settings)
         yield name, "Truth", f"{gcs_percent:.1f} / {grs_percent:.1f}", _global_strains(found)
     cines = {case.name: case.cine for case in map(load_case, [*cases("sunny*"), *cases("a2si-*")])}
     for folder in sorted(Path(os.environ["LVTRACK_DATA"]).glob("studies/*/")):
@@ -292,7 +292,7 @@ def redrawn() -> Rows:
     for case in map(load_case, cases("acdc-*")):
         ours = add_deformation(_tracked(case.name, partial(analyse, case.cine, Landmarks(), Settings())))
         lines = contours_from_labels(np.array(case.labels), case.cine.grid, ours.contours.base_first)
-        theirs = add_deformation(measure(Exam(case.cine), Edits(), STRAIN, Delineation.from_lines(lines))).measures
+        theirs = add_deformation(measure(Exam.of(case.cine), Edits(), STRAIN, Delineation.from_lines(lines))).measures
         for key in ("gcs_percent", "grs_percent", "circumferential_es_percent", "radial_es_percent"):
             value, other = getattr(ours.measures, key), getattr(theirs, key)
             high = (
@@ -327,7 +327,7 @@ def speed() -> Rows:
     yield "Motion and strain", "Wall time (s)", "CPU time (s)"
     for slices, frames, spacing_mm in ((1, 25, 8.0), (12, 25, 7.0), (30, 100, 3.0)):
         case = make_phantom(slices=slices, frames=frames, spacing_mm=spacing_mm, matrix=100)
-        result = measure(Exam(case.cine), Edits(), STRAIN, Delineation.from_lines(case.contours))
+        result = measure(Exam.of(case.cine), Edits(), STRAIN, Delineation.from_lines(case.contours))
         wall_s, cpu_s = time.perf_counter(), time.process_time()
         add_deformation(result)
         yield f"{slices} x {frames}", f"{time.perf_counter() - wall_s:.2f}", f"{time.process_time() - cpu_s:.2f}"

@@ -57,7 +57,7 @@ def exact_result(folder: Path, slices: int) -> Result:
     phantom = make_phantom(slices=slices, frames=20, matrix=256)
     sources = read_study(write_dicom(quantised(phantom.cine), folder)).sources
     return pipeline.measure(
-        Exam(replace(phantom.cine, sources=sources)), Edits(), Settings(), Delineation.from_lines(phantom.contours)
+        Exam.of(replace(phantom.cine, sources=sources)), Edits(), Settings(), Delineation.from_lines(phantom.contours)
     )
 
 
@@ -69,7 +69,7 @@ def ten_times(result: Result) -> Result:
     sources = tuple(cine.sources[frame] for frame in frames)
     cine = replace(cine, images=cine.images[frames], times_ms=np.arange(len(frames)) * 4.5, sources=sources)
     borders = {name: getattr(contours, name)[frames] for name in ("centre_mm", "endo_mm", "epi_mm")}
-    return pipeline.measure(Exam(cine), Edits(), Settings(), Delineation.from_lines(replace(contours, **borders)))
+    return pipeline.measure(Exam.of(cine), Edits(), Settings(), Delineation.from_lines(replace(contours, **borders)))
 
 
 def all_labels(result: Result) -> np.ndarray:

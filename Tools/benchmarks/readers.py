@@ -21,8 +21,11 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from evaluation import print_table
-from lvtrack.model.checks import MAX_FILES, check_cine, check_landmarks
+from lvtrack.model.checks import MAX_FILES, check_cine
 from lvtrack.model.cine import Cine
+from lvtrack.model.edit_checks import check_edits
+from lvtrack.model.edits import Edits
+from lvtrack.model.settings import Settings
 from lvtrack.phantom import make_phantom
 from study_files import dicom_images, enhanced, one_slice, quantised, save_dataset, write_dicom, write_volume
 
@@ -123,7 +126,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         print_table([f"Refused under a cap of {CAP_MB} MB", *costs], time_refusals(usual, Path(folder)))
     rows = []
-    for check in (partial(check_cine, usual), partial(check_landmarks, phantom.landmarks, usual)):
+    for check in (partial(check_cine, usual), partial(check_edits, Edits(phantom.landmarks), usual, Settings())):
         rows.append([f"`{check.func.__name__}`", f"{min(timeit.repeat(check, number=1, repeat=9)) * 1000:.1f}"])
     print_table(["Check of 200 images", "ms"], rows)
 

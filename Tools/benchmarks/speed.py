@@ -18,14 +18,14 @@ _PEER = Path(__file__).with_name("peer.py")
 _TRACKING = """
 import sys, time
 import lvtrack
-from lvtrack.model.landmarks import Correction, Landmarks
-from lvtrack.pipeline import analyse
+from lvtrack import pipeline
+from lvtrack.editing import changes
 cine = lvtrack.read(sys.argv[1])
 started = time.perf_counter()
 result = lvtrack.track(cine)
 tracked = time.perf_counter()
-pin = Correction("endo", 0, tuple(result.contours.points_lps("endo")[0, cine.slices // 2, 0] + 2))
-analyse(cine, Landmarks(corrections=(pin,)), result.settings, previous=result)
+pin = changes.pin("endo", 0, tuple(result.contours.points_lps("endo")[0, cine.slices // 2, 0] + 2))
+pipeline.run(result.exam, pin(result.edits, result), result.settings, result)
 print(tracked - started, time.perf_counter() - tracked)
 """
 # A child's peak memory counts its parent's at the fork, so a small process stands between.

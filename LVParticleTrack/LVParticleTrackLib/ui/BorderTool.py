@@ -16,6 +16,7 @@ from LVParticleTrackLib.ui.PanelContext import PanelContext
 from lvtrack.editing import changes
 from lvtrack.model.contours import BORDERS, Border, Image
 from lvtrack.model.landmarks import Point
+from lvtrack.model.structures import LV
 
 GROWTH_MM = 0.5
 _CLICK_MM = 2.0  # A hand that clicks moves less than this.
@@ -96,7 +97,7 @@ class BorderTool:
 
     def _border(self, frame: int, point: Point | None) -> Border:
         if row := self.ui.borderBox.currentIndex:
-            return "endo" if self.context.corrector.onRight else BORDERS[row - 1]
+            return BORDERS[row - 1] if self.context.corrector.structure == LV else "endo"
         return changes.nearest_border(self.context.result, frame, point) if point and self.context.result else "endo"
 
     def _hold(self, stroke: _Stroke | None) -> None:
@@ -136,7 +137,8 @@ class BorderTool:
         offsets = (result.cine.grid.from_lps(stroke.points)[0] - result.contours.centre_mm[stroke.image]) @ [1, 1j]
         acrossMm = np.ptp(np.abs(offsets))
         alongMm = np.ptp(np.unwrap(np.angle(offsets))) * np.abs(offsets).mean()
-        pulled = alongMm < _PULL * acrossMm and not self.context.corrector.onRight  # A crescent's flanks run outwards.
+        isRound = self.context.corrector.structure == LV  # A crescent's flanks run outwards too.
+        pulled = isRound and alongMm < _PULL * acrossMm
         return bool(np.hypot(acrossMm, alongMm) < _CLICK_MM or pulled)
 
     def _place(self, name: str, interactor: Any) -> tuple[int, Point] | None:

@@ -10,7 +10,8 @@ from LVParticleTrackLib.ui.BaseTool import BaseTool
 from LVParticleTrackLib.ui.BorderTool import BorderTool
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from lvtrack.editing import changes
-from lvtrack.model.delineation import ACCEPTED
+from lvtrack.model.chamber import ACCEPTED
+from lvtrack.model.structures import LV
 
 _BASE_STEP_MM, _RIGHT_ROW = 2.0, 3
 
@@ -42,11 +43,12 @@ class CorrectPanel:
         """Every slice, also those that do not count: the reader has seen that they should not."""
         if (result := self.context.result) and self._takesCorrections:
             frame = self.context.current().frame
-            accepted = Analysis.together(changes.accept(frame, n) for n in range(result.cine.slices))
-            self._change(accepted)
+            corrector = self.context.corrector
+            accepted = (corrector.aimed(changes.accept(frame, n)) for n in range(result.cine.slices))
+            corrector.change(Analysis.together(accepted))
 
     def _aim(self, row: int) -> None:
-        self.context.corrector.onRight = row == _RIGHT_ROW
+        self.context.corrector.structure = "rv" if row == _RIGHT_ROW else LV
         if self.context.result:
             self.context.moved()
 
@@ -76,11 +78,11 @@ class CorrectPanel:
         ui, result, index, frame = self.ui, self.context.result, self.context.currentSlice, self.context.current().frame
         if not result:
             return
-        aimed = result.delineation.rv if self.context.corrector.onRight else result.delineation.lv
+        aimed = result.delineation.in_view().get(self.context.corrector.structure)
         onStack, lv = bool(aimed) and index is not None and self._takesCorrections, aimed or result.delineation.lv
         counts = onStack and bool(lv.share[frame, index])
         ui.includeButton.enabled = onStack and not (
-            lv.lines.endo_mm[frame, index].any() and lv.share[frame, index] == 1
+            lv.whole_areas_mm2("endo")[frame, index] and lv.share[frame, index] == 1
         )
         ui.excludeButton.enabled = ui.growButton.enabled = ui.shrinkButton.enabled = counts
         ui.acceptButton.enabled = onStack

@@ -8,8 +8,9 @@ from LVParticleTrackLib import Analysis, Models
 from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
 from LVParticleTrackLib.ui.Runner import singleShot
-from lvtrack.editing.changes import Change, on_right, question
-from lvtrack.model.delineation import Chamber
+from lvtrack.editing.changes import Change, on, question
+from lvtrack.model.chamber import Chamber
+from lvtrack.model.structures import LV
 
 if TYPE_CHECKING:
     from LVParticleTrackLib.ui.PanelContext import PanelContext
@@ -27,7 +28,7 @@ class Corrector:
     def __init__(self, context: "PanelContext") -> None:
         self.context = context
         self.timer = singleShot(self._draw)
-        self.onRight = False
+        self.structure = LV
         self._waiting: _Batch | None = None
         self._proposed: Change | None = None
         self._foreseen: tuple[object, Chamber | None] = None, None
@@ -35,7 +36,7 @@ class Corrector:
     @property
     def chamber(self) -> Chamber | None:
         """The chamber that is being corrected, as it is drawn."""
-        return self.drawn.get("rv" if self.onRight else "lv")
+        return self.drawn.get(self.structure)
 
     @property
     def drawn(self) -> Mapping[str, Chamber]:
@@ -44,12 +45,12 @@ class Corrector:
         if result is None:
             return {}
         if foreseen and revision == self.context.current().memory.revision:
-            return {**result.delineation.chambers, "lv" if foreseen.has_wall else "rv": foreseen}
-        return result.delineation.chambers
+            return {**result.delineation.in_view(), foreseen.structure.key: foreseen}
+        return result.delineation.in_view()
 
     def aimed(self, change: Change) -> Change:
         """At the chamber that is being corrected."""
-        return on_right(change) if self.onRight else change
+        return on(self.structure, change)
 
     def preview(self, change: Change | None) -> None:
         """Draw what a change would give, once the mouse's waiting events are through. None draws the result again."""

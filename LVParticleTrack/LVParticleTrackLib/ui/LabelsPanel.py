@@ -25,7 +25,7 @@ class LabelsPanel:
         yield from self.context.tracking(Analysis.useLabels(study, node, frame))
         node.SetDisplayVisibility(False)  # It would lie over every frame.
         self.context.goTo(frame)
-        self.context.say(study.marks.labels_note)
+        self.context.say(study.marks.labelsNote)
 
     def _refresh(self) -> None:
         node = self.ui.labelsSelector.currentNode()

@@ -10,7 +10,7 @@ from slicer.util import VTKObservationMixin
 
 from LVParticleTrackLib import PointLists
 from LVParticleTrackLib.ui.PanelContext import PanelContext
-from lvtrack.model.landmarks import canonical_label, kind_and_frame
+from lvtrack.readers.point_list import canonical_label, parse_label
 
 _FOLLOW = "follow"
 _TOURS = (("base", "apex", "base-es"), ("centre", "outer", "endo", "epi"))
@@ -59,7 +59,7 @@ class PointsPanel(VTKObservationMixin):
         elif self._method != study.settings.method:
             self._method = study.settings.method
             ui.labelBox.currentText = _TOURS[self._method == "imanirad2006"][0]
-        placed = [label for label, _point in study.marks.points if kind_and_frame(label)[1] is None] if study else []
+        placed = [label for label, _point in study.marks.points if not parse_label(label)] if study else []
         done = _("Placed: {labels}.").format(labels=", ".join(placed)) if placed else _("None placed.")
         ui.promptLabel.text = self._prompts[self._label] if ui.placeButton.checked else done
         ui.skipButton.enabled, ui.removePointsButton.enabled = ui.placeButton.checked, bool(placed)
@@ -119,5 +119,5 @@ class PointsPanel(VTKObservationMixin):
 
     def _removeFiducials(self) -> None:
         study = self.context.current()
-        corrections = tuple(point for point in study.marks.points if kind_and_frame(point[0])[1] is not None)
+        corrections = tuple(point for point in study.marks.points if parse_label(point[0]))
         study.marks = replace(study.marks, points=corrections)

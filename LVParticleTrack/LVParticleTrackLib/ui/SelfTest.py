@@ -16,7 +16,6 @@ from lvtrack.export.labels import nifti_file
 from lvtrack.measures.volumes import measure_volumes
 from lvtrack.model import polar
 from lvtrack.model.errors import Cancelled
-from lvtrack.model.landmarks import from_landmarks
 from lvtrack.model.result import ImageState
 
 
@@ -46,7 +45,7 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
         user.press("example")
         user.ui.tabs.setCurrentWidget(user.ui.guidePage)
         user.press("place")
-        known, grid = dict(from_landmarks(self.phantom.landmarks)), self.phantom.cine.grid
+        known, grid = self.phantom.landmarks.points, self.phantom.cine.grid
         for label in ("base", "apex", "base-es"):
             planeMm, index = grid.locate(known[label])
             point = grid.to_lps(planeMm, index)
@@ -154,7 +153,7 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
         self.assertGreater(painted, before)
         slicer.util.selectModule("LVParticleTrack")
         user.settle()
-        self.assertEqual(list(user.study.marks.painted), [image])
+        self.assertEqual(list(user.study.marks.painted), [("lv", image)])
         self.assertAlmostEqual(self._shownCavityMl() / user.result.volumes.cavity_ml[image[0]], 1, delta=0.02)
 
     def _strain(self) -> None:

@@ -17,7 +17,6 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.lab_model import LabModel
 from lvtrack.model.settings import METHODS, PAPILLARY_CONVENTIONS, Settings
 from lvtrack.store.lab_model import read_model
-from lvtrack.tracking.convention import check_fits
 
 
 class SettingsPanel:
@@ -49,8 +48,7 @@ class SettingsPanel:
         """For the current study, and for each that is opened untracked from now on."""
         study = self.context.current()
         try:
-            if model := read_model(path) if path else None:
-                check_fits(model)
+            model = read_model(path) if path else None
             study.settings, self._model = replace(study.settings, model=model), model
             self.context.say(_("Press Track to draw with it.") if model else "")
         except LVTrackError as error:

@@ -14,11 +14,10 @@ import qt
 from LVParticleTrackLib import Views
 from LVParticleTrackLib.ui.Overlay import Mark
 from lvtrack.export.report.overlay import encode
-from lvtrack.export.report.window import BORDER_COLOURS, DOUBT_COLOUR, Square
-from lvtrack.model.contours import BORDERS, Image
-from lvtrack.model.delineation import Chamber
+from lvtrack.export.report.window import DOUBT_COLOUR, Square
+from lvtrack.model.chamber import Chamber
+from lvtrack.model.contours import Image
 from lvtrack.model.landmarks import Point
-from lvtrack.model.structures import STRUCTURES
 
 _GAP_PX, _MOST_SOURCE_PX = 4, 256
 
@@ -41,8 +40,7 @@ class SliceGrid(qt.QWidget):
         qt.QWidget.__init__(self)
         self.onMouse: Callable[[str, Image, Point], None] = lambda *event: None
         self.onWheel: Callable[[int, bool], None] = lambda *event: None
-        self.chamber: Chamber | None = None
-        self.right: Chamber | None = None
+        self.chambers: Sequence[Chamber] = ()
         self._tiles: Sequence[Tile] = ()
         self._pictures: dict[object, qt.QImage] = {}
         self.pointedAt: Image | tuple[None, None] = None, None
@@ -59,7 +57,7 @@ class SliceGrid(qt.QWidget):
         self.update()
 
     def clear(self) -> None:
-        self._tiles, self._pictures, self.chamber = (), {}, None
+        self._tiles, self._pictures, self.chambers = (), {}, ()
         self._window = None  # It holds the whole cine.
         self.update()
 
@@ -134,17 +132,13 @@ class SliceGrid(qt.QWidget):
         def places(planeMm: np.ndarray) -> list[Any]:
             return [qt.QPointF(x, y) for x, y in self.toWidget(planeMm, square).tolist()]
 
-        for loop in self.right.outline("endo", *tile.image) if self.right and self.chamber else ():
-            painter.setPen(_pen(STRUCTURES["rv"].cavity.colour))
-            painter.drawPolygon(qt.QPolygonF(places(loop)))
-        for border in BORDERS if self.chamber else ():
-            assert self.chamber is not None
-            for loop in self.chamber.outline(border, *tile.image):
+        for chamber, tissue in ((each, tissue) for each in self.chambers[::-1] for tissue in each.structure.tissues):
+            for loop in chamber.outline(tissue.border, *tile.image):
                 points = places(loop)
-                painter.setPen(_pen(BORDER_COLOURS[border]))
+                painter.setPen(_pen(tissue.colour))
                 painter.drawPolygon(qt.QPolygonF(points))
                 painter.setPen(_pen(DOUBT_COLOUR))
-                for number in np.flatnonzero(self.chamber.doubtful(border, *tile.image, loop)):
+                for number in np.flatnonzero(chamber.doubtful(tissue.border, *tile.image, loop)):
                     painter.drawLine(points[number - 1], points[number])
         for mark in tile.marks:
             points = places(self._focus.grid.from_lps(mark.pointsLps)[0])

@@ -113,7 +113,7 @@ class ViewPanel:
         display, sideMm = study.volume.GetDisplayNode(), focus.sideMm / _TILE_ZOOM
         levels = display.GetWindowLevelMin(), max(display.GetWindowLevelMax(), display.GetWindowLevelMin() + 1e-6)
         drawn = {} if study.get("Hidden") else context.corrector.drawn
-        context.grid.chamber, context.grid.right = drawn.get("lv"), drawn.get("rv")
+        context.grid.chambers = list(drawn.values())
         window = Square(result.cine, focus.centreMm - sideMm / 2, sideMm, np.tile(levels, (result.cine.slices, 1)))
         context.grid.display(window, focus, tiles, None if index is None else (study.frame, index))
 

@@ -88,10 +88,8 @@ def _settings(arguments: Namespace) -> Settings:
     model = None
     if arguments.model:
         from lvtrack.store.lab_model import read_model
-        from lvtrack.tracking.convention import check_fits
 
         model = read_model(arguments.model)
-        check_fits(model)
     return Settings(
         method=arguments.method,
         seed=arguments.seed,

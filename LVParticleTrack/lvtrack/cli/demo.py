@@ -10,10 +10,10 @@ from lvtrack.export.report.wording import amount
 from lvtrack.export.results import check_writable
 from lvtrack.measures.volumes import measure_volumes
 from lvtrack.model.definitions import HEADLINES
-from lvtrack.model.landmarks import from_landmarks
 from lvtrack.model.provenance import Origin
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import Phantom, make_phantom
+from lvtrack.readers.point_list import from_landmarks
 from lvtrack.readers.points import encode_points
 from lvtrack.store.folder import write_files
 

@@ -19,15 +19,18 @@ from lvtrack import observation, pipeline
 from lvtrack.cohort.lab_images import Drawn, LabImages, Scores
 from lvtrack.cohort.ridge import fit_ridge
 from lvtrack.model import polar
+from lvtrack.model.chamber import GIVEN, Chamber
 from lvtrack.model.contours import BORDERS, CAVITY, MYOCARDIUM, trace_labels
-from lvtrack.model.delineation import GIVEN, Chamber, Delineation
+from lvtrack.model.delineation import Delineation
 from lvtrack.model.edits import Edits
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.lab_model import LabModel
 from lvtrack.model.landmarks import Landmarks
+from lvtrack.model.left_ventricle import LeftVentricle
 from lvtrack.model.papillary import find_papillary
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import STRUCTURES
+from lvtrack.model.tracked import STACK
 from lvtrack.runtime.progress import Progress, portion, silent
 from lvtrack.tracking import convention
 
@@ -126,7 +129,7 @@ def _example(folder: Path) -> _Example:
     drawn = lab.of_left_ventricle()
     given = lab.result.landmarks
     landmarks = Landmarks(centre=given.centre, base=given.base, apex=given.apex, base_es=given.base_es)
-    tracked = pipeline.run(lab.result.exam, Edits.of(landmarks), Settings()).tracked
+    tracked = pipeline.run(lab.result.exam, Edits(landmarks), Settings()).delineation
     borders = _Borders()
     for frame, slices in drawn.items():
         _add_frame(borders, lab, tracked.lv, frame, slices)
@@ -141,7 +144,7 @@ def _example(folder: Path) -> _Example:
     return _Example(folder, landmarks, tracked, borders, valve_errors, others)
 
 
-def _add_frame(borders: _Borders, lab: LabImages, lv: Chamber, frame: int, drawn: np.ndarray) -> None:
+def _add_frame(borders: _Borders, lab: LabImages, lv: LeftVentricle, frame: int, drawn: np.ndarray) -> None:
     cine = lab.result.cine
     pixel_mm = cine.grid.pixel_mm
     lab_lv = lab.result.delineation.lv
@@ -178,7 +181,7 @@ def _add_frame(borders: _Borders, lab: LabImages, lv: Chamber, frame: int, drawn
             borders.offsets_mm[counted_as].append(offsets_mm)
 
 
-def _valve_errors(lv: Chamber, lab_lv: Chamber, drawn: Drawn, landmarks: Landmarks) -> np.ndarray:
+def _valve_errors(lv: LeftVentricle, lab_lv: Chamber, drawn: Drawn, landmarks: Landmarks) -> np.ndarray:
     frames = list(drawn)
     is_drawn = np.array(list(drawn.values()))
     lab_shares = np.where(lab_lv.source == GIVEN, lab_lv.share > 0, lab_lv.share)[frames]
@@ -195,7 +198,8 @@ def _fit(examples: Sequence[_Example]) -> LabModel:
     valve_costs = sum(example.valve_errors for example in examples) + penalties
 
     other_fields: dict[str, Any] = {}
-    for key in dict.fromkeys(key for example in examples for key in example.others):
+    adapted = dict.fromkeys(key for example in examples for key in example.others)
+    for key in adapted:
         other_fields |= _adapter(key).fit([example.others[key] for example in examples if key in example.others])
     return LabModel(
         weights=observation.checksum(),
@@ -203,6 +207,7 @@ def _fit(examples: Sequence[_Example]) -> LabModel:
         epi_mm=_fit_border(examples, "epi", papillary),
         valve_mm=tuple(_VALVE_SHIFTS_MM[valve_costs.argmin()]),
         papillary=papillary,
+        networks=tuple(observation.checksums(STACK, *adapted).items()),
         **other_fields,
     )
 

@@ -11,9 +11,9 @@ from lvtrack.export.results import check_writable, write_result
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.labels import Labels
-from lvtrack.model.landmarks import Landmarks, to_landmarks
 from lvtrack.model.provenance import Origin
 from lvtrack.model.settings import Settings
+from lvtrack.readers.point_list import to_edits, to_landmarks
 from lvtrack.readers.points import read_points
 from lvtrack.readers.study import read_study
 from lvtrack.readers.views import read_views
@@ -47,7 +47,8 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
     check_writable(job.folder, origin)
     if job.dicom:
         require_dicom_output()
-    landmarks = to_landmarks(read_points(origin.points)) if origin.points else Landmarks()
+    points = read_points(origin.points) if origin.points else []
+    landmarks = to_landmarks(points)
     follow = read_points(origin.follow) if origin.follow else []
     if origin.follow and not follow:
         raise LVTrackError(f"{origin.follow} holds no placed point to follow. Place some on frame 0, and save it.")
@@ -58,6 +59,7 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
         cine,
         landmarks,
         job.settings,
+        corrections=to_edits(points, cine.grid).corrections,
         labels=read_given(origin, cine, job.settings),
         long_axis=read_views(origin.long_axis),
         follow=follow,

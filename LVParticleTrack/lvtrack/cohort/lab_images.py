@@ -7,8 +7,8 @@ import numpy as np
 
 from lvtrack.export.naming import dice_label
 from lvtrack.export.results import open_result
+from lvtrack.model.chamber import GIVEN, Chamber
 from lvtrack.model.contours import CAVITY, MYOCARDIUM
-from lvtrack.model.delineation import GIVEN, Chamber
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.result import Result
 from lvtrack.store.run import read_run

@@ -164,7 +164,10 @@ def _is_same_unsigned_review(held: _Held, result: Result) -> bool:
 
 def _fingerprint(held: _Held, result: Result) -> str | None:
     """The batch's fingerprint holds for a correction, unless that was tracked in another way."""
-    same_method = held.result.settings == result.settings and held.result.tracked.model == result.tracked.model
+    same_method = (
+        held.result.settings == result.settings
+        and held.result.tracked.delineation.model == result.tracked.delineation.model
+    )
     if held.run.fingerprint and not same_method:
         return _OTHER_SETTINGS
     return held.run.fingerprint

@@ -1,62 +1,200 @@
 """The corrections that a user can make, each as a change to the edits in view of the result so far.
 
-A change reads the contours from the edits that it is given, so several may be made before the next result.
-Those that take `only_here` leave the other frames as they are with it.
+They go to the left ventricle in the stack, unless `on` or `in_view` turns them elsewhere. With `only_here`, the other
+frames stay as they are.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lvtrack.editing import ends, strokes
-from lvtrack.editing.applying import draft_of
-from lvtrack.editing.draft import Draft
-from lvtrack.editing.importing import imported, imported_right, with_right_images
-from lvtrack.editing.keeping import ON_BORDERS, kept, own_points, without
-from lvtrack.editing.painting import without_gaps
+from lvtrack.editing.applying import Editor
+from lvtrack.editing.importing import imported
 from lvtrack.editing.phases import phase_flags
-from lvtrack.editing.views import nearest_kind
+from lvtrack.editing.target import ChamberChange, Target
+from lvtrack.editing.views import nearest_part
 from lvtrack.model import outlines, polar
-from lvtrack.model.contours import BORDERS, RIGHT_CAVITY, Border, Image
-from lvtrack.model.delineation import ACCEPTED
-from lvtrack.model.edits import Edits, pack, unpack
+from lvtrack.model.chamber import ACCEPTED
+from lvtrack.model.contours import BORDERS, Border, Image
+from lvtrack.model.edits import (
+    ON_BORDERS,
+    Accept,
+    Draw,
+    Edit,
+    Edits,
+    Exclude,
+    Include,
+    Paint,
+    Pin,
+    Place,
+    Valve,
+    unpack,
+)
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.grid import Grid
-from lvtrack.model.labels import Labels, outlines_of
-from lvtrack.model.landmarks import Correction, Labelled, Point, kind_and_frame
-from lvtrack.model.outline_points import to_points
+from lvtrack.model.flags import SHORT_AXIS
+from lvtrack.model.labels import Labels
+from lvtrack.model.landmarks import Point
 from lvtrack.model.outlines import Outline
+from lvtrack.model.polygons import to_polygons
 from lvtrack.model.result import Result
+from lvtrack.model.structures import LV, STRUCTURES
 
 Change = Callable[[Edits, Result], Edits]
 OUTLINE_PINS = polar.LINES // 2
 """With this many pins, an image holds a drawn outline rather than single clicks."""
 _CLICK_CLEARS_RAD, _CLICK_CLEARS_OUTLINE_RAD = 0.17, 0.5
-_LEAST_RADIUS_MM, _NEAR_CUT_MM, _VIEW_PIN_CLEARS_MM = 1.0, 2.0, 5.0
+_LANDMARK_CLEARS_MM = 10.0
+_LEAST_DRAWN_MM2 = 1.0
+_NEAR_CUT_MM = 2.0
+_MOST_MOVE_MM = 1000
+_MOST_QUESTIONS = 2
 
 
 def pin(border: Border, frame: int, point: Point, grabbed: Point | None = None, *, only_here: bool = False) -> Change:
     """Make a border pass through a point. Pins that would fight it go, as do those where a drag began."""
 
-    def change(edits: Edits, result: Result) -> Edits:
-        grid, ((plane_mm,), index) = result.cine.grid, _located([point], result)
-        image = _checked(result, frame, index, border)
-        centre_mm, own = _draft(edits, result).sketch(image).centre_mm, own_points(edits, grid, image)
-        since = max((number for number, kind in own if kind not in (*BORDERS, "include")), default=-1)
-        rivals = [number for number, kind in own if kind == border and number > since]
-        reach = _CLICK_CLEARS_OUTLINE_RAD if len(rivals) >= OUTLINE_PINS else _CLICK_CLEARS_RAD
+    def make(target: Target) -> Edits:
+        (plane_mm,), index = target.located([point])
+        image, grid = target.image(frame, index), target.grid
+        target.border_number(border)
+        centre_mm = target.draft.sketch(image).centre_mm
 
         def bearing(place: Point) -> complex:
             return complex(*(grid.locate(place)[0] - centre_mm))
 
+        rivals = _live_pins(target, image, border)
+        reach_rad = _CLICK_CLEARS_OUTLINE_RAD if len(rivals) >= OUTLINE_PINS else _CLICK_CLEARS_RAD
         cleared = np.conj([bearing(place) for place in (point, grabbed) if place is not None])
-        beaten = {n for n in rivals if np.abs(np.angle(bearing(edits.points[n][1]) * cleared)).min() < reach}
-        rest = replace(edits, points=tuple(other for n, other in enumerate(edits.points) if n not in beaten))
-        added = _label(border, frame, only_here), tuple(grid.to_lps(plane_mm, index).tolist())
-        return _then(edits, rest if beaten else edits, [added], result)
+        beaten = {id(edit) for edit, place in rivals if np.abs(np.angle(bearing(place) * cleared)).min() < reach_rad}
+        added = target.edit(Pin(border, grid.point_within(plane_mm, index)), image, only_here)
+        return target.then(target.edits.without(lambda edit: id(edit) in beaten), added)
+
+    return ChamberChange(make)
+
+
+def stroke(border: Border, frame: int, points_lps: ArrayLike, *, only_here: bool = False) -> Change:
+    """Replace the part of a border that points (n, 3) on one slice run along or, if they close, all of it."""
+
+    def make(target: Target) -> Edits:
+        plane_mm, index = target.located(points_lps)
+        image, line = target.image(frame, index), strokes.thinned(plane_mm)
+        target.border_number(border)
+        if strokes.length_mm(line) < strokes.SHORTEST_MM:
+            click = pin(border, frame, target.grid.point_within(plane_mm[-1], index), only_here=only_here)
+            return _aimed(click, target.structure, target.view)(target.edits, target.result)
+
+        sketch, cut, is_closed = target.draft.sketch(image), target.draft.cut(image), strokes.is_closed(line)
+        shown = {name: sketch.outline(number) for number, name in enumerate(target.tracked.structure.borders)}
+        past_cut_mm = (plane_mm @ cut[0]).max() - cut[1] if cut else -np.inf
+        # A stroke that reaches a part slice's cut takes it over: the slice then counts whole, as it is drawn.
+        takes_over = bool(cut and (is_closed or past_cut_mm > -_NEAR_CUT_MM))
+        drawn: dict[Border, Outline] = {}
+        if cut and takes_over:
+            shown = {name: outlines.cut(outline, *cut) for name, outline in shown.items()}
+            if not (is_closed and past_cut_mm > _NEAR_CUT_MM):
+                drawn = {name: outline for name, outline in shown.items() if name != border}
+        is_whole = is_closed or not shown[border]
+        drawn[border] = strokes.as_loop(line) if is_whole else strokes.spliced(shown[border], line)
+        if outlines.area_mm2(drawn[border]) < _LEAST_DRAWN_MM2:
+            raise LVTrackError("The stroke encloses nothing. Draw along the border, or all round it.")
+        return _drawn(target, image, drawn, only_here, includes=takes_over)
+
+    return ChamberChange(make)
+
+
+def grow(border: Border, frame: int, index: int, by_mm: float, *, only_here: bool = False) -> Change:
+    """Move a whole border outwards, or inwards if `by_mm` is negative. A cavity can be closed and opened so."""
+
+    def make(target: Target) -> Edits:
+        image, number = target.image(frame, index), target.border_number(border)
+        if not target.draft.share[image]:
+            raise LVTrackError(f"Slice {index} does not count on frame {frame}. Include it, or draw on it.")
+        return _drawn(target, image, {border: target.draft.sketch(image).grown(number, _checked_mm(by_mm))}, only_here)
+
+    return ChamberChange(make)
+
+
+def move_base(frame: int, by_mm: float, *, only_here: bool = False) -> Change:
+    """Move the valve plane towards the apex, or away if negative. It stops at an accepted or drawn image."""
+
+    def make(target: Target) -> Edits:
+        target.check_is_stack()
+        target.image(frame, 0)
+        axis, grid = target.tracked.axis, target.grid
+        depth = ends.depths(target.draft.share[[frame], axis.base_to_apex])[0]
+        depth = np.clip(depth + _checked_mm(by_mm) / grid.slice_spacing_mm, 1e-7, axis.slices - 1)
+        index = axis.rank(float(depth) - 0.5)
+        image = int(frame), round(index)
+        centre_mm = grid.locate(grid.point_within(target.draft.sketch(image).centre_mm, image[1]))[0]
+        added = target.edit(Valve(tuple(grid.to_lps(centre_mm, index).tolist())), image, only_here)
+
+        def is_same_drag(edit: Edit) -> bool:
+            return isinstance(edit.action, Valve) and (edit.frame, edit.only_here) == (frame, added.only_here)
+
+        return target.then(_without_last(target, target.edits, is_same_drag), added)
+
+    return ChamberChange(make)
+
+
+def count_slice(frame: int, index: int, counts: bool, *, only_here: bool = False) -> Change:
+    """Include an end slice on a frame, or exclude it with all beyond it that is not accepted or drawn."""
+
+    def make(target: Target) -> Edits:
+        target.check_is_stack()
+        image = target.image(frame, index)
+        undone: tuple[type, ...] = (Include, Exclude)
+        painted = target.edits.painted(target.structure).get(image)
+        if not counts:
+            undone += ON_BORDERS
+        elif painted and not unpack(painted, (-1,)).any():
+            undone += (Paint,)
+        added = target.edit(Include() if counts else Exclude(), image, only_here)
+        return target.then(target.without(image, undone), added)
+
+    return ChamberChange(make)
+
+
+def accept(frame: int, index: int, accepted: bool = True) -> Change:
+    """Keep an image as it is, and settle its flags. With False, let it follow the other frames again."""
+
+    def make(target: Target) -> Edits:
+        image = target.image(frame, index)
+        if accepted == (target.draft.hold[image] == ACCEPTED):
+            return target.edits
+        if accepted:
+            return target.edits.then(target.edit(Accept(), image))
+        return target.then(target.without(image, (Accept,)))
+
+    return ChamberChange(make)
+
+
+def with_labels(labels: Labels) -> Change:
+    """Take the user's own labels, from `readers.labels`. Before there is a result, give them to `pipeline.run`."""
+
+    def make(target: Target) -> Edits:
+        if target.structure != LV:
+            raise LVTrackError("Labels name their own structures. Give them as they are.")
+        tracked, papillary = target.result.tracked.delineation, target.result.settings.papillary
+        return imported(target.edits, labels, tracked, papillary, target.view, last=True)
+
+    return ChamberChange(make)
+
+
+def choose_phase(phase: Literal["ed", "es"], frame: int | None) -> Change:
+    """Choose ED or ES by hand. None gives back the tracked one."""
+
+    def change(edits: Edits, result: Result) -> Edits:
+        if phase not in ("ed", "es"):
+            raise LVTrackError(f"There is no phase {phase!r}. Choose ed or es.")
+        phases = {other: own for other, own in edits.landmarks.phases.items() if other != phase and own != frame}
+        if frame is not None:
+            phases[phase] = Target(edits, result, LV, SHORT_AXIS).image(frame, 0)[0]
+        return replace(edits, landmarks=replace(edits.landmarks, ed_frame=phases.get("ed"), es_frame=phases.get("es")))
 
     return change
 
@@ -68,181 +206,45 @@ def move_in_view(name: str, frame: int, point: Point, grabbed: Point | None = No
         view = next((view for view in result.delineation.views if view.name == name), None)
         if view is None or not 0 <= frame < view.cine.frames:
             raise LVTrackError(f"The result has no long-axis view `{name}` with a frame {frame}.")
-        kind = nearest_kind(view, frame, view.cine.grid.locate(grabbed or point)[0])
-        label, reach_mm = f"{kind}-{name}@{frame}", _VIEW_PIN_CLEARS_MM * (1 if kind in BORDERS else 2)
-        places_mm = np.array([point, grabbed or point])
-        others = (p for p in edits.points if p[0] != label or np.linalg.norm(places_mm - p[1], axis=1).min() > reach_mm)
-        return replace(edits, points=(*others, (label, point)))
+        places_mm = np.array([point, point if grabbed is None else grabbed], float)
+        part = nearest_part(view, frame, view.cine.grid.locate(places_mm[1])[0])
+        if part in BORDERS:
+            return in_view(name, pin(part, frame, point, grabbed))(edits, result)
+
+        def is_replaced(edit: Edit) -> bool:
+            if not isinstance(edit.action, Place) or (edit.view, edit.frame, edit.action.landmark) != (
+                name,
+                frame,
+                part,
+            ):
+                return False
+            return bool(np.linalg.norm(places_mm - edit.action.point_mm, axis=1).min() <= _LANDMARK_CLEARS_MM)
+
+        return edits.without(is_replaced).then(Edit(Place(part, tuple(places_mm[0].tolist())), int(frame), 0, LV, name))
 
     return change
-
-
-def stroke(border: Border, frame: int, points_lps: ArrayLike, *, only_here: bool = False) -> Change:
-    """Replace the part of a border that points (n, 3) on one slice run along or, if they close, all of it."""
-
-    def change(edits: Edits, result: Result) -> Edits:
-        grid, (plane_mm, index) = result.cine.grid, _located(points_lps, result)
-        image, line = _checked(result, frame, index, border), strokes.thinned(plane_mm)
-        if strokes.length_mm(line) < strokes.SHORTEST_MM:
-            return pin(border, frame, grid.point_within(plane_mm[-1], index), only_here=only_here)(edits, result)
-        draft, closed = _draft(edits, result), strokes.is_closed(line)
-        shown, cut = {name: draft.sketch(image).outline(b) for b, name in enumerate(BORDERS)}, draft.cut(image)
-        drawn: dict[Border, Outline] = {}
-        # A stroke that reaches a part slice's cut takes it over: the slice then counts whole, as it is drawn.
-        if whole := bool(cut and (closed or np.any(plane_mm @ cut[0] > cut[1] - _NEAR_CUT_MM))):
-            assert cut
-            shown = {name: outlines.cut(outline, *cut) for name, outline in shown.items()}
-            reached = np.any(plane_mm @ cut[0] > cut[1] + _NEAR_CUT_MM) and closed
-            drawn = {} if reached else {name: outline for name, outline in shown.items() if name != border}
-        drawn[border] = strokes.as_loop(line) if closed or not shown[border] else strokes.spliced(shown[border], line)
-        if outlines.area_mm2(drawn[border]) < _LEAST_RADIUS_MM**2:
-            raise LVTrackError("The stroke encloses nothing. Draw along the border, or all round it.")
-        return _drawn(edits, result, image, drawn, only_here, whole)
-
-    return change
-
-
-def grow(border: Border, frame: int, index: int, by_mm: float, *, only_here: bool = False) -> Change:
-    """Move a whole border outwards, or inwards if `by_mm` is negative. A cavity can be closed and opened so."""
-
-    def change(edits: Edits, result: Result) -> Edits:
-        image, draft, which = _checked(result, frame, index, border), _draft(edits, result), int(border == "epi")
-        if not draft.share[image]:
-            raise LVTrackError(f"Slice {index} does not count on frame {frame}. Include it, or draw on it.")
-        sketch = draft.sketch(image)
-        radii_mm = np.maximum(sketch.radii_mm[which] + _finite(by_mm), _LEAST_RADIUS_MM if which else 0.1)
-        if which:
-            radii_mm = np.where(sketch.open & (sketch.radii_mm[0] > 0), sketch.radii_mm[1], radii_mm)
-        elif by_mm < 0 and radii_mm.mean() < _LEAST_RADIUS_MM:
-            radii_mm = 0 * radii_mm
-        return _drawn(edits, result, image, {border: sketch.stretched(which, radii_mm).outline(which)}, only_here)
-
-    return change
-
-
-def move_base(frame: int, by_mm: float, *, only_here: bool = False) -> Change:
-    """Move the valve plane towards the apex, or away if negative. It stops at an accepted or drawn image."""
-
-    def change(edits: Edits, result: Result) -> Edits:
-        grid, draft, last = result.cine.grid, _draft(edits, result), result.cine.slices - 1
-        share, way = draft.share[[_checked(result, frame, 0)[0]], draft.base_first], draft.base_first.step
-        depth = np.clip(ends.depths(share)[0] + _finite(by_mm) / grid.slice_spacing_mm, 1e-7, last) - 0.5
-        index = depth if way > 0 else last - depth
-        centre_mm = grid.locate(_on(result, "valve", (frame, round(index)))[1])[0]
-        added, rest = (_label("valve", frame, only_here), tuple(grid.to_lps(centre_mm, index).tolist())), edits
-        if edits.points and edits.points[-1][0] == added[0]:
-            rest = replace(edits, points=edits.points[:-1])
-        return _then(edits, rest, [added], result)
-
-    return change
-
-
-def count_slice(frame: int, index: int, counts: bool, *, only_here: bool = False) -> Change:
-    """Include an end slice on a frame, or exclude it with all beyond it that is not accepted or drawn."""
-
-    def change(edits: Edits, result: Result) -> Edits:
-        grid, image = result.cine.grid, _checked(result, frame, index)
-        rest = without(edits, grid, image, ("include", "exclude", *(() if counts else ON_BORDERS)))
-        if image in edits.painted and not (counts and unpack(edits.painted[image], grid.shape[1:]).any()):
-            painted = {other: packed for other, packed in edits.painted.items() if other != image}
-            rest = replace(without(rest, grid, image, ("paint",)), painted=painted)
-        return _then(edits, rest, [_on(result, "include" if counts else "exclude", image, only_here)], result)
-
-    return change
-
-
-def accept(frame: int, index: int, accepted: bool = True) -> Change:
-    """Keep an image as it is, and settle its flags. With False, let it follow the other frames again."""
-
-    def change(edits: Edits, result: Result) -> Edits:
-        image = _checked(result, frame, index)
-        if accepted == (_draft(edits, result).hold[image] == ACCEPTED):
-            return edits
-        if accepted:
-            return replace(edits, points=(*edits.points, _on(result, "accept", image)))
-        return _then(edits, without(edits, result.cine.grid, image, ("accept",)), [], result)
-
-    return change
-
-
-def choose_phase(phase: Literal["ed", "es"], frame: int | None) -> Change:
-    """Choose ED or ES by hand. None gives back the tracked one."""
-
-    def change(edits: Edits, result: Result) -> Edits:
-        beaten = {("ed", frame), ("es", frame)}
-        rest = tuple(p for p in edits.points if (own := kind_and_frame(p[0]))[0] != phase and own not in beaten)
-        chosen = () if frame is None else (_on(result, phase, _checked(result, frame, result.cine.slices // 2)),)
-        return replace(edits, points=rest + chosen)
-
-    return change
-
-
-def on_right(change: Change) -> Change:
-    """The same change, made to the right ventricle: `pin`, `stroke`, `grow`, `move_base`, `count_slice` or `accept`."""
-
-    def made(edits: Edits, result: Result) -> Edits:
-        own = change(edits.right, right_of(result))
-        if own.painted or any(kind_and_frame(label)[0] in ("epi", "ed", "es") for label, _ in own.points):
-            raise LVTrackError("The right ventricle has one border, endo. Its phases and labels come with the left's.")
-        return edits.with_right(own.points)
-
-    return made
-
-
-def right_of(result: Result) -> Result:
-    """A result with the right ventricle in the left one's place, for a change or a question to read."""
-    if result.delineation.rv is None:
-        raise LVTrackError("This result has no right ventricle. Track with it, and then correct it.")
-    tracked, edited, settings = result.tracked.right, result.delineation.right, replace(result.settings, model=None)
-    settings = replace(settings, papillary="cavity")
-    return replace(result, edits=result.edits.right, settings=settings, tracked=tracked, delineation=edited)
 
 
 def clear(edits: Edits, result: Result) -> Edits:
     """Drop every correction, painted image and imported label. The fiducials stay."""
-    points = tuple(point for point in edits.points if kind_and_frame(point[0])[1] is None)
-    return replace(edits, points=points, painted={}, labels_note="", labels_flags=())
+    landmarks = replace(edits.landmarks, ed_frame=None, es_frame=None)
+    return replace(edits, landmarks=landmarks, corrections=(), labels_note="", labels_flags=())
 
 
-def with_labels(labels: Labels) -> Change:
-    """Take the user's own labels, from `readers.labels`. Before there is a result, give them to `pipeline.run`."""
-
-    def change(edits: Edits, result: Result) -> Edits:
-        new = imported(edits, labels, result.tracked.lv, result.settings.papillary)
-        images = [image for image in new.painted if image[0] in labels.frames]
-        images = [image for image in images if image in labels.images or new.painted[image] != edits.painted.get(image)]
-        new = _in_order(new, images, result.cine.grid)
-        return imported_right(new, labels, result.tracked.rv) if result.tracked.rv else new
-
-    return change
+def on(structure: str, change: Change) -> Change:
+    """The same change, made to another structure, by its key."""
+    if structure not in STRUCTURES:
+        raise LVTrackError(f"There is no structure {structure!r}. Choose one of: {', '.join(STRUCTURES)}.")
+    return _aimed(change, structure, getattr(change, "view", SHORT_AXIS))
 
 
-def with_paint(edits: Edits, painted: Mapping[Image, bytes], grid: Grid, result: Result | None = None) -> Edits:
-    """Paint is the last word on its image. `result` is what was painted over."""
-    if not painted:
-        return edits
-    new = {image: packed for image, packed in edits.painted.items() if image not in painted}
-    for image, packed in painted.items():
-        before = result.image_labels(image, with_right=False) if result else None
-        new[image] = pack(without_gaps(unpack(packed, grid.shape[1:]), before))
-    return _in_order(replace(edits, painted=new), list(painted), grid)
+def on_right(change: Change) -> Change:
+    return on("rv", change)
 
 
-def with_paint_of_both(edits: Edits, painted: Mapping[Image, bytes], grid: Grid, result: Result | None) -> Edits:
-    """As `with_paint`, for images numbered as `Result.labels` are. Only a ventricle that changed is painted."""
-    left, right = {}, {}
-    for (frame, index), packed in painted.items():
-        now = unpack(packed, grid.shape[1:])
-        before = result.image_labels((frame, index)) if result and result.delineation.rv else None
-        if before is None or np.any(now % RIGHT_CAVITY != before % RIGHT_CAVITY):
-            left[frame, index] = pack(now % RIGHT_CAVITY)
-        # What the left ventricle has taken over needs no edit: the right one always gives way.
-        if before is not None and np.any(
-            ((now == RIGHT_CAVITY) != (before == RIGHT_CAVITY)) & (now % RIGHT_CAVITY == 0)
-        ):
-            right[frame, index] = outlines_of(pack(now == RIGHT_CAVITY), grid)[0]
-    edits = with_paint(edits, left, grid, result)
-    return with_right_images(edits, right, grid) if right else edits
+def in_view(name: str, change: Change) -> Change:
+    """The same change, made in a long-axis view. Its frames are that view's, and its one slice is 0."""
+    return _aimed(change, getattr(change, "structure", LV), name)
 
 
 def question(change: Change, result: Result) -> str | None:
@@ -251,15 +253,22 @@ def question(change: Change, result: Result) -> str | None:
     A change that is made all the same raises a flag, which accepting the image settles. Raises what the change would.
     """
     edits = change(result.edits, result)
-    before, after = (_draft(each, result).doubts for each in (result.edits, edits))
-    if edits.right != result.edits.right:
-        before, after = (_draft(each.right, right_of(result)).doubts for each in (result.edits, edits))
-    flags = [flag for key, flag in after.items() if key not in before and flag.code != "guessed-contour"]
-    for name, frame in (("ed", edits.landmarks.ed_frame), ("es", edits.landmarks.es_frame)):
-        if frame is not None and frame != getattr(result.volumes, f"{name}_frame"):
-            doubts = phase_flags(result.volumes.cavity_ml, frame, frame, edits.landmarks)
-            flags += [flag for flag in doubts if flag.code.startswith(name)]
-    return " ".join([*(flag.message.partition(". ")[0] + "." for flag in flags[:2]), "Go ahead?"]) if flags else None
+    flags = []
+    for key in changed_chambers(edits, result.edits):
+        before, after = (Editor.of(result, each).draft(*key).flags for each in (result.edits, edits))
+        flags += [flag for name, flag in after.items() if name not in before and flag.code != "guessed-contour"]
+    for phase, frame in edits.landmarks.phases.items():
+        if frame != getattr(result.volumes, f"{phase}_frame"):
+            raised = phase_flags(result.volumes.cavity_ml, frame, frame, edits.landmarks)
+            flags += [flag for flag in raised if flag.code.startswith(phase)]
+    first_sentences = [flag.message.partition(". ")[0] + "." for flag in flags[:_MOST_QUESTIONS]]
+    return " ".join([*first_sentences, "Go ahead?"]) if flags else None
+
+
+def changed_chambers(edits: Edits, earlier: Edits) -> list[tuple[str, str]]:
+    """The keys of the chambers whose corrections differ."""
+    keys = dict.fromkeys(edit.chamber for edit in (*edits.corrections, *earlier.corrections))
+    return [key for key in keys if edits.of(*key) != earlier.of(*key)]
 
 
 def nearest_border(result: Result, frame: int, point: Point) -> Border:
@@ -270,72 +279,50 @@ def nearest_border(result: Result, frame: int, point: Point) -> Border:
     return "epi" if epi_mm > 0 and abs(offset) > (endo_mm + epi_mm) / 2 else "endo"
 
 
-def _draft(edits: Edits, result: Result) -> Draft:
-    return draft_of(result.tracked, edits, result.cine, result.settings.papillary)
+def _aimed(change: Change, structure: str, view: str) -> Change:
+    if change is clear:
+        change = ChamberChange(lambda target: target.edits.without(lambda edit: edit.chamber == target.key))
+    if not isinstance(change, ChamberChange):
+        raise LVTrackError("Only a change to borders or ends can be turned. ED and ES are chosen for the whole heart.")
+    return replace(change, structure=structure, view=view)
 
 
-def _then(edits: Edits, rest: Edits, added: list[Labelled], result: Result) -> Edits:
-    """What is left of the edits, and then new points. Whatever went must move no accepted or drawn image."""
-    after = replace(rest, points=(*rest.points, *added))
-    return after if rest is edits else kept(after, _draft(after, result), edits, _draft(edits, result))
+def _live_pins(target: Target, image: Image, border: Border) -> list[tuple[Edit, Point]]:
+    """A border's pins, with their points, since its image was last drawn, painted, accepted or excluded."""
+    pins: list[tuple[Edit, Point]] = []
+    for edit in target.edits.of(*target.key):
+        if edit.image != image:
+            continue
+        if isinstance(edit.action, Pin):
+            pins += [(edit, edit.action.point_mm)] if edit.action.border == border else []
+        elif isinstance(edit.action, (*ON_BORDERS, Exclude)):
+            pins = []
+    return pins
 
 
 def _drawn(
-    edits: Edits, result: Result, image: Image, drawn: Mapping[Border, Outline], only_here: bool, whole: bool = False
+    target: Target, image: Image, drawn: Mapping[Border, Outline], only_here: bool, includes: bool = False
 ) -> Edits:
-    """The new outlines replace that border's points since the user last did anything else."""
-    grid, labels = result.cine.grid, {border: _label(f"draw-{border}", image[0], only_here) for border in drawn}
-    rest = without(edits, grid, image, ("exclude",)) if whole else edits
-    own, count = dict(own_points(rest, grid, image)), len(rest.points)
-    beaten = {*labels.values(), *(_label(border, image[0], only_here) for border in drawn)}
-    while count - 1 in own and rest.points[count - 1][0] in beaten:
-        count -= 1
-    added = [_on(result, "include", image, only_here)] * whole
-    added += [
-        point for border, outline in drawn.items() for point in to_points(labels[border], outline, image[1], grid)
-    ]
-    return _then(edits, rest if count == len(rest.points) else replace(rest, points=rest.points[:count]), added, result)
+    """The new outlines replace those borders' edits since the user last did anything else to the chamber."""
+
+    def is_drawn_over(edit: Edit) -> bool:
+        on_those_borders = isinstance(edit.action, Pin | Draw) and edit.action.border in drawn
+        return on_those_borders and (edit.image, edit.only_here) == (image, bool(only_here))
+
+    rest = target.without(image, (Exclude,)) if includes else target.edits
+    added = [target.edit(Include(), image, only_here)] if includes else []
+    for border, outline in drawn.items():
+        added.append(target.edit(Draw(border, to_polygons(outline, image[1], target.grid)), image, only_here))
+    return target.then(_without_last(target, rest, is_drawn_over), *added)
 
 
-def _in_order(edits: Edits, images: list[Image], grid: Grid) -> Edits:
-    """Newly painted images replace their own corrections, and come after all others."""
-    for image in images if edits.landmarks.corrections else ():
-        edits = without(edits, grid, image, ON_BORDERS)
-    marks = [(f"paint@{frame}", grid.point_within(np.zeros(2), index)) for frame, index in images]
-    return replace(edits, points=(*edits.points, *marks)) if edits.landmarks.corrections else edits
+def _without_last(target: Target, edits: Edits, unwanted: Callable[[Edit], bool]) -> Edits:
+    """Less the chamber's latest edits, as far back as they are unwanted."""
+    latest = {id(edit) for edit in takewhile(unwanted, reversed(edits.of(*target.key)))}
+    return edits.without(lambda edit: id(edit) in latest)
 
 
-def _checked(result: Result, frame: int, index: int, border: str = "endo") -> Image:
-    if frame not in range(result.cine.frames) or index not in range(result.cine.slices):
-        raise LVTrackError(f"The cine has no slice {index} on frame {frame}. Both count from 0.")
-    if border not in BORDERS:
-        raise LVTrackError(f"There is no border {border!r}. Choose endo or epi.")
-    return int(frame), int(index)
-
-
-def _finite(by_mm: float) -> float:
-    if not abs(by_mm) < 1000:
+def _checked_mm(by_mm: float) -> float:
+    if not abs(by_mm) < _MOST_MOVE_MM:
         raise LVTrackError(f"The distance is {by_mm}. Give it in millimetres.")
     return by_mm
-
-
-def _located(points_lps: ArrayLike, result: Result) -> tuple[np.ndarray, int]:
-    """Plane points (n, 2), and their slice."""
-    points_mm, grid = np.array(points_lps, float, ndmin=2), result.cine.grid
-    if points_mm.shape[1:] != (3,) or not len(points_mm) or not np.isfinite(points_mm).all():
-        raise LVTrackError("Give each point as three finite LPS coordinates in mm.")
-    plane_mm, slices, _ = grid.locate_all(points_mm)
-    if not any(map(grid.contains, points_mm)):
-        raise LVTrackError("The point is outside the image. Place it on one of the cine's slices.")
-    if np.ptp(slices):
-        raise LVTrackError("The stroke crosses from one slice to another. Draw it on one.")
-    return np.clip(plane_mm, 0, (np.array(grid.shape[:0:-1]) - 1) * grid.pixel_mm), int(slices[0])
-
-
-def _label(kind: str, frame: int, only_here: bool) -> str:
-    return Correction(kind, int(frame), (0, 0, 0), only_here).label
-
-
-def _on(result: Result, kind: str, image: Image, only_here: bool = False) -> Labelled:
-    point = result.cine.grid.point_within(result.contours.centre_mm[image], image[1])
-    return _label(kind, image[0], only_here), point

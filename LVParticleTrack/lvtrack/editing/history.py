@@ -1,21 +1,29 @@
 """Undo and redo."""
 
 from dataclasses import dataclass
+from typing import Generic, Protocol, Self, TypeVar
 
-from lvtrack.model.edits import Edits
+
+class Comparable(Protocol):
+    def same_marks(self, other: Self) -> bool: ...
+
+
+State = TypeVar("State", bound=Comparable)
 
 
 @dataclass(frozen=True)
-class History:
-    present: Edits
-    past: tuple[Edits, ...] = ()
-    future: tuple[Edits, ...] = ()
+class History(Generic[State]):
+    """Of `Edits`, or of whatever holds them."""
 
-    def then(self, edits: Edits) -> "History":
-        return self if edits.same_marks(self.present) else History(edits, (*self.past, self.present))
+    present: State
+    past: tuple[State, ...] = ()
+    future: tuple[State, ...] = ()
 
-    def undone(self) -> "History":
+    def then(self, state: State) -> "History[State]":
+        return self if state.same_marks(self.present) else History(state, (*self.past, self.present))
+
+    def undone(self) -> "History[State]":
         return History(self.past[-1], self.past[:-1], (self.present, *self.future)) if self.past else self
 
-    def redone(self) -> "History":
+    def redone(self) -> "History[State]":
         return History(self.future[0], (*self.past, self.present), self.future[1:]) if self.future else self

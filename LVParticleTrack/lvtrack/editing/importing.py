@@ -1,129 +1,175 @@
-"""Imported labels as edits: where a drawn ventricle ends, and which of its frames are ED and ES."""
+"""Imported labels as edits: where a drawn chamber ends, and which of its frames are ED and ES."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from lvtrack.editing.keeping import ON_BORDERS, without
-from lvtrack.editing.steps import OFFSET_ZERO_MM, steps_of
+from lvtrack.editing.applying import in_view
+from lvtrack.model.chamber import Chamber
 from lvtrack.model.contours import BORDERS, Image
-from lvtrack.model.delineation import Chamber
-from lvtrack.model.edits import Edits, pack
-from lvtrack.model.flags import Flag
+from lvtrack.model.delineation import Delineation
+from lvtrack.model.edits import ON_BORDERS, Edit, Edits, Give, Offset, Paint, pack
+from lvtrack.model.errors import LVTrackError
+from lvtrack.model.flags import SHORT_AXIS, Flag
 from lvtrack.model.grid import Grid
-from lvtrack.model.labels import Labels, outlines_of
-from lvtrack.model.landmarks import RIGHT, kind_and_frame
-from lvtrack.model.outline_points import painted_points
-from lvtrack.model.outlines import Outline, area_mm2
+from lvtrack.model.labels import Labels, label_volume, outlines_of
+from lvtrack.model.outlines import area_mm2
+from lvtrack.model.polygons import traced
+from lvtrack.model.settings import Settings
+from lvtrack.model.structures import LV, STRUCTURES
 
+Images = Mapping[Image, bytes]
 # Experts' whole ventricles stop up to a slice short of the tracked base, and up to 3% of the cavity short of its apex.
-_MOST_BASAL_SLICES, _MOST_APICAL_SHARE, _LEAST_DRAWN = 1.5, 0.06, 0.7
+_MOST_BASAL_SLICES, _MOST_APICAL_CAVITY = 1.5, 0.06
+_LEAST_DRAWN = 0.7  # Of the slices.
+_MOST_FLAGS = 2
 _MOST_OFFSET_MM = 4.0
+_OFFSET_PRIOR_IMAGES = 1.5
 _NEAR_PHASE, _BOTH_PHASES = 0.15, 0.7  # Of the contraction.
 
 
-def imported(edits: Edits, labels: Labels, tracked: Chamber, papillary: str) -> Edits:
-    """With the labels as painted images. Beyond a whole drawn ventricle, those are empty."""
-    grid, partly = tracked.lines.grid, {}
-    painted: dict[Image, bytes] = {}
-    empty, slices = pack(np.zeros(grid.shape[1:])), range(grid.shape[0])
-    for frame in labels.frames:
-        drawn = [index for index in slices if (frame, index) in labels.images]
-        inner_first = sorted(slices, key=lambda index: abs(2 * index - drawn[0] - drawn[-1]))
-        painted |= {(frame, index): labels.images[frame, index] for index in inner_first if index in drawn}
-        if whole := _is_whole(drawn, tracked, frame):
-            painted |= {(frame, index): empty for index in inner_first[::-1] if not drawn[0] <= index <= drawn[-1]}
-        counted = range(drawn[0], drawn[-1]) if whole else np.flatnonzero(tracked.share[frame]).tolist()
-        if rest := sorted({*counted} - {*drawn}):
-            partly[frame] = rest
-    flags = [*(edits.labels_flags if edits.painted else ()), *labels.doubts(tracked)]
-    for frame, rest in list(partly.items())[:2]:
-        listed = f"slice{'s' * (len(rest) > 1)} {', '.join(map(str, rest))}"
-        message = f"The labels of frame {frame} leave out {listed}, where the method's contours count."
-        flags.append(Flag("labels-partial", message, frame))
-    ends = " Slices beyond the drawn ventricle do not count." * (empty in painted.values())
-    painted = {image: packed for image, packed in edits.painted.items() if image not in painted} | painted
-    edits = replace(edits, painted=painted, labels_note=labels.note + ends, labels_flags=tuple(dict.fromkeys(flags)))
-    edits = _with_phases(edits, labels.frames, tracked)
-    points = [point for point in edits.points if kind_and_frame(point[0])[0] != "offset"]
-    phases = {edits.landmarks.ed_frame, edits.landmarks.es_frame}
-    if partly or (len(tracked.share) > 1 and not phases <= {frame for frame, _ in painted}):
-        points.append(("offset@0", grid.point_within(OFFSET_ZERO_MM + _offsets_mm(painted, tracked, papillary), 0)))
-    return replace(edits, points=tuple(points))
-
-
-def imported_right(edits: Edits, labels: Labels, tracked: Chamber, first: bool = False) -> Edits:
-    """With the right ventricle's labels as outlines, after the left one's are in. Whole, it ends where it is drawn."""
-    grid, given, flags = tracked.lines.grid, dict[Image, Outline](), []
-    earlier = {step.image for step in steps_of(edits.right, grid) if step.kind in ("painted", "erase")}
-    for frame in labels.frames:
-        slices = range(grid.shape[0])
-        drawn = [index for index in slices if (frame, index) in labels.right]
-        counted = set(np.flatnonzero(tracked.share[frame]).tolist())
-        if drawn:
-            inner_first = sorted(slices, key=lambda index: abs(2 * index - drawn[0] - drawn[-1]))
-            given |= {(frame, i): outlines_of(labels.right[frame, i], grid)[0] for i in inner_first if i in drawn}
-            if len(drawn) >= _LEAST_DRAWN * (tracked.share[frame].sum() - 2):
-                beyond = [i for i in inner_first[::-1] if not drawn[0] <= i <= drawn[-1]]
-                given |= {(frame, i): () for i in beyond if (frame, i) in edits.painted}
-        if rest := [index for index in sorted(counted) if (frame, index) not in {*given, *earlier}]:
-            what = f"slice{'s' * (len(rest) > 1)} {', '.join(map(str, rest))}" if drawn else "any slice"
-            message = f"The labels of frame {frame} give no right ventricle on {what}, where the method's counts."
-            flags.append(Flag(f"{RIGHT}labels-partial", message, frame))
-    edits = replace(edits, labels_flags=tuple(dict.fromkeys([*edits.labels_flags, *flags[:2]])))
-    everywhere = len({frame for frame, _ in given}) == len(tracked.share)  # Then no frame is left to follow.
-    return with_right_images(edits, given, grid, first, everywhere)
-
-
-def with_right_images(
-    edits: Edits, given: Mapping[Image, Outline], grid: Grid, first: bool = False, only_here: bool = False
+def imported(
+    edits: Edits, labels: Labels, tracked: Delineation, papillary: str, view: str = SHORT_AXIS, last: bool = False
 ) -> Edits:
-    """With those as the right ventricle's painted images. They are the last word, unless they come `first`."""
-    others, beaten = edits.right, ("paint-endo", "erase")
-    for image in given if others.points else ():
-        others = without(others, grid, image, beaten if first else ON_BORDERS)
-    points = [point for image, own in given.items() for point in painted_points(image, {"endo": own}, grid)]
-    points = [(label.replace("@", "-only@" if only_here else "@"), point) for label, point in points]
-    return edits.with_right([*points, *others.points] if first else [*others.points, *points])
+    """With the labels of one view as given images. Beyond a chamber that is drawn whole, those are empty.
+
+    last: they replace their images' corrections, as paint does. Otherwise the corrections apply on top of them.
+    """
+    lv = tracked.chamber(LV, view)
+    any_earlier = any(isinstance(edit.action, Paint | Give) for edit in edits.corrections)
+    flags = [*(edits.labels_flags if any_earlier else ()), *(in_view(flag, view) for flag in labels.flags_against(lv))]
+    note, is_partial = labels.note, False
+    for key, chamber in tracked.in_view(view).items():
+        drawn = labels.images if key == LV else labels.others.get(key, {})
+        images = _with_ends(drawn, chamber, labels.frames, edits.painted(LV))
+        edits = with_images(edits, key, view, images, chamber.grid, last)
+        left_out = _left_out(images if key == LV else {**edits.painted(key), **images}, chamber, labels.frames)
+        flags += [in_view(flag, view) for flag in _partial_flags(left_out, drawn, key)]
+        if key == LV:
+            is_partial = bool(left_out)
+            note += " Slices beyond the drawn ventricle do not count." if len(images) > len(drawn) else ""
+    edits = replace(edits, labels_flags=tuple(dict.fromkeys(flags)))
+    if view != SHORT_AXIS:
+        return edits
+    edits = _with_phases(replace(edits, labels_note=note), labels.frames, lv)
+    return _with_offset(edits, lv, papillary, is_partial)
 
 
-def _offsets_mm(painted: Mapping[Image, bytes], tracked: Chamber, papillary: str) -> np.ndarray:
-    """(2,) how far outside the tracked borders this lab draws, for the slices and the phase that it has not drawn."""
-    grid, misses_mm = tracked.lines.grid, []
-    for which, border in enumerate(BORDERS):
-        drawn = ((image, outlines_of(packed, grid)[which]) for image, packed in painted.items())
-        areas_mm2 = [
-            (area_mm2(own), area_mm2(tracked.whole(border, *image)))
-            for image, own in drawn
-            if own and tracked.share[image] == 1
-        ]
-        own_mm, our_mm = np.sqrt(np.reshape(areas_mm2, (-1, 2)).T / np.pi)
-        # Few images may be few mistakes rather than a habit, so they count less.
-        misses_mm.append(np.median(own_mm - our_mm) * len(own_mm) / (len(own_mm) + 1.5) if areas_mm2 else 0)
-    # A cavity that is drawn round the papillary muscles says little of the border behind them.
-    return np.clip(misses_mm, -_MOST_OFFSET_MM, _MOST_OFFSET_MM) * [papillary != "mass", 1]
+def as_first_labels(edits: Edits, labels: Labels, grid: Grid, settings: Settings) -> Edits:
+    """With the labels as the segmentation from which `zhu2008` starts."""
+    if settings.method != "zhu2008" or labels.frames != [0]:
+        raise LVTrackError("Labels go with the default method or, if they are of frame 0 alone, with zhu2008.")
+    first_labels = pack(label_volume(labels.images, 0, grid))
+    return replace(edits, first_labels=first_labels, labels_note=labels.note, labels_flags=labels.flags_against(None))
 
 
-def _with_phases(edits: Edits, frames: list[int], tracked: Chamber) -> Edits:
+def with_images(edits: Edits, structure: str, view: str, images: Images, grid: Grid, last: bool = True) -> Edits:
+    """With those images of labels as one chamber's. `last` is as for `imported`."""
+    if not last and view == SHORT_AXIS:
+        return edits.with_paint_in_place({(structure, image): packed for image, packed in images.items()})
+    added = []
+    for (frame, index), packed in images.items():
+        # A view's images are cropped anew when it is tracked again, so its labels are kept as polygons.
+        action = Paint(packed) if view == SHORT_AXIS else traced(packed, index, grid, STRUCTURES[structure].has_wall)
+        added.append(Edit(action, frame, index, structure, view))
+
+    def is_replaced(edit: Edit) -> bool:
+        return edit.chamber == (structure, view) and edit.image in images and isinstance(edit.action, ON_BORDERS)
+
+    return edits.without(is_replaced).then(*added)
+
+
+def _with_ends(drawn: Images, chamber: Chamber, frames: Sequence[int], lv_images: Images) -> dict[Image, bytes]:
+    """In the order in which they apply: the drawn images from the middle out, then the empty ones from the ends in."""
+    images, slices = dict[Image, bytes](), range(chamber.axis.slices)
+    empty = pack(np.zeros(chamber.grid.shape[1:]))
+    for frame in frames:
+        own = [index for index in slices if (frame, index) in drawn]
+        if not own:
+            continue
+        first, last = own[0], own[-1]
+        from_the_middle = sorted(slices, key=lambda index: abs(2 * index - first - last))
+        images |= {(frame, index): drawn[frame, index] for index in from_the_middle if index in own}
+        beyond = [(frame, index) for index in reversed(from_the_middle) if not first <= index <= last]
+        if chamber.structure.key == LV:
+            images |= dict.fromkeys(beyond if _is_whole(own, chamber, frame) else (), empty)
+        elif len(own) >= _LEAST_DRAWN * (chamber.share[frame].sum() - 2):
+            # Its tracked ends are too unsure to judge by. It ends wherever the reader looked at the left ventricle.
+            images |= dict.fromkeys((image for image in beyond if image in lv_images), empty)
+    return images
+
+
+def _is_whole(drawn: list[int], lv: Chamber, frame: int) -> bool:
+    order = lv.axis.base_to_apex
+    share, cavity_ml = lv.share[frame, order], lv.enclosed_ml("endo")[frame, order]
+    first, last = sorted(lv.axis.rank(index) for index in (drawn[0], drawn[-1]))
+    expected_slices = max(last - first + 1, share[cavity_ml > 0].sum() - 1)
+    reaches_base = share[:first].sum() <= _MOST_BASAL_SLICES
+    reaches_apex = cavity_ml[last + 1 :].sum() <= _MOST_APICAL_CAVITY * cavity_ml.sum()
+    return bool(len(drawn) >= _LEAST_DRAWN * expected_slices and reaches_base and reaches_apex)
+
+
+def _left_out(images: Images, chamber: Chamber, frames: Sequence[int]) -> dict[int, list[int]]:
+    """By frame, the slices on which the method's contours still count."""
+    counted = {frame: np.flatnonzero(chamber.share[frame]).tolist() for frame in frames}
+    left_out = {frame: [index for index in own if (frame, index) not in images] for frame, own in counted.items()}
+    return {frame: slices for frame, slices in left_out.items() if slices}
+
+
+def _partial_flags(left_out: dict[int, list[int]], drawn: Images, structure: str) -> list[Flag]:
+    flags = []
+    for frame, slices in list(left_out.items())[:_MOST_FLAGS]:
+        listed = f"{'slices' if len(slices) > 1 else 'slice'} {', '.join(map(str, slices))}"
+        if not any(own == frame for own, _ in drawn):
+            listed = "every slice"
+        message = f"The labels of frame {frame} leave out {listed}, where the method's contours count."
+        flags.append(Flag("labels-partial", message, frame).about(structure))
+    return flags
+
+
+def _with_phases(edits: Edits, frames: list[int], lv: Chamber) -> Edits:
     """With the fullest and the emptiest of those frames as ED and ES, unless they lie well away from either."""
-    grid, contraction = tracked.lines.grid, tracked.contraction
-    chosen = {"ed": edits.landmarks.ed_frame, "es": edits.landmarks.es_frame}
-    slices_ml = tracked.enclosed_ml("endo").copy()
-    tracked_ml = slices_ml.sum(axis=1)
-    for image, packed in edits.painted.items():
-        slices_ml[image] = area_mm2(outlines_of(packed, grid)[0]) * grid.slice_spacing_mm / 1000
-    ed, es = (pick(frames, key=lambda frame: slices_ml[frame].sum()) for pick in (max, min))
-    both = slices_ml[ed].sum() - slices_ml[es].sum() > _BOTH_PHASES * np.ptp(tracked_ml)
-    for name, frame, apart in (("ed", ed, contraction[ed]), ("es", es, 1 - contraction[es])):
-        if (both or apart < _NEAR_PHASE) and chosen[name] is None and frame not in chosen.values():
-            edits = replace(edits, points=(*edits.points, (f"{name}@{frame}", grid.point_within(np.zeros(2), 0))))
-    return edits
+    slices_ml = lv.enclosed_ml("endo").copy()
+    tracked_stroke_ml = np.ptp(slices_ml.sum(axis=1))
+    for image, packed in edits.painted().items():
+        slices_ml[image] = area_mm2(outlines_of(packed, lv.grid)[0]) * lv.grid.slice_spacing_mm / 1000
+    cavity_ml = slices_ml.sum(axis=1)
+    ed, es = max(frames, key=cavity_ml.__getitem__), min(frames, key=cavity_ml.__getitem__)
+    has_both = cavity_ml[ed] - cavity_ml[es] > _BOTH_PHASES * tracked_stroke_ml
+
+    chosen = edits.landmarks.phases
+    phases = dict(chosen)
+    for phase, frame, distance in (("ed", ed, lv.contraction[ed]), ("es", es, 1 - lv.contraction[es])):
+        if (has_both or distance < _NEAR_PHASE) and frame not in chosen.values():
+            phases.setdefault(phase, frame)
+    return replace(edits, landmarks=replace(edits.landmarks, ed_frame=phases.get("ed"), es_frame=phases.get("es")))
 
 
-def _is_whole(drawn: list[int], tracked: Chamber, frame: int) -> bool:
-    share, cavity_ml = tracked.share[frame], tracked.enclosed_ml("endo")[frame]
-    basal, apical = (slice(drawn[0]), slice(drawn[-1] + 1, None))[:: 1 if tracked.lines.base_first else -1]
-    filled = len(drawn) >= _LEAST_DRAWN * max(drawn[-1] - drawn[0] + 1, share[cavity_ml > 0].sum() - 1)
-    near = share[basal].sum() <= _MOST_BASAL_SLICES and cavity_ml[apical].sum() <= _MOST_APICAL_SHARE * cavity_ml.sum()
-    return bool(filled and near)
+def _with_offset(edits: Edits, lv: Chamber, papillary: str, is_partial: bool) -> Edits:
+    """Where the reader has left slices or a phase undrawn, those take on the reader's habit."""
+    edits = edits.without(lambda edit: isinstance(edit.action, Offset))
+    painted = edits.painted()
+    drawn_frames = {frame for frame, _ in painted}
+    lacks_a_phase = lv.frames > 1 and not {edits.landmarks.ed_frame, edits.landmarks.es_frame} <= drawn_frames
+    if not (is_partial or lacks_a_phase):
+        return edits
+    endo_mm, epi_mm = (_offset_mm(painted, lv, border) for border in range(len(BORDERS)))
+    if papillary == "mass":  # A cavity that is drawn round the muscles says little of the border behind them.
+        endo_mm = 0.0
+    return edits.with_corrections([Edit(Offset(endo_mm, epi_mm), 0, 0), *edits.corrections])
+
+
+def _offset_mm(painted: Images, lv: Chamber, border: int) -> float:
+    """How far outside one tracked border this reader draws."""
+    differences_mm = []
+    for image, packed in painted.items():
+        drawn = outlines_of(packed, lv.grid)[border]
+        if drawn and lv.share[image] == 1:
+            tracked = lv.whole(BORDERS[border], *image)
+            differences_mm.append(np.sqrt(area_mm2(drawn) / np.pi) - np.sqrt(area_mm2(tracked) / np.pi))
+    if not differences_mm:
+        return 0.0
+    # Few images may be few mistakes rather than a habit, so they count less.
+    shrinkage = len(differences_mm) / (len(differences_mm) + _OFFSET_PRIOR_IMAGES)
+    return float(np.clip(shrinkage * np.median(differences_mm), -_MOST_OFFSET_MM, _MOST_OFFSET_MM))

@@ -4,70 +4,80 @@ from dataclasses import replace
 
 import numpy as np
 
+from lvtrack.editing.applying import ChamberKey, Editor
 from lvtrack.editing.draft import Draft
 from lvtrack.editing.sketch import ENDO, EPI
-from lvtrack.editing.steps import Step, steps_of
-from lvtrack.model.contours import BORDERS, Image
-from lvtrack.model.delineation import DRAWN
-from lvtrack.model.edits import Edits
-from lvtrack.model.grid import Grid
-from lvtrack.model.landmarks import RIGHT, Labelled, kind_and_frame
-from lvtrack.model.outline_points import SHARE_DEPTH, to_points
+from lvtrack.model.chamber import DRAWN
+from lvtrack.model.contours import Image
+from lvtrack.model.edits import Edit, Edits, Keep, Paint
+from lvtrack.model.flags import SHORT_AXIS
+from lvtrack.model.polygons import to_polygons
 
-ON_BORDERS = (
-    *(f"{kind}{border}" for kind in ("", "draw-", "paint-", "keep-") for border in BORDERS),
-    "paint",
-    "erase",
-    "accept",
-)
+_SAME_SHARE, _SAME_MM = 1e-5, 1e-6
 
 
-def kept(edits: Edits, draft: Draft, earlier_edits: Edits, earlier: Draft) -> Edits:
-    """With `keep` points for each such image that `draft` would change, though its own edits are the earlier ones."""
-    grid, firm = draft.tracked.lines.grid, (earlier.hold >= DRAWN) & (draft.hold >= DRAWN)
-    moved = [(frame, index) for frame, index in np.argwhere(firm).tolist() if not _same(draft, earlier, (frame, index))]
-    steps = [steps_of(each, grid) if moved else [] for each in (edits, earlier_edits)]
-    for image in moved:
-        now, then = ([_gist(step) for step in own if step.image == image and step.kind != "keep"] for own in steps)
-        if now == then and any(kind != "labels" for kind, _ in now):
-            rest = without(edits, grid, image, ("keep-endo", "keep-epi"))
-            edits = replace(rest, points=(*rest.points, *_keeping(earlier, image, grid)))
+def with_reviewed_images_kept(now: Editor, earlier: Editor) -> Edits:
+    """The edits of `now`, such that new tracking, a moved hinge or new paint moves no accepted or drawn image.
+
+    It holds later too, if the caller goes on from edits that lack what this added.
+    """
+    chambers = {edit.chamber for edit in earlier.edits.corrections} & {edit.chamber for edit in now.edits.corrections}
+    for key in sorted(chambers, key=lambda key: key[1] == SHORT_AXIS):  # The views place the stack's base.
+        own = earlier.edits.of(*key)
+        was_kept = any(isinstance(edit.action, Keep) for edit in own)
+        same_paint = _paints(own) == _paints(now.edits.of(*key))
+        if was_kept or not same_paint or now.start(*key) is not earlier.start(*key):
+            now = replace(now, edits=kept(key, now, earlier))
+    return now.edits
+
+
+def kept(key: ChamberKey, now: Editor, earlier: Editor) -> Edits:
+    """With a `Keep` for each such image of one chamber that would move, though its own edits are the earlier ones."""
+    edits, draft, earlier_draft = now.edits, now.draft(*key), earlier.draft(*key)
+    is_firm = (earlier_draft.hold >= DRAWN) & (draft.hold >= DRAWN)
+    for frame, index in np.argwhere(is_firm).tolist():
+        image = frame, index
+        if _same(draft, earlier_draft, image):
+            continue
+        own = _own_edits(now.edits, key, image)
+        only_painted = len(_paints(own)) == len(own)  # Then a border that moved was left to the method.
+        if own == _own_edits(earlier.edits, key, image) and not only_painted:
+            keep = Edit(_keep_of(earlier_draft, image), frame, index, *key)
+            edits = without(edits, key, image, (Keep,)).then(keep)
     return edits
 
 
-def without(edits: Edits, grid: Grid, image: Image, kinds: tuple[str, ...]) -> Edits:
-    """Less an image's points of those kinds."""
-    dropped = {number for number, kind in own_points(edits, grid, image) if kind in kinds}
-    return replace(edits, points=tuple(p for n, p in enumerate(edits.points) if n not in dropped)) if dropped else edits
+def without(edits: Edits, key: ChamberKey, image: Image, kinds: tuple[type, ...]) -> Edits:
+    """Less one image's edits of those kinds."""
+    return edits.without(lambda edit: isinstance(edit.action, kinds) and (edit.chamber, edit.image) == (key, image))
 
 
-def own_points(edits: Edits, grid: Grid, image: Image) -> list[tuple[int, str]]:
-    """The number and kind of each of an image's corrections."""
-    kinds = [kind_and_frame(label) for label, _ in edits.points]
-    own = ((n, kind) for n, (kind, frame) in enumerate(kinds) if frame == image[0] and not kind.startswith(RIGHT))
-    numbers = [n for n, kind in own if kind not in ("ed", "es", "offset", "valve")]
-    slices = grid.locate_all(np.reshape([edits.points[number][1] for number in numbers], (-1, 3)))[1]
-    return [(number, kinds[number][0]) for number, index in zip(numbers, slices, strict=True) if index == image[1]]
+def _own_edits(edits: Edits, key: ChamberKey, image: Image) -> tuple[Edit, ...]:
+    return tuple(edit for edit in edits.of(*key) if edit.image == image and not isinstance(edit.action, Keep))
 
 
-def _gist(step: Step) -> tuple[str, object]:
-    """What stays of a step through the rounding that files and transforms bring."""
-    points_mm = np.frombuffer(b"".join(step.points))
-    return step.kind, (step.labels, len(points_mm), round(float(points_mm.sum()), 3))
+def _paints(edits: tuple[Edit, ...]) -> list[Edit]:
+    return [edit for edit in edits if isinstance(edit.action, Paint)]
 
 
 def _same(draft: Draft, earlier: Draft, image: Image) -> bool:
-    if not draft.given[image] and abs(draft.share[image] - earlier.share[image]) > 1e-5:
+    if not draft.given[image] and abs(draft.share[image] - earlier.share[image]) > _SAME_SHARE:
         return False
-    now, then = draft.sketch(image), earlier.sketch(image)
-    if now is then or not draft.share[image]:
+    if not draft.share[image]:
         return True
-    first, second = (np.vstack([*sketch.outline(ENDO), *sketch.outline(EPI)]) for sketch in (now, then))
-    return first.shape == second.shape and bool(np.abs(first - second).max() < 1e-6)
+    now_mm, then_mm = _points_lps(draft, image), _points_lps(earlier, image)
+    return now_mm.shape == then_mm.shape and bool(np.abs(now_mm - then_mm).max() < _SAME_MM)
 
 
-def _keeping(draft: Draft, image: Image, grid: Grid) -> list[Labelled]:
-    share, sketch = draft.share[image], draft.sketch(image)
-    depth = image[1] + SHARE_DEPTH * (1 - share)
-    both = ((name, sketch.outline(border) if share else ()) for border, name in enumerate(BORDERS))
-    return [point for name, outline in both for point in to_points(f"keep-{name}@{image[0]}", outline, depth, grid)]
+def _points_lps(draft: Draft, image: Image) -> np.ndarray:
+    """Not in the plane's coordinates, since a view that is tracked again may be cropped otherwise."""
+    sketch = draft.sketch(image)
+    return draft.start.grid.to_lps(np.vstack([*sketch.outline(ENDO), *sketch.outline(EPI)]), image[1])
+
+
+def _keep_of(draft: Draft, image: Image) -> Keep:
+    share, sketch = float(draft.share[image]), draft.sketch(image)
+    if not share:
+        return Keep((), (), 0.0)
+    endo, epi = (to_polygons(sketch.outline(border), image[1], draft.start.grid) for border in (ENDO, EPI))
+    return Keep(endo, epi if draft.start.structure.has_wall else (), round(share, 6))

@@ -50,7 +50,7 @@ def as_loop(stroke: np.ndarray) -> Outline:
 
 def spliced(outline: Outline, stroke: np.ndarray) -> Outline:
     """With the part of the largest loop that the stroke runs along replaced. The rest bends to meet its ends."""
-    *others, largest = sorted(outline, key=lambda loop: outlines.area_mm2((loop,)))
+    *others, largest = outlines.largest_last(outline)
     loop, centre = _subdivided(largest @ [1, 1j]), complex(*outlines.centroid_mm((largest,)))
     turn = np.angle((stroke[1:] - centre) * (stroke[:-1] - centre).conj()).sum()
     stroke = stroke[:: 1 if turn >= 0 else -1]

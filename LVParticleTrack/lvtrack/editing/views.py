@@ -1,94 +1,131 @@
-"""The user's points in a long-axis view. Each is met exactly, and the frames and the border about it follow."""
+"""What is particular to a long-axis view: its landmarks, and the wall's borders as curves between them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from lvtrack.model import outlines, polar
+from lvtrack.model.chamber import Chamber
 from lvtrack.model.contours import BORDERS
+from lvtrack.model.edits import Edit, Pin, Place
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.landmarks import Correction
+from lvtrack.model.outlines import Outline
 from lvtrack.model.views import VIEW_NAMES, View
 
-_TIME_SPAN = 0.12  # Of the cycle.
-_LANDMARK_SPAN, _PIN_SPAN = 5.0, 2.5  # In points along the border.
-_AT_END_MM, _OFF_PLANE_MM, _FURTHEST_MM = 8.0, 5.0, 35.0
+_APEX = 2  # Its number among the landmarks, after the two hinges.
+_TIME_SPAN = 0.12  # Of the cycle: how far the other frames follow a landmark.
+_BORDER_SPAN_POINTS = 5.0  # How far along the borders they follow it.
+_NUGGET, _CROWDED_NUGGET, _CROWDED_CORRELATION = 1e-4, 0.03, 0.9
 _PLACED_SPREAD_MM = 1.0
+_AT_WALL_END_MM = 8.0
+_OFF_PLANE_MM, _FURTHEST_MM = 5.0, 35.0
+_GRAB_MARGIN_MM = {"hinge": 6.0, "apex": 2.0}
+_ROUNDED_CORNER_MM = 1.5
+_FINE_POINTS = 2000
 
 
-def corrected(views: Sequence[View], points: Sequence[Correction]) -> tuple[View, ...]:
-    """`points` have kinds such as `hinge-4ch`."""
-    if unknown := next((p for p in points if p.kind[-3:] not in {view.name for view in views}), None):
-        raise LVTrackError(f"`{unknown.label}` needs a {VIEW_NAMES[unknown.kind[-3:]]} view, and none is used.")
-    return tuple(_corrected(view, [p for p in points if p.kind.endswith(view.name)]) for view in views)
-
-
-def nearest_kind(view: View, frame: int, plane_mm: np.ndarray) -> str:
+def nearest_part(view: View, frame: int, plane_mm: np.ndarray) -> str:
     """What a click most likely means to move: a hinge or the apex if one is near, or else a border."""
     parts = {"hinge": view.hinges_mm[frame], "apex": view.apex_mm[frame, None]}
-    parts |= {border: _finer(curve_mm) for border, curve_mm in zip(BORDERS, view.borders_mm[frame], strict=True)}
-    apart_mm = {kind: np.linalg.norm(part - plane_mm, axis=1).min() for kind, part in parts.items()}
-    return min(apart_mm, key=lambda kind: apart_mm[kind] - {"hinge": 6, "apex": 2}.get(kind, 0))
+    for border, curve_mm in zip(BORDERS, view.borders_mm[frame], strict=True):
+        parts[border] = np.linspace(curve_mm[:-1], curve_mm[1:], 8).reshape(-1, 2)
+    distances_mm = {name: np.linalg.norm(part - plane_mm, axis=1).min() for name, part in parts.items()}
+    return min(parts, key=lambda name: distances_mm[name] - _GRAB_MARGIN_MM.get(name, 0))
 
 
-def _corrected(view: View, points: Sequence[Correction]) -> View:
-    if not points:
-        return view
-    placed = [(point.kind.partition("-")[0], point.frame, _on_view(view, point)) for point in points]
+def check_edits(view: View, edits: Sequence[Edit]) -> None:
+    """Refuse an edit on a frame that the view lacks, and a point that cannot be meant for it."""
+    grid, title = view.cine.grid, VIEW_NAMES[view.name]
+    for edit in edits:
+        if edit.frame >= view.cine.frames:
+            raise LVTrackError(
+                f"A correction names frame {edit.frame} of the {title} view, which has 0 to {view.cine.frames - 1}."
+            )
+        match edit.action:
+            case Place(name, point_mm):
+                named_mm = view.hinges_mm[edit.frame] if name == "hinge" else view.apex_mm[edit.frame]
+            case Pin(name, point_mm):
+                named_mm = view.borders_mm[edit.frame]
+            case _:
+                continue
+        off_plane_mm = abs((point_mm - grid.origin_mm) @ grid.normal)
+        distance_mm = np.linalg.norm(named_mm - grid.locate(point_mm)[0], axis=-1).min()
+        if off_plane_mm > _OFF_PLANE_MM or distance_mm > _FURTHEST_MM:
+            label = f"{name}-{view.name}@{edit.frame}"
+            raise LVTrackError(f"`{label}` is off that view's plane, or far from what it names. Move it.")
+
+
+def with_landmarks(view: View, edits: Sequence[Edit]) -> View:
+    """Each placed hinge or apex is met exactly. The frames about it follow, and so do the borders beside it."""
+    tracked_mm = np.concatenate([view.hinges_mm, view.apex_mm[:, None]], axis=1)
+    moves_mm: list[dict[int, np.ndarray]] = [{}, {}, {}]
+    for edit in edits:
+        assert isinstance(edit.action, Place)
+        offsets_mm = view.cine.grid.locate(edit.action.point_mm)[0] - tracked_mm[edit.frame]
+        nearer_hinge = int(np.linalg.norm(offsets_mm[:_APEX], axis=1).argmin())
+        landmark = _APEX if edit.action.landmark == "apex" else nearer_hinge
+        moves_mm[landmark][edit.frame] = offsets_mm[landmark]  # The last on a frame stands.
+
     borders_mm, hinges_mm, spread_mm = view.borders_mm.copy(), view.hinges_mm.copy(), view.spread_mm.copy()
-    frames, _, count, _ = borders_mm.shape
-    along, landmarks_mm = np.arange(count), np.concatenate([hinges_mm, view.apex_mm[:, None]], axis=1)
-    for which, place in enumerate((0, count - 1, count // 2)):
-        marks = {  # The last word on a frame stands.
-            (frame, 0.0): plane_mm - landmarks_mm[frame, which]
-            for kind, frame, plane_mm in placed
-            if kind not in BORDERS
-            and which == (2 if kind == "apex" else np.linalg.norm(landmarks_mm[frame, :2] - plane_mm, axis=1).argmin())
-        }
-        shift_mm, nearness = (part[:, 0] for part in _spread_out(marks, frames, np.zeros(1)))
-        spread_mm[:, which] += nearness * np.minimum(_PLACED_SPREAD_MM - spread_mm[:, which], 0)
-        if which < 2:
-            hinges_mm[:, which] += shift_mm
-        # Beside the aortic valve a hinge is not the wall's end.
-        if np.linalg.norm(view.borders_mm[:, 0, place] - landmarks_mm[:, which], axis=1).mean() < _AT_END_MM:
-            borders_mm += shift_mm[:, None, None] * np.exp(-0.5 * ((along - place) / _LANDMARK_SPAN) ** 2)[:, None]
-    for border, name in enumerate(BORDERS):
-        marks = {}
-        for frame, plane_mm in (point[1:] for point in placed if point[0] == name):
-            misses_mm = plane_mm - _finer(borders_mm[frame, border])
-            nearest = np.linalg.norm(misses_mm, axis=1).argmin()
-            marks[frame, nearest * (count - 1) / (len(misses_mm) - 1)] = misses_mm[nearest]
-        borders_mm[:, border] += _spread_out(marks, frames, along)[0]
+    points = borders_mm.shape[2]
+    for landmark, nearest_point in enumerate((0, points - 1, points // 2)):
+        shift_mm, nearness = _through_the_cycle(moves_mm[landmark], view.cine.frames)
+        spread_mm[:, landmark] += nearness * np.minimum(_PLACED_SPREAD_MM - spread_mm[:, landmark], 0)
+        if landmark != _APEX:
+            hinges_mm[:, landmark] += shift_mm
+        gap_mm = np.linalg.norm(view.borders_mm[:, 0, nearest_point] - tracked_mm[:, landmark], axis=1).mean()
+        if gap_mm < _AT_WALL_END_MM:  # Beside the aortic valve a hinge is not the wall's end.
+            along_border = np.exp(-0.5 * ((np.arange(points) - nearest_point) / _BORDER_SPAN_POINTS) ** 2)
+            borders_mm += shift_mm[:, None, None] * along_border[:, None]
     return replace(view, borders_mm=borders_mm, hinges_mm=hinges_mm, spread_mm=spread_mm)
 
 
-def _on_view(view: View, point: Correction) -> np.ndarray:
-    if point.frame >= view.cine.frames:
-        raise LVTrackError(f"`{point.label}` names a frame that this view lacks: it has 0 to {view.cine.frames - 1}.")
-    grid = view.cine.grid
-    plane_mm, off_mm = grid.locate(point.point_mm)[0], abs((point.point_mm - grid.origin_mm) @ grid.normal)
-    parts = {"hinge": view.hinges_mm[point.frame], "apex": view.apex_mm[point.frame]}
-    near_mm = parts.get(point.kind.partition("-")[0], view.borders_mm[point.frame])
-    if off_mm > _OFF_PLANE_MM or np.linalg.norm(near_mm - plane_mm, axis=-1).min() > _FURTHEST_MM:
-        raise LVTrackError(f"`{point.label}` is off that view's plane, or far from what it names. Move it.")
-    return plane_mm
+def along_outlines(view: View, before: Chamber, after: Chamber) -> View:
+    """With its curves laid on the outlines that editing has changed."""
+    borders_mm = view.borders_mm.copy()
+    for frame in range(view.cine.frames):
+        for number, border in enumerate(BORDERS):
+            outline = after.outline(border, frame, 0)
+            if outline is not before.whole(border, frame, 0):
+                curve_mm = _laid_on(outline, borders_mm[frame, number]) if outline else None
+                if curve_mm is None:
+                    raise LVTrackError(
+                        f"On frame {frame} of the {VIEW_NAMES[view.name]} view, {border} does not run from the valve "
+                        "round the apex and back. Draw it again, or undo."
+                    )
+                borders_mm[frame, number] = curve_mm
+    return replace(view, borders_mm=borders_mm)
 
 
-def _spread_out(marks: dict[tuple[int, float], np.ndarray], frames: int, along: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Shifts (frames, places, 2) that meet those marked by frame and place, and how near (frames, places) a mark is."""
-    frame, place = np.reshape(list(marks), (-1, 2)).T
-
-    def nearness(frames_at: np.ndarray, places_at: np.ndarray) -> np.ndarray:
-        apart = np.abs(np.sin(np.pi * (frames_at[..., None] - frame) / frames)) / np.pi / _TIME_SPAN
-        return np.exp(-0.5 * (apart**2 + ((places_at[..., None] - place) / _PIN_SPAN) ** 2))
-
-    between = nearness(frame, place)
-    crowded = np.sum(between > 0.9, axis=1) > 1  # To meet each of them exactly would make the border swing.
-    gains = np.linalg.solve(between + np.diag(1e-4 + 0.03 * crowded), np.reshape(list(marks.values()), (-1, 2)))
-    everywhere = nearness(np.arange(frames)[:, None], along)
-    return everywhere @ gains, everywhere.max(axis=-1, initial=0)
+def _through_the_cycle(moves_mm: dict[int, np.ndarray], frames: int) -> tuple[np.ndarray, np.ndarray]:
+    """A Gaussian process through the moves on some frames: shifts (frames, 2), and how near (frames,) such a one is."""
+    moved = np.array(list(moves_mm), int)
+    phase_distances = np.abs(np.sin(np.pi * (np.arange(frames)[:, None] - moved) / frames)) / np.pi
+    kernel = np.exp(-0.5 * (phase_distances / _TIME_SPAN) ** 2)
+    # To meet each of several crowded frames exactly would make the path swing.
+    is_crowded = np.sum(kernel[moved] > _CROWDED_CORRELATION, axis=1) > 1
+    covariance = kernel[moved] + np.diag(_NUGGET + _CROWDED_NUGGET * is_crowded)
+    weights_mm = np.linalg.solve(covariance, np.reshape(list(moves_mm.values()), (-1, 2)))
+    return kernel @ weights_mm, kernel.max(axis=1, initial=0)
 
 
-def _finer(curve_mm: np.ndarray) -> np.ndarray:
-    places = np.linspace(0, len(curve_mm) - 1, 8 * len(curve_mm) - 7)
-    return np.column_stack([np.interp(places, np.arange(len(curve_mm)), axis_mm) for axis_mm in curve_mm.T])
+def _laid_on(outline: Outline, curve_mm: np.ndarray) -> np.ndarray | None:
+    """A curve's points (n, 2) on an outline. The ends and the apex go to the nearest point, and the others keep their
+    places between those. None if the three then lie out of order.
+    """
+    curve, apex = curve_mm @ [1, 1j], len(curve_mm) // 2
+    loop = outlines.evenly(outlines.largest_last(outline)[-1], _FINE_POINTS)
+    if outlines.area_mm2((curve_mm,)) < 0:
+        loop = loop[::-1]
+    loop = np.roll(loop, -np.abs(loop - curve[0]).argmin())
+    at_apex, at_end = (int(np.abs(loop - point).argmin()) for point in curve[[apex, -1]])
+    if not 0 < at_apex < at_end:
+        return None
+    along_mm = np.append(0, np.cumsum(np.abs(np.diff(curve))))
+    places = np.interp(along_mm, along_mm[[0, apex, -1]], [0, at_apex, at_end])
+    laid = np.interp(places, np.arange(len(loop)), loop)
+    for end in (0, -1):  # Resampling rounds the outline's corners, which must not shorten the wall.
+        if abs(laid[end] - curve[end]) < _ROUNDED_CORNER_MM:
+            laid[end] = curve[end]
+    return polar.as_points(laid)

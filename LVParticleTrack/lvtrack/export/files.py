@@ -14,8 +14,8 @@ from lvtrack.export.segments import segmentation_files
 from lvtrack.export.tables import tables
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.landmarks import from_landmarks
 from lvtrack.model.result import Result
+from lvtrack.readers.point_list import from_edits, with_paint_as_outlines
 from lvtrack.readers.points import encode_points
 from lvtrack.runtime import workers
 from lvtrack.runtime.extras import require_dicom_output
@@ -84,12 +84,12 @@ def check_dicom(cine: Cine) -> None:
 def _edit_files(result: Result) -> Files:
     """The files with which `lvtrack run` repeats the user's edits."""
     files = {}
-    points = result.points_used()
+    points = with_paint_as_outlines(result.edits, result.exam.grids)
+    if points is None:
+        points = from_edits(result.edits, result.exam.grids)
+        files[GIVEN_LABELS] = given_label_map(result)
     if points:
         files[POINTS] = encode_points(points)
-    images_are_in_points = len(points) > len(from_landmarks(result.landmarks))
-    if result.edits.painted and not images_are_in_points:
-        files[GIVEN_LABELS] = given_label_map(result)
     if result.edits.first_labels:
         files[FIRST_LABELS] = first_label_map(result.cine, result.edits.first_labels)
     return files

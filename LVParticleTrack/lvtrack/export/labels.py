@@ -12,11 +12,11 @@ import numpy as np
 
 from lvtrack.export.naming import tissues_of
 from lvtrack.model.cine import Cine
-from lvtrack.model.contours import CAVITY
 from lvtrack.model.edits import unpack
 from lvtrack.model.grid import Grid
-from lvtrack.model.labels import BARE_CAVITY, label_volume
+from lvtrack.model.labels import label_volume, masks
 from lvtrack.model.result import Result
+from lvtrack.model.structures import STRUCTURES
 from lvtrack.readers.volumes.volume import to_file_order
 
 _DATATYPE_AND_BITS = {"uint8": (2, 8), "int16": (4, 16), "float32": (16, 32)}
@@ -54,8 +54,17 @@ def first_label_map(cine: Cine, packed: bytes) -> bytes:
 def given_label_map(result: Result) -> bytes:
     """The painted and imported images alone."""
     cine = result.cine
-    volumes = (label_volume(result.edits.painted, frame, cine.grid) for frame in range(cine.frames))
-    return nifti_file(cine, (np.where(each == BARE_CAVITY, CAVITY, each) for each in volumes), "uint8", "Given images")
+    painted = {key: result.edits.painted(key) for key in reversed(STRUCTURES)}
+
+    def given(frame: int) -> np.ndarray:
+        labels = np.zeros(cine.grid.shape, np.uint8)
+        for key, images in painted.items():
+            tissue_masks = masks(label_volume(images, frame, cine.grid)) if images else ()
+            for tissue, mask in zip(STRUCTURES[key].tissues, tissue_masks, strict=False):
+                labels[mask] = tissue.label
+        return labels
+
+    return nifti_file(cine, map(given, range(cine.frames)), "uint8", "Given images")
 
 
 def nifti_file(cine: Cine, volumes: Iterable[np.ndarray], dtype: str, description: str) -> bytes:

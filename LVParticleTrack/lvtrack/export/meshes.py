@@ -7,10 +7,11 @@ from functools import cache
 import numpy as np
 
 from lvtrack.model import outlines, polar
-from lvtrack.model.delineation import Chamber
+from lvtrack.model.chamber import Chamber
 from lvtrack.model.grid import Grid
+from lvtrack.model.left_ventricle import LeftVentricle
 from lvtrack.model.outlines import Outline
-from lvtrack.model.structures import LEFT_VENTRICLE, Border
+from lvtrack.model.structures import Border
 
 _CANDIDATES_PER_LINE = 10
 _STARTS_PER_LINE = 2
@@ -33,19 +34,19 @@ def surface(chamber: Chamber, border: Border, frame: int) -> Mesh:
     Each end reaches half a slice past its contour, as the summed volume does, and is closed flat.
     Of an outline with several loops, the surface follows the largest.
     """
-    if chamber.structure is LEFT_VENTRICLE:
+    if isinstance(chamber, LeftVentricle):
         return _radial_surface(chamber, border, frame)
     return _free_form_surface(chamber, border, frame)
 
 
-def at_points(values: np.ndarray, lv: Chamber, border: Border, frame: int) -> np.ndarray:
+def at_points(values: np.ndarray, lv: LeftVentricle, border: Border, frame: int) -> np.ndarray:
     """Values (slices, lines) of the wall, at the points of its `surface`. A cap's middle takes its ring's median."""
     rings = values[_radial_slices(lv, border, frame)]
     medians = np.sort(rings[[0, -1]])[:, rings.shape[1] // 2]
     return np.append(rings, medians)
 
 
-def _radial_surface(lv: Chamber, border: Border, frame: int) -> Mesh:
+def _radial_surface(lv: LeftVentricle, border: Border, frame: int) -> Mesh:
     """A ring has a point on each radial line, and a cap is a fan round its centre."""
     slices = _radial_slices(lv, border, frame)
     if not slices.size:
@@ -84,7 +85,7 @@ def _free_form_surface(chamber: Chamber, border: Border, frame: int) -> Mesh:
     return Mesh(points_mm, _facing_outwards(triangles, chamber.grid))
 
 
-def _radial_slices(lv: Chamber, border: Border, frame: int) -> np.ndarray:
+def _radial_slices(lv: LeftVentricle, border: Border, frame: int) -> np.ndarray:
     return _with_ends_twice(np.flatnonzero(lv.contours.radii_mm(border)[frame].any(axis=-1)))
 
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from lvtrack.export.naming import border_name
 from lvtrack.export.report.summary import Metrics
+from lvtrack.model.chamber import Chamber
 from lvtrack.model.definitions import DIRECTIONS, SEGMENT_NAMES
-from lvtrack.model.delineation import Chamber
 from lvtrack.model.result import Result
 from lvtrack.model.structures import Border
 

@@ -1,7 +1,7 @@
 """Heart rate, cardiac output and mass over volume."""
 
+from lvtrack.model.chamber import Chamber
 from lvtrack.model.cine import Cine
-from lvtrack.model.delineation import Chamber
 from lvtrack.model.measures import Measure, Measures
 
 _POSSIBLE_BPM = (25, 250)

@@ -30,8 +30,13 @@ _POINT_MATCHING_BIAS = Flag(
 )
 
 
-def add_deformation(result: Result, follow: Sequence[Labelled] = (), progress: Progress = silent) -> Result:
-    """Follow labelled LPS points from frame 0, and measure strain if the result's settings ask."""
+def add_deformation(
+    result: Result, follow: Sequence[Labelled] = (), progress: Progress = silent, known: Motion | None = None
+) -> Result:
+    """Follow labelled LPS points from frame 0, and measure strain if the result's settings ask.
+
+    known: the motion of this very wall, if it has been estimated before.
+    """
     lv = result.delineation.lv
     ed_frame = result.volumes.ed_frame
     untracked = why_no_tracking(result.delineation)
@@ -45,7 +50,7 @@ def add_deformation(result: Result, follow: Sequence[Labelled] = (), progress: P
         flags.append(Flag("no-motion", reason))
     elif result.cine.frames > 1:
         options = options_for(result)
-        motion = estimate_motion(lv.in_step(result.cine), lv.rings, ed_frame, options, progress)
+        motion = known or estimate_motion(lv.in_step(result.cine), lv.rings, ed_frame, options, progress)
         flags += _motion_flags(result, motion)
         flags += _off_wall_flags(motion, follow)
         if result.settings.strain and (guess := result.measures.conventions.get("segments")):

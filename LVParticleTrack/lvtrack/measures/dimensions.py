@@ -5,7 +5,7 @@ import numpy as np
 from lvtrack.measures.segments import Compass
 from lvtrack.model import polar, wall
 from lvtrack.model.contours import ringed_slices, walled
-from lvtrack.model.delineation import Chamber
+from lvtrack.model.left_ventricle import LeftVentricle
 from lvtrack.model.measures import Measures
 
 _BELOW_OUTFLOW_MM = np.arange(11.0)
@@ -13,7 +13,7 @@ _WHOLE_SHARE = 0.95
 _TOO_FEW = "Fewer than three slices have a ring of wall."
 
 
-def measure_dimensions(chamber: Chamber, volumes: Measures, compass: Compass | str) -> Measures:
+def measure_dimensions(chamber: LeftVentricle, volumes: Measures, compass: Compass | str) -> Measures:
     found: dict[str, object] = dict.fromkeys(("max_wall_thickness_mm", "max_wall_thickness_segment"), _TOO_FEW)
     found |= dict.fromkeys(("edd_mm", "esd_mm"), _TOO_FEW)
     rings, ed, es = chamber.compact, volumes.ed_frame, volumes.es_frame
@@ -36,7 +36,7 @@ def measure_dimensions(chamber: Chamber, volumes: Measures, compass: Compass | s
     )
 
 
-def _diameter_mm(chamber: Chamber, frame: int) -> float | str:
+def _diameter_mm(chamber: LeftVentricle, frame: int) -> float | str:
     """The widest within 10 mm of the first closed ring, which may itself be narrowed by the valve above it."""
     rings, slices = chamber.compact, ringed_slices(chamber.compact, frame)
     closed = walled(rings.endo_mm[frame, slices], rings.epi_mm[frame, slices]).all(axis=-1)

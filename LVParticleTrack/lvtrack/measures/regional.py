@@ -12,9 +12,9 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours, centred, ringed_slices, walled
 from lvtrack.model.cycle import Cycle, volume_changes_ml
 from lvtrack.model.definitions import SEGMENT_NAMES
-from lvtrack.model.delineation import Chamber
 from lvtrack.model.flags import Flag
 from lvtrack.model.landmarks import Landmarks
+from lvtrack.model.left_ventricle import LeftVentricle
 from lvtrack.model.measures import Measures
 from lvtrack.model.result import Result
 
@@ -26,7 +26,7 @@ _LEAST_SEEN_FRACTION = 1 / 3
 
 
 def measure_regional(
-    cine: Cine, chamber: Chamber, landmarks: Landmarks, volumes: Measures
+    cine: Cine, chamber: LeftVentricle, landmarks: Landmarks, volumes: Measures
 ) -> tuple[Measures, tuple[Flag, ...]]:
     compass, flags = find_compass(cine, chamber.rings, volumes.ed_frame, landmarks.rv_insertion)
     found = _thickness_and_thickening(chamber.compact, volumes, compass)
@@ -75,7 +75,7 @@ def _thickness_mm(contours: Contours, frame: int, compass: Compass) -> np.ndarra
     return weighted_mean(wall.thickness_in_slice_mm(endo_mm, epi_mm), weights)
 
 
-def _peak_rates_ml_s(cine: Cine, chamber: Chamber, volumes: Measures) -> dict[str, object]:
+def _peak_rates_ml_s(cine: Cine, chamber: LeftVentricle, volumes: Measures) -> dict[str, object]:
     """The curve's shape comes from the slices that stay, and its size from the stroke volume.
 
     A basal slice that leaves or joins the sum all at once would pass for a burst of flow.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from lvtrack.model.chamber import Chamber
 from lvtrack.model.contours import Contours
-from lvtrack.model.delineation import Chamber
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.measures import Measure, Measures

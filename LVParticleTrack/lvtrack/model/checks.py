@@ -1,6 +1,4 @@
-"""What a cine and its points must satisfy before any method sees them."""
-
-from dataclasses import fields
+"""What a cine must satisfy before any method sees it."""
 
 import numpy as np
 
@@ -9,7 +7,6 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.model.grid import Grid
 from lvtrack.model.image_checks import check_images, without_spots
-from lvtrack.model.landmarks import Landmarks
 
 MAX_SLICES = 128
 MAX_FRAMES = 256
@@ -154,117 +151,3 @@ def _check_times(cine: Cine) -> None:
         raise LVTrackError(
             f"The frames span {span_ms / 1000:.1f} s, which is several heartbeats. Export a single beat of a cine."
         )
-
-
-def check_first_labels(labels: np.ndarray, cine: Cine) -> np.ndarray:
-    """Refuse what is not a label map on the cine's grid."""
-    if labels.shape != tuple(cine.grid.shape):
-        raise LVTrackError(f"The segmentation has shape {labels.shape}, and the cine {cine.grid.shape}. Resample it.")
-    if not np.isin(labels, np.arange(256)).all():
-        raise LVTrackError("The segmentation is not a label map. It should hold 1 for cavity and 2 for myocardium.")
-    return labels
-
-
-def check_landmarks(landmarks: Landmarks, cine: Cine) -> None:
-    """Refuse points that lie outside the cine or contradict one another."""
-    named = {
-        field.name.replace("_", "-"): point
-        for field in fields(landmarks)
-        if field.name not in ("corrections", "view_points", "right")
-        and np.ndim(point := getattr(landmarks, field.name))
-    }
-    pins = [(f"{pin.kind}@{pin.frame}", pin.point_mm) for pin in (*landmarks.corrections, *landmarks.right)]
-    _check_inside([*named.items(), *pins], cine.grid)
-    _check_frames(landmarks, cine.frames)
-    located = {label: cine.grid.locate(point) for label, point in named.items()}
-    _check_radial_order(located)
-    _check_slice_order({label: index for label, (_, index) in located.items()})
-    _check_corrections(landmarks, cine.grid, located)
-
-
-def _check_inside(points: list[tuple[str, tuple[float, float, float]]], grid: Grid) -> None:
-    if not points:
-        return
-    plane_mm, slice_index = grid.from_lps([point for _, point in points])
-    index = np.column_stack([plane_mm / grid.pixel_mm, slice_index])
-    inside = ((index >= -0.5) & (index <= np.array(grid.shape[::-1]) - 0.5)).all(axis=1)
-    if not inside.all():
-        label, (x, y, z) = points[int(inside.argmin())]
-        hint = " It would fit with LPS and RAS swapped." if grid.contains((-x, -y, z)) else ""
-        raise LVTrackError(
-            f"The point `{label}` at LPS ({x:.1f}, {y:.1f}, {z:.1f}) mm is outside the image.{hint} "
-            "Check that the points were placed on this study."
-        )
-
-
-def _check_frames(landmarks: Landmarks, frames: int) -> None:
-    chosen = [("ed", landmarks.ed_frame), ("es", landmarks.es_frame)]
-    for kind, frame in chosen + [(pin.kind, pin.frame) for pin in (*landmarks.corrections, *landmarks.right)]:
-        if frame is not None and not 0 <= frame < frames:
-            raise LVTrackError(f"`{kind}@{frame}` names a frame that the cine lacks: its frames are 0 to {frames - 1}.")
-    if frames > 1 and landmarks.ed_frame is not None and landmarks.ed_frame == landmarks.es_frame:
-        raise LVTrackError(f"Frame {landmarks.ed_frame} is chosen as both ED and ES. Choose two different frames.")
-
-
-def _check_radial_order(located: dict[str, tuple[np.ndarray, int]]) -> None:
-    if "centre" not in located:
-        return
-    centre_mm, centre_slice = located["centre"]
-    inner, inner_mm = "centre", np.zeros(2)
-    for label in ("endo", "epi", "outer"):
-        if label in located and located[label][1] == centre_slice:
-            offset_mm = located[label][0] - centre_mm
-            # The centre is a rough click, which matters more the further apart two points' directions are.
-            radii_mm = np.linalg.norm([inner_mm, offset_mm], axis=1)
-            slack_mm = 2.5 * (1 - inner_mm @ offset_mm / radii_mm.prod()) if radii_mm.all() else 0.0
-            if radii_mm[1] <= radii_mm[0] - slack_mm + 1e-6:
-                raise LVTrackError(
-                    f"The point `{label}` is no further from `centre` than `{inner}` is. "
-                    "From the cavity outwards the order is `centre`, `endo`, `epi`, `outer`."
-                )
-            inner, inner_mm = label, offset_mm
-
-
-def _check_slice_order(slices: dict[str, int]) -> None:
-    if not {"base", "apex", "base-es"} <= slices.keys():
-        return
-    length = slices["apex"] - slices["base"]
-    descent = (slices["base-es"] - slices["base"]) * np.sign(length)
-    if descent > abs(length) or (abs(length) >= 4 and descent > 0.6 * abs(length)):
-        raise LVTrackError(
-            "The point `base-es` lies near or beyond `apex`. Check that `base` and `apex` are not swapped, "
-            "and place `base-es` on the first slice to count at ES."
-        )
-    if descent < -1:
-        raise LVTrackError(
-            "The point `base-es` lies well above `base`, but the base moves towards the apex in systole. Swap the two."
-        )
-
-
-def _check_corrections(landmarks: Landmarks, grid: Grid, located: dict[str, tuple[np.ndarray, int]]) -> None:
-    pins = landmarks.corrections
-    if not pins:
-        return
-    plane_mm, slice_index = grid.from_lps([pin.point_mm for pin in pins])
-    places: dict[tuple[int, int], dict[str, list[np.ndarray]]] = {}
-    for pin, point_mm, index in zip(pins, plane_mm, np.rint(slice_index).astype(int).tolist(), strict=True):
-        places.setdefault((pin.frame, index), {}).setdefault(pin.kind, []).append(point_mm)
-    cavities = [located[label] for label in ("centre", "base", "apex", "base-es") if label in located]
-    for (frame, index), kinds in places.items():
-        if "exclude" in kinds and "include" in kinds:
-            raise LVTrackError(f"Slice {index} is both included and excluded on frame {frame}. Remove one of the two.")
-        centre_mm = next((point_mm for point_mm, own in cavities if own == index), None)
-        if "endo" in kinds and "epi" in kinds and _crossed(np.array(kinds["endo"]), np.array(kinds["epi"]), centre_mm):
-            raise LVTrackError(f"On slice {index}, `epi@{frame}` lies inside `endo@{frame}`. Swap or move them.")
-
-
-def _crossed(endo_mm: np.ndarray, epi_mm: np.ndarray, centre_mm: np.ndarray | None) -> bool:
-    """Whether (n, 2) epicardial pins are nearer the centre than the endocardial ones in their direction."""
-    if min(len(endo_mm), len(epi_mm)) >= 24:
-        centre_mm = epi_mm.mean(axis=0)
-    if centre_mm is None:
-        return False
-    endo, epi = ((points_mm - centre_mm) @ [1, 1j] for points_mm in (endo_mm, epi_mm))
-    aligned = np.abs(np.angle(epi[:, None] * endo.conj())) < np.radians(15)
-    thickness_mm = (np.abs(epi)[:, None] - np.abs(endo))[aligned]
-    return bool(thickness_mm.size and np.median(thickness_mm) < -1)

@@ -1,10 +1,12 @@
 """Cines in memory."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from lvtrack.model.flags import Flag
+from lvtrack.model.errors import LVTrackError
+from lvtrack.model.flags import SHORT_AXIS, Flag
 from lvtrack.model.grid import Grid
 
 
@@ -62,11 +64,42 @@ class Cine:
 
 @dataclass(frozen=True, eq=False)
 class Exam:
-    """The views of one heart that are analysed together. Given `long_axis`, those beside the short axis are unused."""
+    """The cines of one heart that are analysed together. A long-axis cine is a stack of one slice.
 
-    short_axis: Cine
-    long_axis: tuple[Cine, ...] = ()
+    views: by name. The stack is SHORT_AXIS, and tracking adds the long-axis views as it names them.
+    unnamed: the long-axis cines that the user gave. They replace any that lie beside the short axis.
+    """
+
+    views: Mapping[str, Cine]
+    unnamed: tuple[Cine, ...] = ()
+
+    @classmethod
+    def of(cls, short_axis: Cine, long_axis: tuple[Cine, ...] = ()) -> "Exam":
+        return cls({SHORT_AXIS: short_axis}, long_axis)
 
     @property
-    def subject(self) -> Subject:
-        return self.short_axis.subject
+    def short_axis(self) -> Cine:
+        if SHORT_AXIS not in self.views:
+            raise LVTrackError("The exam has no short-axis stack. Add one.")
+        return self.views[SHORT_AXIS]
+
+    @property
+    def long_axis(self) -> dict[str, Cine]:
+        """The named views but the stack."""
+        return {name: cine for name, cine in self.views.items() if name != SHORT_AXIS}
+
+    @property
+    def grids(self) -> dict[str, Grid]:
+        return {name: cine.grid for name, cine in self.views.items()}
+
+    @property
+    def candidates(self) -> tuple[Cine, ...]:
+        """The cines among which the long-axis views are sought. A reopened result has only the views that it kept."""
+        if self.unnamed:
+            return self.unnamed
+        kept, beside = tuple(self.long_axis.values()), self.short_axis.beside
+        still_beside = {cine.description for cine in kept} <= {cine.description for cine in beside}
+        return beside if still_beside else kept
+
+    def with_long_axis(self, views: Mapping[str, Cine]) -> "Exam":
+        return Exam({SHORT_AXIS: self.short_axis, **views}, self.unnamed)

@@ -1,67 +1,215 @@
-"""Everything that a user gave, as one value."""
+"""Everything that a user gave, as one value. Points are LPS millimetres."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from lvtrack.model.contours import Image
-from lvtrack.model.flags import Flag
-from lvtrack.model.landmarks import RIGHT, Labelled, Landmarks, from_landmarks, is_right, to_landmarks
+from lvtrack.model.fingerprint import fingerprint
+from lvtrack.model.flags import SHORT_AXIS, Flag
+from lvtrack.model.landmarks import Labelled, Landmarks, Point
+from lvtrack.model.structures import LV, Border
+
+Polygons = tuple[np.ndarray, ...]
+"""A border as closed loops of (points, 3), exact to the point. With no loop, it encloses nothing."""
+
+
+@dataclass(frozen=True)
+class Pin:
+    """The border passes through the point."""
+
+    border: Border
+    point_mm: Point
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """This is the whole border."""
+
+    border: Border
+    polygons: Polygons
+
+
+@dataclass(frozen=True, eq=False)
+class Give:
+    """The image counts as these borders are, uncut. One that is left out stays the method's. With none, it is empty."""
+
+    endo: Polygons | None = None
+    epi: Polygons | None = None
+
+
+@dataclass(frozen=True)
+class Paint:
+    """As `Give`, for an image of labels on the stack's grid, packed. Empty bytes only hold its place in the order."""
+
+    labels: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Keep:
+    """An accepted or drawn image as the user saw it, once what lay under it has changed."""
+
+    endo: Polygons
+    epi: Polygons
+    share: float
+
+
+@dataclass(frozen=True)
+class Accept:
+    """The image stays as the edits before this one leave it."""
+
+
+@dataclass(frozen=True)
+class Include:
+    """The chamber reaches this slice."""
+
+
+@dataclass(frozen=True)
+class Exclude:
+    """This slice does not count, nor any beyond it."""
+
+
+@dataclass(frozen=True)
+class Valve:
+    """The valve plane passes through the point, which may lie between slices."""
+
+    point_mm: Point
+
+
+@dataclass(frozen=True)
+class Offset:
+    """Both borders lie this much further out, on every image."""
+
+    endo_mm: float
+    epi_mm: float
+
+
+@dataclass(frozen=True)
+class Place:
+    """A long-axis view's landmark, `hinge` or `apex`, lies at the point."""
+
+    landmark: str
+    point_mm: Point
+
+
+Action = Pin | Draw | Give | Paint | Keep | Accept | Include | Exclude | Valve | Offset | Place
+ON_BORDERS = (Pin, Draw, Give, Paint, Keep, Accept)
+"""The actions that set or hold an image's borders."""
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """One thing that the user did to one image. Two are equal if they differ only by a file's rounding.
+
+    only_here: no other frame follows it.
+    """
+
+    action: Action
+    frame: int
+    slice: int
+    structure: str = LV
+    view: str = SHORT_AXIS
+    only_here: bool = False
+
+    @property
+    def image(self) -> Image:
+        return self.frame, self.slice
+
+    @property
+    def chamber(self) -> tuple[str, str]:
+        """The key of its chamber in a delineation."""
+        return self.structure, self.view
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return fingerprint(self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Edit) and self._fingerprint == other._fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self._fingerprint)
+
+    def repeats(self, earlier: "Edit") -> bool:
+        """Whether it does again what the edit just before it did, and so takes its place. Points add up instead."""
+        if type(self.action) is not type(earlier.action) or isinstance(self.action, Pin | Place):
+            return False
+        same_border = getattr(self.action, "border", None) == getattr(earlier.action, "border", None)
+        return same_border and (self.image, self.only_here) == (earlier.image, earlier.only_here)
 
 
 @dataclass(frozen=True)
 class Edits:
-    """Label images are packed, so that a long history costs little and two values compare.
+    """landmarks: the fiducials and the chosen phases.
 
-    points: fiducials, corrections in their order, and chosen phases, as in a point list.
-    painted: the labels of each image that the user painted or imported, in their order.
-    first_labels: the segmentation of frame 0 from which `zhu2008` starts.
+    corrections: in the order in which they apply.
+    first_labels: the packed segmentation of frame 0 from which `zhu2008` starts.
     follow: points on frame 0 to carry through the cycle.
-    labels_note, labels_flags: what was taken from imported labels, and the doubts about them.
+    labels_note, labels_flags: what was taken from imported labels, and the warnings about them.
     """
 
-    points: tuple[Labelled, ...] = ()
-    painted: Mapping[Image, bytes] = field(default_factory=dict)
+    landmarks: Landmarks = field(default_factory=Landmarks)
+    corrections: tuple[Edit, ...] = ()
     first_labels: bytes | None = None
     follow: tuple[Labelled, ...] = ()
     labels_note: str = ""
     labels_flags: tuple[Flag, ...] = ()
 
-    @classmethod
-    def of(cls, landmarks: Landmarks) -> "Edits":
-        return cls(tuple((label, (float(x), float(y), float(z))) for label, (x, y, z) in from_landmarks(landmarks)))
+    def of(self, structure: str, view: str = SHORT_AXIS) -> tuple[Edit, ...]:
+        """One chamber's corrections."""
+        return tuple(edit for edit in self.corrections if edit.chamber == (structure, view))
 
-    @cached_property
-    def landmarks(self) -> Landmarks:
-        return to_landmarks(self.points)
+    def painted(self, structure: str = LV) -> dict[Image, bytes]:
+        """The packed labels of each of a structure's painted or imported images in the stack."""
+        paints = ((edit.image, edit.action) for edit in self.of(structure))
+        return {image: action.labels for image, action in paints if isinstance(action, Paint) and action.labels}
 
-    @cached_property
-    def right(self) -> "Edits":
-        """The right ventricle's corrections, labelled as the left one's are. Its given images are among them."""
-        return Edits(tuple((pin.label.removeprefix(RIGHT), pin.point_mm) for pin in self.landmarks.right))
+    def then(self, *added: Edit) -> "Edits":
+        return self.with_corrections([*self.corrections, *added])
 
-    def with_right(self, points: Sequence[Labelled]) -> "Edits":
-        """With those in place of the points of `right`."""
-        left = (point for point in self.points if not is_right(point[0]))
-        return replace(self, points=(*left, *((RIGHT + label, point) for label, point in points)))
+    def without(self, unwanted: Callable[[Edit], bool]) -> "Edits":
+        """Itself, if no correction is unwanted."""
+        rest = [edit for edit in self.corrections if not unwanted(edit)]
+        return self if len(rest) == len(self.corrections) else self.with_corrections(rest)
+
+    def with_corrections(self, corrections: Iterable[Edit]) -> "Edits":
+        """Less each one that the next on its chamber repeats. A point list could not tell such two apart."""
+        kept, following = [], dict[tuple[str, str], Edit]()
+        for edit in reversed(list(corrections)):
+            if edit.chamber not in following or not following[edit.chamber].repeats(edit):
+                kept.append(edit)
+                following[edit.chamber] = edit
+        return replace(self, corrections=tuple(reversed(kept)))
+
+    def with_paint_in_place(self, painted: Mapping[tuple[str, Image], bytes]) -> "Edits":
+        """With images of labels, by structure and image. Each takes the place that is held for it, or comes first."""
+        waiting, placed = dict(painted), []
+        for edit in self.corrections:
+            if isinstance(edit.action, Paint) and (edit.structure, edit.image) in painted:
+                if labels := waiting.pop((edit.structure, edit.image), None):
+                    placed.append(replace(edit, action=Paint(labels)))
+            else:
+                placed.append(edit)
+        first = (Edit(Paint(labels), *image, structure) for (structure, image), labels in waiting.items())
+        return self.with_corrections([*first, *placed])
 
     def same_marks(self, other: "Edits") -> bool:
-        return self.painted == other.painted and same_points(self.points, other.points)
+        """Whether the fiducials, the phases and each chamber's corrections are the same."""
+        return self._marks == other._marks
+
+    @cached_property
+    def _marks(self) -> tuple[str, list[Edit]]:
+        chosen = [*self.landmarks.points.items(), *self.landmarks.phases.items()]
+        return fingerprint(chosen), sorted(self.corrections, key=lambda edit: edit.chamber)
 
 
 def pack(labels: np.ndarray) -> bytes:
+    """Packed, a long history costs little and two images compare."""
     return zlib.compress(labels.astype(np.uint8).tobytes())
 
 
 def unpack(packed: bytes, shape: tuple[int, ...]) -> np.ndarray:
     return np.frombuffer(zlib.decompress(packed), np.uint8).reshape(shape)
-
-
-def same_points(first: Sequence[Labelled], second: Sequence[Labelled]) -> bool:
-    """Equal but for the rounding that files and transforms bring."""
-    return [label for label, _ in first] == [label for label, _ in second] and np.allclose(
-        [point for _, point in first], [point for _, point in second], rtol=0, atol=1e-6
-    )

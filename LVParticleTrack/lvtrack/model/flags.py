@@ -1,7 +1,6 @@
 """Warnings that travel with a result."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from lvtrack.model.structures import LV, STRUCTURES
 
@@ -63,7 +62,3 @@ class Flag:
         structure = STRUCTURES[key]
         message = f"{structure.name.capitalize()}: {self.message}"
         return replace(self, code=structure.prefix("-") + self.code, message=message, structure=key)
-
-
-def flags_from(items: list[dict[str, Any]]) -> tuple[Flag, ...]:
-    return tuple(Flag(**fields) for fields in items)

@@ -1,18 +1,19 @@
 """A lab's own convention, as `lvtrack adapt` learns it."""
 
 import hashlib
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class LabModel:
     """It is small enough to travel with the settings, so a result or a scene never depends on its file.
 
-    weights: the checksum of the networks whose borders it moves.
+    weights: the checksum of all the weights of the release that adapted it.
     endo_mm, epi_mm: how far each feature of a line moves that border outwards.
     valve_mm: how much further towards the apex the lab ends the ventricle, at ED and at ES.
     papillary: what the lab counts the papillary muscles as.
     right: for the right ventricle, at ED and at ES: the log odds added to its cavity's, and then its `valve_mm`.
+    networks: the name and checksum of each network whose borders it moves.
     """
 
     weights: str
@@ -21,6 +22,7 @@ class LabModel:
     valve_mm: tuple[float, ...]
     papillary: str
     right: tuple[float, ...] = ()
+    networks: tuple[tuple[str, str], ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("endo_mm", "epi_mm", "valve_mm", "right"):  # JSON and archives give lists and arrays.
@@ -32,6 +34,8 @@ class LabModel:
 
     @property
     def checksum(self) -> str:
-        """The networks' checksum, and after a plus its own."""
-        parts = astuple(self) if self.right else astuple(self)[:-1]
+        """The weights' checksum, and after a plus its own. Stored results name their model by it."""
+        parts: tuple = self.weights, self.endo_mm, self.epi_mm, self.valve_mm, self.papillary
+        if self.right:
+            parts += (self.right,)
         return f"{self.weights}+{hashlib.sha256(repr(parts).encode()).hexdigest()[:16]}"

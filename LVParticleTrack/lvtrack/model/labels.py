@@ -1,15 +1,16 @@
 """A user's own labels, on the cine's grid and in our numbering."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
 
 from lvtrack.model import outlines
+from lvtrack.model.chamber import GIVEN, Chamber
 from lvtrack.model.contours import CAVITY, MYOCARDIUM, Image
-from lvtrack.model.delineation import GIVEN, Chamber, Delineation
-from lvtrack.model.edits import unpack
+from lvtrack.model.delineation import Delineation
+from lvtrack.model.edits import Edits, unpack
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.model.grid import Grid
@@ -26,17 +27,19 @@ _NO_FIT, _SOUND_FIT = 0.42, 0.52
 
 @dataclass(frozen=True)
 class Labels:
-    """images: the packed labels of each image that has any. note: which label was taken for what.
+    """images: the left ventricle's packed labels, on each image that has any.
+
+    note: which label was taken for what.
 
     fit: how well they part blood from wall in the images, from 0 to 1.
-    right: the packed mask of each image that has a right ventricle, if that was asked for.
+    others: the same for each further structure that was asked for, by its key. Their cavities are numbered 1.
     """
 
     images: Mapping[Image, bytes]
     note: str = ""
     flags: tuple[Flag, ...] = ()
     fit: float = 1.0
-    right: Mapping[Image, bytes] = field(default_factory=dict)
+    others: Mapping[str, Mapping[Image, bytes]] = field(default_factory=dict)
 
     @property
     def frames(self) -> list[int]:
@@ -58,7 +61,7 @@ class Labels:
                 "tracked ventricle. Check that they were drawn on this study, and saved with its geometry."
             )
 
-    def doubts(self, tracked: Chamber | None) -> tuple[Flag, ...]:
+    def flags_against(self, tracked: Chamber | None) -> tuple[Flag, ...]:
         """Their flags, with one if they differ much from the images or the method. Raises if from both."""
         score, frame, walled = self._overlap(tracked) if tracked else (1, self.frames[0], True)
         agreed = score > (_AGREED if walled else _AGREED_CAVITY)
@@ -73,13 +76,21 @@ class Labels:
         """The worst Dice with the tracking on a frame's labelled slices; that frame; and whether it has a wall."""
         scores = []
         for frame in {frame for frame, _ in self.few()}:
-            cavity, wall = masks(label_volume(self.images, frame, tracked.lines.grid))
+            cavity, wall = masks(label_volume(self.images, frame, tracked.grid))
             drawn = (cavity | wall).any(axis=(1, 2))
-            theirs, ours = (cavity | wall)[drawn], tracked.lines.labels(frame)[drawn]
+            theirs, ours = (cavity | wall)[drawn], tracked.whole_labels(frame)[drawn]
             ours = ours > 0 if wall.any() else ours == CAVITY
             dice = 2 * np.count_nonzero(theirs & ours) / (np.count_nonzero(theirs) + np.count_nonzero(ours))
             scores.append((float(dice), frame, bool(wall.any())))
         return min(scores)
+
+
+def with_imported(labels: Labels | None, edits: Edits) -> Labels | None:
+    """The left ventricle's labels from any earlier import, and then these. None if there are none."""
+    earlier = edits.painted() if edits.labels_note else {}
+    images = {image: packed for image, packed in earlier.items() if unpack(packed, (-1,)).any()}
+    labels = replace(labels, images={**images, **labels.images}) if labels else Labels(images)
+    return labels if labels.images else None
 
 
 def is_interpolated(delineation: Delineation) -> bool:

@@ -10,6 +10,23 @@ def area_mm2(outline: Outline) -> float:
     return sum(float((loop[:, 0] + ahead[:, 0]) @ (ahead[:, 1] - loop[:, 1])) / 2 for loop, ahead in _edges(outline))
 
 
+def perimeter_mm(outline: Outline) -> float:
+    return sum(float(np.linalg.norm(ahead - loop, axis=1).sum()) for loop, ahead in _edges(outline))
+
+
+def shifted(outline: Outline, by_mm: np.ndarray) -> Outline:
+    return tuple(loop + by_mm for loop in outline)
+
+
+def anticlockwise(outline: Outline) -> Outline:
+    """With all its loops reversed if they run the wrong way round."""
+    return outline if area_mm2(outline) >= 0 else tuple(loop[::-1] for loop in outline)
+
+
+def largest_last(outline: Outline) -> list[np.ndarray]:
+    return sorted(outline, key=lambda loop: area_mm2((loop,)))
+
+
 def offset_keeping(outline: Outline, towards: np.ndarray, share: float) -> float:
     """How far along the unit vector `towards` a line square to it must lie, to leave `share` of the area behind it."""
     axes = np.array([towards, [-towards[1], towards[0]]])

@@ -31,6 +31,11 @@ def to_plane(centre_mm: np.ndarray, radii_mm: np.ndarray) -> np.ndarray:
     return centre_mm[..., None, :] + radii_mm[..., None] * line_directions(radii_mm.shape[-1])
 
 
+def to_outline(centre_mm: np.ndarray, radii_mm: np.ndarray) -> tuple[np.ndarray, ...]:
+    """One centre and its radii (lines,) as a loop, or as no loop if they are all 0."""
+    return (to_plane(centre_mm, radii_mm),) if radii_mm.any() else ()
+
+
 def as_points(plane_mm: np.ndarray) -> np.ndarray:
     """Complex plane points (...) to (..., 2)."""
     return np.stack([plane_mm.real, plane_mm.imag], axis=-1)

@@ -1,5 +1,6 @@
 """Everything that one run found."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
@@ -8,18 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from lvtrack.model.chamber import ACCEPTED, TRACKED
 from lvtrack.model.cine import Cine, Exam
-from lvtrack.model.contours import MYOCARDIUM, RIGHT_CAVITY, Contours, Image
-from lvtrack.model.delineation import ACCEPTED, Delineation
-from lvtrack.model.edits import Edits
+from lvtrack.model.contours import MYOCARDIUM, Contours, Image
+from lvtrack.model.delineation import Delineation
+from lvtrack.model.edits import Action, Draw, Edit, Edits, Give, Keep, Offset, Paint
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.flags import Flag
-from lvtrack.model.landmarks import Labelled, Landmarks, from_landmarks
+from lvtrack.model.flags import SHORT_AXIS, Flag
+from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.measures import Measures
 from lvtrack.model.motion import Motion
-from lvtrack.model.outline_points import with_painted_images
 from lvtrack.model.provenance import HistoryEntry, Source
 from lvtrack.model.settings import Settings
+from lvtrack.model.structures import LV, STRUCTURES
+from lvtrack.model.tracked import Tracked
 
 
 class ImageState(IntEnum):
@@ -60,7 +63,7 @@ class Result:
     exam: Exam
     edits: Edits
     settings: Settings
-    tracked: Delineation
+    tracked: Tracked
     delineation: Delineation
     measures: Measures
     flags: tuple[Flag, ...]
@@ -101,40 +104,62 @@ class Result:
     @property
     def guides(self) -> dict[str, int]:
         """How many the user gave of each kind of thing that shaped the borders."""
-        edits, fiducials = self.edits, self.settings.fiducials(bool(self.edits.first_labels))
-        counts = {
-            "first-frame segmentation": int(edits.first_labels is not None),
-            "fiducial": sum(label in fiducials for label, _ in from_landmarks(self.landmarks)),
-            "correction point": sum(point.kind not in ("paint", "offset") for point in self.landmarks.corrections),
-            "right-ventricular point": len(self.landmarks.right),
-            "long-axis point": len(self.landmarks.view_points),
-            "given image" if edits.labels_note else "painted image": len(edits.painted),
-        }
-        return {kind: count for kind, count in counts.items() if count}
+        edits = self.edits
+        fiducials = self.settings.fiducials(bool(edits.first_labels))
+        counts = Counter[str]()
+        counts["first-frame segmentation"] = int(edits.first_labels is not None)
+        counts["fiducial"] = len(fiducials & edits.landmarks.points.keys())
+        for edit in edits.corrections:
+            counts[_guide_name(edit, bool(edits.labels_note))] += _guide_count(edit.action)
+        return {name: count for name, count in counts.items() if count}
 
     @cached_property
     def image_states(self) -> np.ndarray:
         """(frames, slices) of `ImageState`. An image is doubtful while a flag names it, even if it was edited."""
         lv = self.delineation.lv
-        states = np.where(lv.source > 0, ImageState.EDITED, ImageState.TRACKED)
-        for flag in (flag for flag in self.flags if flag.slice is not None):
-            states[lv.source[:, flag.slice] == 0 if flag.frame is None else flag.frame, flag.slice] = (
-                ImageState.DOUBTFUL
-            )
-        return states if lv.hold is None else np.where(lv.hold == ACCEPTED, ImageState.ACCEPTED, states)
+        states = np.where(lv.source == TRACKED, ImageState.TRACKED, ImageState.EDITED)
+        for flag in self.flags:
+            if flag.slice is not None:
+                frames = lv.source[:, flag.slice] == TRACKED if flag.frame is None else flag.frame
+                states[frames, flag.slice] = ImageState.DOUBTFUL
+        if lv.hold is not None:
+            states[lv.hold == ACCEPTED] = ImageState.ACCEPTED
+        return states
 
-    def labels(self, frame: int, with_right: bool = True) -> np.ndarray:
-        """(slices, rows, columns) uint8 on the cine's grid: 1 cavity, 2 myocardium, 3 any right ventricle."""
-        return np.array([self.image_labels((frame, index), with_right) for index in range(self.cine.slices)])
+    def labels(self, frame: int, view: str = SHORT_AXIS) -> np.ndarray:
+        """(slices, rows, columns) uint8 on the view's grid, numbered as in the table of structures."""
+        return np.array([self.image_labels((frame, index), view) for index in range(self.exam.views[view].slices)])
 
-    def image_labels(self, image: Image, with_right: bool = True) -> np.ndarray:
-        labels = self.delineation.lv.image_labels(image)
-        if self.papillary is not None:
+    def image_labels(self, image: Image, view: str = SHORT_AXIS) -> np.ndarray:
+        lv, *others = self.delineation.in_view(view).values()
+        labels = lv.image_labels(image)
+        if self.papillary is not None and view == SHORT_AXIS:
             labels[self.papillary[image]] = MYOCARDIUM
-        if with_right and (rv := self.delineation.rv) and rv.share[image]:
-            labels[(rv.image_labels(image) > 0) & (labels == 0)] = RIGHT_CAVITY
+        for chamber in others:
+            if chamber.share[image]:
+                np.copyto(labels, chamber.image_labels(image), where=labels == 0)
         return labels
 
-    def points_used(self) -> list[Labelled]:
-        """A point list that repeats the run. It holds the painted images as outlines, unless they are too many."""
-        return with_painted_images(self.edits, self.cine.grid) or from_landmarks(self.landmarks)
+
+def _guide_name(edit: Edit, imported: bool) -> str:
+    """What the report counts an edit as."""
+    if edit.view != SHORT_AXIS:
+        return "long-axis point"
+    if isinstance(edit.action, Paint):
+        name = "given image" if imported else "painted image"
+        return name if edit.structure == LV else f"{STRUCTURES[edit.structure].adjective} {name}"
+    return "correction point" if edit.structure == LV else f"{STRUCTURES[edit.structure].adjective} point"
+
+
+def _guide_count(action: Action) -> int:
+    """Polygons count by their points, as a point list holds them."""
+    match action:
+        case Offset() | Paint(b""):
+            return 0
+        case Draw(_, polygons):
+            borders: tuple = (polygons,)
+        case Give(endo, epi) | Keep(endo, epi):
+            borders = endo, epi
+        case _:
+            return 1
+    return max(sum(len(loop) + 1 for polygons in borders for loop in polygons or ()), 1)

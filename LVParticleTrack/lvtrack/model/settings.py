@@ -5,6 +5,7 @@ from numbers import Integral
 
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.lab_model import LabModel
+from lvtrack.model.structures import STRUCTURES
 
 METHODS = ("particle", "imanirad2006", "zhu2008")
 PAPILLARY_CONVENTIONS = ("cavity", "mass")
@@ -16,7 +17,7 @@ class Settings:
 
     model: a lab's own convention, for the default method. If it counts the papillary muscles as mass, so do these.
     long_axis: whether the default method uses the exam's long-axis views.
-    rv: whether to find the right ventricle too.
+    rv: whether to find the right ventricle too. structures: the keys of any others to find.
     """
 
     method: str = "particle"
@@ -27,10 +28,9 @@ class Settings:
     model: LabModel | None = None
     long_axis: bool = True
     rv: bool = False
+    structures: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if isinstance(self.model, dict):  # As JSON holds it.
-            object.__setattr__(self, "model", LabModel(**self.model))
         if self.model is not None and not (isinstance(self.model, LabModel) and self.method == "particle"):
             raise LVTrackError("A model is one that `lvtrack adapt` wrote, and it serves the method `particle` alone.")
         if self.model and self.model.papillary == "mass":
@@ -40,15 +40,28 @@ class Settings:
                 raise LVTrackError(f"Unknown {name} {getattr(self, name)!r}. Choose one of: {', '.join(allowed)}.")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise LVTrackError(f"The seed is {self.seed!r}. Choose a whole number from 0 up.")
-        for name in ("strain", "enhanced_resampling", "rv"):
+        for name in ("strain", "enhanced_resampling", "long_axis", "rv"):
             if getattr(value := getattr(self, name), "ndim", 0) or value not in (True, False, None):
                 raise LVTrackError(f"`{name}` is {value!r}. Give True or False.")
+        trackable = [key for key, structure in STRUCTURES.items() if structure.tracker]
+        if not (isinstance(self.structures, tuple) and all(key in trackable for key in self.structures)):
+            raise LVTrackError(f"`structures` is {self.structures!r}. Give a tuple of: {', '.join(trackable)}.")
 
-    def for_method(self) -> tuple[str, int, bool, LabModel | None]:
-        """The method, its seed, whether it resamples in the enhanced way, and the model: what shapes the borders."""
-        return self.method, self.seed, self.enhanced_resampling and self.method == "imanirad2006", self.model
+    @property
+    def further_structures(self) -> list[str]:
+        """The keys of all that is found beside the left ventricle, in the table's order."""
+        wanted = {*self.structures, "rv"} if self.rv else self.structures
+        return [key for key in STRUCTURES if key in wanted]
+
+    @property
+    def uses_long_axis(self) -> bool:
+        return self.method == "particle" and bool(self.long_axis)
 
     def fiducials(self, from_labels: bool) -> set[str]:
         """The labels of the fiducials that shape the borders. `from_labels`: the first frame's are given."""
-        ends, outer = {"base", "apex", "base-es"}, {"outer"} if self.method == "imanirad2006" else set()
-        return ends if from_labels else ends | {"centre", "endo", "epi"} | outer
+        labels = {"base", "apex", "base-es"}
+        if not from_labels:
+            labels |= {"centre", "endo", "epi"}
+        if not from_labels and self.method == "imanirad2006":
+            labels.add("outer")
+        return labels

@@ -38,6 +38,10 @@ class Structure:
     adapter: str = ""
 
     @property
+    def adjective(self) -> str:
+        return self.name.replace(" ventricle", "-ventricular").replace(" atrium", "-atrial")
+
+    @property
     def borders(self) -> tuple[Border, ...]:
         return tuple(tissue.border for tissue in self.tissues)
 
@@ -68,7 +72,7 @@ _TABLE = (
         "rv",
         "right ventricle",
         (Tissue("rv-cavity", "RV cavity", 3, "endo", "#b78cff", ("53085002", "SCT", "Right Ventricle")),),
-        tracker="lvtrack.tracking.right_ventricle:track",
+        tracker="lvtrack.tracking.right_ventricle.tracker:track",
         measurer="lvtrack.measures.right:measure",
         adapter="lvtrack.tracking.right_ventricle.adapting",
     ),

@@ -6,7 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from lvtrack.model import outlines
+from lvtrack.model.axis import StackAxis
+from lvtrack.model.chamber import Chamber, all_tracked
 from lvtrack.model.cine import Cine
+from lvtrack.model.contours import BORDERS
+from lvtrack.model.structures import LEFT_VENTRICLE
 
 VIEW_NAMES = {"2ch": "two-chamber", "3ch": "three-chamber", "4ch": "four-chamber"}
 VIEW_DEG = {"3ch": 18.0, "4ch": 78.0, "2ch": 140.0}
@@ -27,6 +31,16 @@ class View:
     borders_mm: np.ndarray
     hinges_mm: np.ndarray
     spread_mm: np.ndarray
+
+    def ventricle(self) -> Chamber:
+        """The borders, closed across the valve, as a stack of one slice."""
+        shapes = {}
+        for frame, curves_mm in enumerate(self.borders_mm):
+            for border, curve_mm in zip(BORDERS, curves_mm, strict=True):
+                shapes[border, frame, 0] = outlines.anticlockwise((curve_mm,))
+        share = np.ones((self.cine.frames, 1))
+        axis = StackAxis(self.cine.grid, base_first=True)
+        return Chamber(structure=LEFT_VENTRICLE, axis=axis, share=share, source=all_tracked(share), shapes=shapes)
 
     @property
     def valve_mm(self) -> np.ndarray:

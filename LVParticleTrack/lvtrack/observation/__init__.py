@@ -1,14 +1,35 @@
-"""The trained networks, on NumPy."""
+"""What the trained networks read off the images. They run on NumPy."""
 
 import hashlib
 from functools import cache
 from pathlib import Path
 
+from lvtrack.model.tracked import STACK, VIEWS
+
 WEIGHTS = Path(__file__).with_name("weights")
+NETWORKS = {
+    STACK: ("locator", "lines-short", "lines-long"),
+    VIEWS: ("views",),
+    "rv": ("right",),
+}
+"""The networks that each stage runs, by their files' names."""
 
 
 @cache
 def checksum() -> str:
-    """Names the shipped weights: 16 hex digits that change with any of them."""
-    content = b"".join(path.read_bytes() for path in sorted(WEIGHTS.glob("*.npz")))
+    """Names the shipped weights together: 16 hex digits that change with any of them."""
+    return _digest(b"".join(path.read_bytes() for path in sorted(WEIGHTS.glob("*.npz"))))
+
+
+def checksums(*stages: str) -> dict[str, str]:
+    """Of each network that those stages run, by its name."""
+    return {name: network_checksum(name) for stage in stages for name in NETWORKS.get(stage, ())}
+
+
+@cache
+def network_checksum(name: str) -> str:
+    return _digest((WEIGHTS / f"{name}.npz").read_bytes())
+
+
+def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]

@@ -7,7 +7,7 @@ import numpy as np
 
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
-from lvtrack.model.delineation import SURPLUS, Chamber
+from lvtrack.model.left_ventricle import SURPLUS, LeftVentricle
 from lvtrack.observation import constants, inputs, unet
 from lvtrack.observation.unet import Network
 from lvtrack.runtime import workers
@@ -32,7 +32,7 @@ class RightWindows:
     axis_mm: complex
 
     @classmethod
-    def of(cls, lv: Chamber) -> "RightWindows":
+    def of(cls, lv: LeftVentricle) -> "RightWindows":
         """Not yet turned to face the right ventricle."""
         levels, length = _levels_and_length(lv)
         unit_mm = inputs.right_unit_mm(lv.rings.epi_mm.mean(axis=-1).max())
@@ -47,7 +47,7 @@ class RightReadings(NamedTuple):
     below_valve: np.ndarray
 
 
-def read_right(cine: Cine, lv: Chamber) -> RightReadings:
+def read_right(cine: Cine, lv: LeftVentricle) -> RightReadings:
     """Every image, as it is and in a mirror. A whole cycle has every other frame mirrored instead."""
     network = unet.load("right")
     windows = facing(network, cine, RightWindows.of(lv))
@@ -120,7 +120,7 @@ def facing(network: Network, cine: Cine, windows: RightWindows) -> RightWindows:
     return turned(float(np.angle(refined)))
 
 
-def _levels_and_length(lv: Chamber) -> tuple[np.ndarray, np.ndarray]:
+def _levels_and_length(lv: LeftVentricle) -> tuple[np.ndarray, np.ndarray]:
     """From the slices' shares: each image's level (frames, slices), and the cavity's length (frames,) in slices."""
     base_to_apex = lv.axis.base_to_apex
     share = (lv.share * lv.contours.present())[:, base_to_apex]
@@ -134,7 +134,7 @@ def _levels_and_length(lv: Chamber) -> tuple[np.ndarray, np.ndarray]:
     return levels[:, base_to_apex], length
 
 
-def _centres_mm(lv: Chamber) -> np.ndarray:
+def _centres_mm(lv: LeftVentricle) -> np.ndarray:
     """(frames, slices) complex. Past the ends the centres are guesses, so the nearest that counts is used."""
     centres_mm = lv.contours.centre_mm @ [1, 1j]
     slices = np.arange(lv.axis.slices)

@@ -1,7 +1,6 @@
 """A user's own labels, from files or arrays, onto a cine's grid. docs/labels.md gives the rules."""
 
 import re
-from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -83,7 +82,7 @@ def labels_from_arrays(
         flags.append(Flag("labels-outside", message))
     fit, doubts = judge_fit(volumes, cine, source)
     images = {(f, s): pack(image) for f, volume in volumes.items() for s, image in enumerate(volume) if image.any()}
-    return Labels(images, note, (*flags, *doubts), fit, right)
+    return Labels(images, note, (*flags, *doubts), fit, {"rv": right} if right else {})
 
 
 def labels_from_file(
@@ -124,8 +123,12 @@ def joined(parts: Sequence[Labels]) -> Labels:
                 "Give each its frame, as in ed.nii.gz@0 and es.nii.gz@9."
             )
     flags = tuple(dict.fromkeys(flag for part in parts for flag in part.flags))
-    note, right = " ".join(dict.fromkeys(part.note for part in parts)), ChainMap(*(dict(p.right) for p in parts))
-    return Labels(images, note, flags, min(part.fit for part in parts), dict(right))
+    note = " ".join(dict.fromkeys(part.note for part in parts))
+    others: dict[str, dict[tuple[int, int], bytes]] = {}
+    for part in parts:
+        for key, own in part.others.items():
+            others[key] = {**own, **others.get(key, {})}
+    return Labels(images, note, flags, min(part.fit for part in parts), others)
 
 
 def frames_text(frames: Sequence[int]) -> str:

@@ -1,20 +1,23 @@
-"""What a stored result drew, read without its images and only on the frames that are asked for."""
+"""What a stored result drew, read without its images."""
 
 import gzip
 import io
-import json
 import math
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from lvtrack.model.contours import MYOCARDIUM, Contours
-from lvtrack.model.delineation import GIVEN, Chamber, Delineation
+from lvtrack.model.chamber import GIVEN
+from lvtrack.model.contours import MYOCARDIUM
+from lvtrack.model.flags import SHORT_AXIS
+from lvtrack.model.structures import LV
 from lvtrack.readers.volumes.volume import to_file_order
+from lvtrack.store import schema
+from lvtrack.store.codecs import ARRAY, Archive
 from lvtrack.store.folder import read_intact
-from lvtrack.store.stored import FORMAT_VERSION, check_version, cine_from_facts, reading_stored
+from lvtrack.store.older.outlines import final_delineation
+from lvtrack.store.stored import open_archive, read_long_axis, reading_stored
 
 _NIFTI_HEADER_BYTES = 352
 
@@ -29,37 +32,45 @@ class Drawing:
 
     def __init__(self, content: bytes, label_file: Path) -> None:
         with reading_stored():
-            self._archive, self._label_file = np.load(io.BytesIO(content)), label_file
-            self._document = document = json.loads(self._archive["document"].item())
-            check_version(document["format_version"], FORMAT_VERSION)
-            self.brightness = self._archive["brightness"]
+            document, arrays = open_archive(content)
+            self.brightness = arrays["brightness"]
             blank = np.broadcast_to(np.float32(0), (len(self.brightness), *document["cine"]["shape"]))
-            self.cine = cine_from_facts(document["cine"], blank)
-            self._lv = lv = document["format_version"] > 1 and document["delineation"]["chambers"]["lv"]
-            self.base_first: bool = (lv["lines"] if lv else document)["base_first"]
-            self.given = self._loaded(lv["source"]) == GIVEN if lv else np.zeros(self.brightness.shape, bool)
-            self.imported = bool(lv and document["edits"].get("labels_note"))
-            self.given_epi = np.zeros_like(self.given)
-            for (border, frame, index), _ in lv["shapes"] if lv else ():
-                self.given_epi[frame, index] |= border == "epi" and self.given[frame, index]
+            self.cine = schema.cine_from_facts(document["cine"], blank)
+            archive = Archive(arrays, {SHORT_AXIS: self.cine})
+            if document["format_version"] < schema.FORMAT_VERSION:
+                self._delineation = final_delineation(document, archive)
+            else:
+                read_long_axis(document, archive)
+                self._delineation = schema.DELINEATION.read(document["delineation"], archive)
+            self._muscle_voxels = ARRAY.read(document.get("papillary"), archive)
+            self._lacks_muscles = document["settings"]["papillary"] == "mass" and self._muscle_voxels is None
+            self.imported = bool(document.get("edits", {}).get("labels_note"))
+        self._label_file = label_file
+        lv = self._delineation.lv
+        self.base_first = lv.axis.base_first
+        self.given = lv.source == GIVEN
+        self.given_epi = np.zeros_like(self.given)
+        for border, frame, index in lv.shapes:
+            if border == "epi":
+                self.given_epi[frame, index] = self.given[frame, index]
 
     def labels(self, frames: Collection[int]) -> dict[int, np.ndarray]:
-        """As `Result.labels` gives them, by frame."""
+        """The left ventricle's, as `Result.labels` gives them, by frame."""
         with reading_stored():
-            muscle, size = self._loaded(self._document.get("papillary")), math.prod(self.cine.grid.shape)
-            if self._document["settings"]["papillary"] == "mass" and muscle is None:
-                return {frame: labels for frame, labels in enumerate(self._written(max(frames) + 1)) if frame in frames}
-            chamber = self._chamber(frames, self._lv)
-            labels = {frame: chamber.labels(frame) for frame in frames}
-            for frame in () if muscle is None else frames:
-                labels[frame].flat[muscle[muscle // size == frame] % size] = MYOCARDIUM
+            if self._lacks_muscles:
+                written = enumerate(self._written(max(frames) + 1))
+                return {frame: labels for frame, labels in written if frame in frames}
+            labels = {frame: self._delineation.lv.labels(frame) for frame in frames}
+            if self._muscle_voxels is not None:
+                voxel_frames, voxels = np.divmod(self._muscle_voxels, math.prod(self.cine.grid.shape))
+                for frame in frames:
+                    labels[frame].flat[voxels[voxel_frames == frame]] = MYOCARDIUM
             return labels
 
     def others(self, frame: int) -> dict[str, np.ndarray]:
-        """(slices, rows, columns) bool, by the key of each structure other than the left ventricle."""
+        """(slices, rows, columns) bool for each further structure, by its key."""
         with reading_stored():
-            chambers = self._document["delineation"]["chambers"] if self._lv else {}
-            return {key: self._chamber([frame], own).labels(frame) > 0 for key, own in chambers.items() if key != "lv"}
+            return {key: chamber.labels(frame) > 0 for key, chamber in self._delineation.in_view().items() if key != LV}
 
     def _written(self, frames: int) -> Iterator[np.ndarray]:
         """The label file's first frames. Inflating them is many times slower than filling the outlines."""
@@ -70,16 +81,3 @@ class Drawing:
                 in_file = to_file_order(labels, self.cine)[0]
                 in_file[:] = np.frombuffer(file.read(labels.size), np.uint8).reshape(in_file.shape)
                 yield labels
-
-    def _chamber(self, frames: Collection[int], lv: Any) -> Chamber:
-        grid = self.cine.grid
-        if not lv:
-            centre_mm, endo_mm, epi_mm = (self._archive[name] for name in ("centre_mm", "endo_mm", "epi_mm"))
-            return Delineation.from_lines(Contours(grid, centre_mm, endo_mm, epi_mm, self.base_first)).lv
-        own, lines = ({name: self._loaded(value) for name, value in parts.items()} for parts in (lv, lv["lines"]))
-        shapes = {tuple(key): tuple(map(self._loaded, loops)) for key, loops in lv["shapes"] if key[1] in frames}
-        own.update(lines=Contours(grid, **lines), shapes=shapes)
-        return Chamber(**own)
-
-    def _loaded(self, value: Any) -> Any:
-        return self._archive[value["array"]] if isinstance(value, dict) and "array" in value else value

@@ -8,13 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from lvtrack import observation
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
-from lvtrack.model.delineation import Chamber, Delineation
-from lvtrack.model.errors import LVTrackError
+from lvtrack.model.delineation import Delineation
 from lvtrack.model.lab_model import LabModel
 from lvtrack.model.landmarks import Landmarks
+from lvtrack.model.left_ventricle import LeftVentricle
 
 _PROFILE_MM = np.arange(-12, 9.1, 1.5)  # Far enough in to pass the trabeculae, and out to pass the fat.
 _SHAPE_FEATURES = 10
@@ -24,12 +23,7 @@ _LEAST_CAVITY_MM = 0.5
 _LEAST_WALL_MM = 1.0
 
 
-def check_fits(model: LabModel) -> None:
-    if model.weights != observation.checksum():
-        raise LVTrackError("This model was adapted for another release's networks. Run `lvtrack adapt` again.")
-
-
-def line_features(cine: Cine, lv: Chamber, frame: int) -> np.ndarray:
+def line_features(cine: Cine, lv: LeftVentricle, frame: int) -> np.ndarray:
     """(slices, 2, lines, FEATURES) for endo and epi, each of about unit size. The first is constant.
 
     Labs' stored weights depend on every number here.
@@ -41,7 +35,7 @@ def line_features(cine: Cine, lv: Chamber, frame: int) -> np.ndarray:
     return np.concatenate([constant, features - 0.4], axis=-1)
 
 
-def _profile(cine: Cine, lv: Chamber, frame: int, radii_mm: np.ndarray) -> np.ndarray:
+def _profile(cine: Cine, lv: LeftVentricle, frame: int, radii_mm: np.ndarray) -> np.ndarray:
     """(slices, 2, lines, samples) intensities across each border, with the wall at 0 and blood at 1."""
     centre_mm = lv.lines.centre_mm[frame, :, None, None, None]
 
@@ -58,7 +52,7 @@ def _profile(cine: Cine, lv: Chamber, frame: int, radii_mm: np.ndarray) -> np.nd
     return np.clip((across_border - wall) / contrast, -0.6, 1.3)
 
 
-def _shape_features(lv: Chamber, frame: int, radii_mm: np.ndarray) -> np.ndarray:
+def _shape_features(lv: LeftVentricle, frame: int, radii_mm: np.ndarray) -> np.ndarray:
     """(slices, 2, lines, _SHAPE_FEATURES) of the level, the phase, and the wall's shape on each line."""
     assert lv.lines.spread_mm is not None
     base_to_apex = lv.axis.base_to_apex
@@ -86,7 +80,7 @@ def _mean_beside(values: np.ndarray, lines_away: int) -> np.ndarray:
     return (np.roll(values, lines_away, axis=2) + np.roll(values, -lines_away, axis=2)) / 2
 
 
-def moved_share(lv: Chamber, valve_mm: np.ndarray, landmarks: Landmarks) -> np.ndarray:
+def moved_share(lv: LeftVentricle, valve_mm: np.ndarray, landmarks: Landmarks) -> np.ndarray:
     """(frames, slices) with the valve plane that much nearer the apex at ED and ES, unless the user has placed it."""
     assert lv.valve_point_mm is not None
     is_free = np.array([landmarks.base is None, landmarks.base_es is None])
@@ -115,7 +109,7 @@ def in_convention(found: Delineation, cine: Cine, model: LabModel, landmarks: La
     return replace(found.with_lv(after, found.flags), model=model.checksum)
 
 
-def _shifts_mm(lv: Chamber, cine: Cine, model: LabModel) -> np.ndarray:
+def _shifts_mm(lv: LeftVentricle, cine: Cine, model: LabModel) -> np.ndarray:
     """(frames, slices, 2, lines) how far outwards the lab would draw each border."""
     assert lv.lines.spread_mm is not None
     weights_mm = np.array([model.endo_mm, model.epi_mm])[:, None]

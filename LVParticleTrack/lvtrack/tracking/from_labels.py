@@ -28,18 +28,16 @@ class _Traced(NamedTuple):
     epi_mm: np.ndarray
 
 
-def track_under(
-    labels: Labels, cine: Cine, landmarks: Landmarks, track: Callable[[Landmarks], Delineation]
+def track_from_labels(
+    labels: Labels, cine: Cine, track: Callable[[Landmarks], Delineation], refusal: str
 ) -> Delineation:
-    """As the method finds it; failing that, from a point in the labels; failing that, from the labels alone."""
-    refusal = "The method follows another structure."
-    for points in (landmarks, Landmarks(centre=_centre_of_largest_cavity(labels, cine.grid))):
-        try:
-            found = track(points)
-            if labels.lie_on(found.lv):
-                return found
-        except LVTrackError as error:
-            refusal = str(error)
+    """From a point in the labels or, failing that, from the labels alone. `refusal` is why the method failed unled."""
+    try:
+        found = track(Landmarks(centre=_centre_of_largest_cavity(labels, cine.grid)))
+        if labels.lie_on(found.lv):
+            return found
+    except LVTrackError as error:
+        refusal = str(error)
     labels.check_fit()
     if len(labels.frames) < min(cine.frames, 2):
         raise LVTrackError(f"The ventricle cannot be tracked, and labels of one frame do not give its beat. {refusal}")

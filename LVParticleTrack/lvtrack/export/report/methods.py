@@ -34,9 +34,9 @@ def methods_paragraph(result: Result, metrics: Metrics, reviewed: bool) -> str:
 
 
 def _analysis(result: Result, metrics: Metrics) -> str:
-    method, seed, enhanced_resampling, _ = result.settings.for_method()
-    options = [f"method {method}", f"seed {seed}"]
-    if enhanced_resampling:
+    settings = result.settings
+    options = [f"method {settings.method}", f"seed {settings.seed}"]
+    if settings.enhanced_resampling and settings.method == "imanirad2006":
         options.append("enhanced resampling")
     if result.delineation.model:
         options.append(f"model {result.delineation.model}")

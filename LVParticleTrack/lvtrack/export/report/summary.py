@@ -67,7 +67,11 @@ def summarise(result: Result, body: Body, norms: Norms = _NO_NORMS) -> Metrics:
             "unavailable": {key: reasons[key] for key, value in values.items() if value is None},
             "seed": settings.seed,
             "settings": asdict(settings) | {"model": settings.model and settings.model.checksum},
-            "provenance": {"model": result.delineation.model, "guided_by": result.guides},
+            "provenance": {
+                "model": result.delineation.model,
+                "networks": result.tracked.networks,
+                "guided_by": result.guides,
+            },
             "history": [asdict(entry) for entry in result.history],
             "conventions": {
                 "papillary": settings.papillary,

@@ -11,8 +11,8 @@ import numpy as np
 from lvtrack.model import polar
 from lvtrack.model.axis import StackAxis
 from lvtrack.model.cycle import Cycle
-from lvtrack.model.delineation import CARRIED, SURPLUS
 from lvtrack.model.grid import Grid
+from lvtrack.model.left_ventricle import CARRIED, SURPLUS
 from lvtrack.observation.lines import LineReadings
 from lvtrack.tracking.left_ventricle import constants
 from lvtrack.tracking.left_ventricle.beat import Beat

@@ -7,9 +7,9 @@ import numpy as np
 
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
-from lvtrack.model.delineation import Chamber
 from lvtrack.model.flags import Flag
 from lvtrack.model.grid import Grid
+from lvtrack.model.left_ventricle import LeftVentricle
 from lvtrack.model.views import VIEW_DEG, View
 from lvtrack.observation import unet
 from lvtrack.tracking.long_axis import constants as prior
@@ -38,7 +38,7 @@ class Cut:
     ejected: float
 
     @classmethod
-    def of(cls, cine: Cine, lv: Chamber, ed: int, insertion_rad: float, sense: int) -> "Cut":
+    def of(cls, cine: Cine, lv: LeftVentricle, ed: int, insertion_rad: float, sense: int) -> "Cut":
         assert lv.valve_point_mm is not None
         assert lv.apex_mm is not None
         ends_mm, grid, stack = np.array([lv.valve_point_mm[ed], lv.apex_mm[ed]]), cine.grid, lv.lines.grid

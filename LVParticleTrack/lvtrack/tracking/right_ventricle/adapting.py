@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lvtrack.model.delineation import Chamber
+from lvtrack.model.chamber import Chamber
+from lvtrack.model.left_ventricle import LeftVentricle
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
 from lvtrack.observation import inputs
@@ -34,7 +35,7 @@ class Example:
     valve_errors: np.ndarray
 
 
-def example(result: Result, lab: Chamber, drawn: Mapping[int, np.ndarray], lv: Chamber) -> Example:
+def example(result: Result, lab: Chamber, drawn: Mapping[int, np.ndarray], lv: LeftVentricle) -> Example:
     """`drawn` is, by frame, a mask of the slices of `lab` that a reader drew. `lv` is as the method tracks it."""
     readings = tracker.gather(result.cine, lv)
     tracked = tracker.delineate(lv, readings, seed=0)
@@ -64,8 +65,8 @@ def fit(examples: Sequence[Example]) -> dict[str, tuple[float, ...]]:
     return {"right": (*log_odds, *valve_mm)}
 
 
-def track_again(result: Result, lv: Chamber, settings: Settings) -> Chamber:
-    return tracker.track_right(result.cine, lv, result.tracked.views, settings)
+def track_again(result: Result, lv: LeftVentricle, settings: Settings) -> Chamber:
+    return tracker.track_right(result.cine, lv, result.tracked.delineation.views, settings)
 
 
 def _valve_errors(tracked: Chamber, lab: Chamber, frame: int, drawn: np.ndarray) -> np.ndarray:

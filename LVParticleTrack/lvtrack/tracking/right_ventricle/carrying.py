@@ -4,12 +4,12 @@ import numpy as np
 
 from lvtrack.model import outlines
 from lvtrack.model.cycle import Cycle
-from lvtrack.model.delineation import CARRIED, SURPLUS, Chamber
+from lvtrack.model.left_ventricle import CARRIED, SURPLUS, LeftVentricle
 from lvtrack.observation.right import RightReadings
 from lvtrack.tracking.right_ventricle import constants
 
 
-def with_spoiled_carried(readings: RightReadings, lv: Chamber) -> RightReadings:
+def with_spoiled_carried(readings: RightReadings, lv: LeftVentricle) -> RightReadings:
     """An image that the left ventricle's filter found spoiled takes its border from the sound slices on either side.
 
     With none above, it repeats the one below. With none below, it keeps its own. It says nothing of the valve.

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from lvtrack.model import polar
-from lvtrack.model.cine import Cine
-from lvtrack.model.contours import Contours
-from lvtrack.model.delineation import SURPLUS, TRACKED, Chamber
+from lvtrack.model.chamber import Chamber, all_tracked
+from lvtrack.model.cine import Cine, Exam
+from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import LVTrackError
+from lvtrack.model.flags import SHORT_AXIS
+from lvtrack.model.left_ventricle import SURPLUS, LeftVentricle
 from lvtrack.model.settings import Settings
+from lvtrack.model.structures import STRUCTURES
 from lvtrack.model.views import View
 from lvtrack.observation.constants import RIGHT_WHOLE_CYCLE_FRAMES
 from lvtrack.observation.right import RightReadings, RightWindows, read_right
@@ -20,18 +23,23 @@ from lvtrack.tracking.right_ventricle.four_chamber import extra_descent_mm
 from lvtrack.tracking.right_ventricle.valve import draw_depths_mm
 
 
-def track_right(cine: Cine, lv: Chamber, views: Sequence[View], settings: Settings) -> Chamber:
+def track(exam: Exam, left_heart: Delineation, settings: Settings) -> Delineation:
+    rv = track_right(exam.short_axis, left_heart.lv, left_heart.views, settings)
+    return Delineation({("rv", SHORT_AXIS): rv})
+
+
+def track_right(cine: Cine, lv: LeftVentricle, views: Sequence[View], settings: Settings) -> Chamber:
     return delineate(lv, gather(cine, lv), settings.seed, settings.model.right if settings.model else (), views)
 
 
-def gather(cine: Cine, lv: Chamber) -> RightReadings:
+def gather(cine: Cine, lv: LeftVentricle) -> RightReadings:
     """The network's readings, with the left ventricle's repairs."""
     readings = with_spoiled_carried(read_right(lv.in_step(cine), lv), lv)
     return smoothed_in_time(readings, lv.cycle(cine)) if cine.frames >= RIGHT_WHOLE_CYCLE_FRAMES else readings
 
 
 def delineate(
-    lv: Chamber, readings: RightReadings, seed: int, lab: Sequence[float] = (), views: Sequence[View] = ()
+    lv: LeftVentricle, readings: RightReadings, seed: int, lab: Sequence[float] = (), views: Sequence[View] = ()
 ) -> Chamber:
     """`lab` is `LabModel.right`: what a lab adds to the cavity's log odds at ED and ES, then to the valve's depth."""
     rng = np.random.default_rng(seed)
@@ -52,31 +60,20 @@ def delineate(
     counted = (below_valve_mm > 0) & may_count  # A reader counts whole slices, so the draws do too.
     draws_ml = np.sum(_draw_areas_mm2(borders, contraction, rng) * counted, axis=-1) * lv.grid.slice_spacing_mm / 1000
     share_spread = np.sqrt(np.mean(np.square(counted - share), axis=0))
-    return _chamber(lv, borders, share, share_spread, _valve_normal(lv, windows), draws_ml)
-
-
-def _chamber(
-    lv: Chamber,
-    borders: RightBorders,
-    share: np.ndarray,
-    share_spread: np.ndarray,
-    valve_normal: np.ndarray,
-    draws_ml: np.ndarray,
-) -> Chamber:
-    spread_mm = np.broadcast_to(borders.spread_mm[..., None, None], (*share.shape, 2, polar.LINES)).astype(np.float32)
     return Chamber(
-        Contours(lv.grid, borders.centre_mm, borders.radii_mm, borders.radii_mm, lv.axis.base_first, spread_mm),
-        share,
-        np.full(share.shape, TRACKED, np.uint8),
-        {("endo", *image): outline for image, outline in borders.outlines.items()},
-        share_spread,
-        valve_normal=valve_normal,
+        structure=STRUCTURES["rv"],
+        axis=lv.axis,
+        shapes={("endo", *image): outline for image, outline in borders.outlines.items()},
+        share=share,
+        source=all_tracked(share),
+        share_spread=share_spread,
+        border_spread_mm=borders.spread_mm,
+        valve_normal=_valve_normal(lv, windows),
         volume_draws_ml=np.stack([draws_ml, np.zeros_like(draws_ml)], axis=-1, dtype=np.float32),
-        has_wall=False,
     )
 
 
-def _below_mitral_mm(lv: Chamber, windows: RightWindows) -> np.ndarray:
+def _below_mitral_mm(lv: LeftVentricle, windows: RightWindows) -> np.ndarray:
     """(frames, slices) how far below the mitral plane each image lies. The plane may lie above the stack."""
     if lv.valve_point_mm is None:
         return windows.levels * windows.length[:, None] * lv.grid.slice_spacing_mm
@@ -84,7 +81,7 @@ def _below_mitral_mm(lv: Chamber, windows: RightWindows) -> np.ndarray:
 
 
 def _seen_descent_mm(
-    lv: Chamber, borders: RightBorders, below_mitral_mm: np.ndarray, views: Sequence[View]
+    lv: LeftVentricle, borders: RightBorders, below_mitral_mm: np.ndarray, views: Sequence[View]
 ) -> float | None:
     """How much further than the mitral annulus the tricuspid descends, if a four-chamber view shows it."""
     ed = int(lv.contraction.argmin())
@@ -120,7 +117,7 @@ def _draw_areas_mm2(borders: RightBorders, contraction: np.ndarray, rng: np.rand
     return np.maximum(polar.area_mm2(borders.radii_mm) + moved_mm * borders.perimeter_mm, 0)
 
 
-def _valve_normal(lv: Chamber, windows: RightWindows) -> np.ndarray:
+def _valve_normal(lv: LeftVentricle, windows: RightWindows) -> np.ndarray:
     """(frames, 3) tilted so that a part slice loses its free-wall side, where the annulus descends most."""
     outwards = lv.grid.axes @ polar.as_points(np.array(windows.axis_mm / abs(windows.axis_mm)))
     normal = constants.VALVE_TILT * outwards - lv.axis.apexwards

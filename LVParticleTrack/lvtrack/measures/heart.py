@@ -1,0 +1,104 @@
+"""Every measure that needs no motion, with the flags that go with them."""
+
+import pkgutil
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lvtrack.editing.phases import phase_flags
+from lvtrack.editing.standing import is_settled
+from lvtrack.measures.circulation import measure_circulation
+from lvtrack.measures.longitudinal import measure_views
+from lvtrack.measures.muscles import Muscles, find_muscles
+from lvtrack.measures.regional import measure_regional
+from lvtrack.measures.volumes import measure_volumes
+from lvtrack.model.chamber import Chamber
+from lvtrack.model.cine import Cine
+from lvtrack.model.delineation import Delineation
+from lvtrack.model.edits import Edits
+from lvtrack.model.flags import Flag
+from lvtrack.model.labels import is_interpolated, why_no_tracking
+from lvtrack.model.measures import Measures
+from lvtrack.model.result import Result
+from lvtrack.model.settings import Settings
+from lvtrack.model.structures import LV, STRUCTURES
+from lvtrack.model.tracked import Tracked
+
+_RATES = ("peak_ejection_rate_ml_s", "peak_filling_rate_ml_s")
+
+
+class Measured(NamedTuple):
+    """These are as in `Result`."""
+
+    measures: Measures
+    flags: tuple[Flag, ...]
+    papillary: np.ndarray | None
+    automatic: Measures | None
+
+
+def measure_heart(
+    cine: Cine, edits: Edits, settings: Settings, tracked: Tracked, delineation: Delineation, previous: Result | None
+) -> Measured:
+    """`previous` only saves work: its papillary muscles stand on the images that have not changed."""
+    found, lv = tracked.delineation, delineation.lv
+    automatic, muscles = _automatic_volumes(cine, settings, tracked, previous)
+    if muscles:
+        muscles = find_muscles(cine, lv, muscles)
+    muscles_ml = muscles.volumes_ml if muscles else 0.0
+    volumes = measure_volumes(lv, edits.landmarks, lv.volume_draws_ml, muscles_ml, automatic)
+    regional, regional_flags = measure_regional(cine, lv, edits.landmarks, volumes)
+    measures = volumes | regional | _long_axis(cine, settings, delineation, volumes) | _quality(edits, delineation)
+    measures |= measure_circulation(cine, lv, volumes)
+    if reason := why_no_tracking(delineation):
+        measures |= Measures.of(dict.fromkeys(_RATES, reason))
+
+    flags = [*_unsettled(cine.flags, lv, volumes), *delineation.flags, *regional_flags]
+    flags += phase_flags(volumes.cavity_ml, volumes.ed_frame, volumes.es_frame, edits.landmarks)
+    for key in _further_structures(delineation):
+        measurer = pkgutil.resolve_name(STRUCTURES[key].measurer)
+        own_measures, own_flags = measurer(delineation, volumes)
+        measures |= own_measures
+        flags += (flag.about(key) for flag in _unsettled(own_flags, delineation.in_view().get(key), volumes))
+        automatic |= measurer(found, automatic)[0]
+
+    is_the_methods_own = not (found.lv.source.any() or is_interpolated(found))
+    return Measured(
+        measures, tuple(flags), muscles.mask if muscles else None, automatic if is_the_methods_own else None
+    )
+
+
+def _automatic_volumes(
+    cine: Cine, settings: Settings, tracked: Tracked, previous: Result | None
+) -> tuple[Measures, Muscles | None]:
+    """The volumes before any edit and, if they count as mass, muscles that were found on this tracking."""
+    lv = tracked.delineation.lv
+    if settings.papillary != "mass":
+        return measure_volumes(lv, None, lv.volume_draws_ml), None
+    if previous and previous.tracked is tracked and previous.automatic and previous.papillary is not None:
+        return previous.automatic, Muscles(previous.delineation.lv, previous.papillary)
+    muscles = find_muscles(cine, lv)
+    return measure_volumes(lv, None, lv.volume_draws_ml, muscles.volumes_ml), muscles
+
+
+def _long_axis(cine: Cine, settings: Settings, delineation: Delineation, volumes: Measures) -> Measures:
+    why_none = "There is no usable long-axis view."
+    if not settings.uses_long_axis:
+        why_none = "These settings use no long-axis view."
+    return measure_views(delineation.views, why_none, settings.strain, cine.frames, volumes.ed_frame, volumes.es_frame)
+
+
+def _quality(edits: Edits, delineation: Delineation) -> Measures:
+    score = "The method gave no review score." if delineation.review_score is None else delineation.review_score
+    notes = {"labels": edits.labels_note} if edits.labels_note else {}
+    return Measures.of({"review_score": score}, **notes)
+
+
+def _further_structures(delineation: Delineation) -> list[str]:
+    present = {structure for structure, _ in delineation.chambers}
+    return [key for key in STRUCTURES if key in present and key != LV]
+
+
+def _unsettled(flags: tuple[Flag, ...], chamber: Chamber | None, volumes: Measures) -> Iterator[Flag]:
+    phases = volumes.ed_frame, volumes.es_frame or 0
+    return (flag for flag in flags if not (chamber and is_settled(flag, chamber, phases)))

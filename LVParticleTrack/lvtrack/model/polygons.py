@@ -1,0 +1,35 @@
+"""An edit's polygons in LPS, as outlines in a slice's plane, and back."""
+
+import numpy as np
+
+from lvtrack.model import outlines
+from lvtrack.model.edits import Give, Polygons
+from lvtrack.model.grid import Grid
+from lvtrack.model.labels import outlines_of
+from lvtrack.model.outlines import Outline
+
+_LEAST_AREA_MM2 = 1e-3
+_WITHIN_EDGE_PX = 0.499
+
+
+def to_polygons(outline: Outline, index: int, grid: Grid) -> Polygons:
+    """Kept within the image, where a point list can hold them."""
+    low_mm = -_WITHIN_EDGE_PX * grid.pixel_mm
+    high_mm = (np.array(grid.shape[:0:-1]) - 1 + _WITHIN_EDGE_PX) * grid.pixel_mm
+    return tuple(grid.to_lps(np.clip(loop, low_mm, high_mm), index) for loop in outline)
+
+
+def to_outline(polygons: Polygons, grid: Grid) -> Outline:
+    """The loops may all run the other way round."""
+    outline = tuple(grid.locate_all(loop)[0] for loop in polygons)
+    return outlines.anticlockwise(outline) if abs(outlines.area_mm2(outline)) > _LEAST_AREA_MM2 else ()
+
+
+def traced(packed: bytes, index: int, grid: Grid, has_wall: bool) -> Give:
+    """An image of labels as exact polygons."""
+    endo, epi = outlines_of(packed, grid)
+    if not (endo or epi):
+        return Give()
+    if epi is None or not has_wall:
+        return Give(to_polygons(endo, index, grid))
+    return Give(to_polygons(endo, index, grid), to_polygons(epi, index, grid))

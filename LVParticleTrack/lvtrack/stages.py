@@ -1,0 +1,210 @@
+"""Tracking, as stages. Each is a function of its inputs alone, and runs again only when they change.
+
+New weights are no such change, so a reopened result moves only where the user corrects it, until it is tracked afresh.
+Methods are imported where they are used, so that a run pays only for its own and a correction for none.
+"""
+
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from lvtrack import methods, observation
+from lvtrack.editing.valve import fitted_to_views
+from lvtrack.measures.segments import find_compass
+from lvtrack.model.checks import check_cine
+from lvtrack.model.cine import Exam
+from lvtrack.model.delineation import Delineation
+from lvtrack.model.edits import Edits
+from lvtrack.model.errors import LVTrackError
+from lvtrack.model.fingerprint import fingerprint
+from lvtrack.model.flags import SHORT_AXIS, Flag
+from lvtrack.model.labels import Labels, is_interpolated, with_imported
+from lvtrack.model.landmarks import Landmarks
+from lvtrack.model.result import Result
+from lvtrack.model.settings import Settings
+from lvtrack.model.structures import LV, STRUCTURES
+from lvtrack.model.tracked import BASE, STACK, VIEWS, Stage, Tracked
+from lvtrack.runtime.progress import Progress
+
+Inputs = dict[str, Any]
+_NOTHING = Delineation({})
+
+
+def track(
+    exam: Exam,
+    edits: Edits,
+    settings: Settings,
+    labels: Labels | None,
+    earlier: Tracked | None,
+    progress: Progress,
+) -> Tracked:
+    """`earlier` holds the stages that may be reused. It comes back itself if they all are, and no other is needed."""
+    known = earlier.stages if earlier else {}
+
+    def stage(name: str, inputs: Inputs, find: Callable[[], Delineation]) -> Stage:
+        if name in known and known[name].inputs == inputs:
+            return known[name]
+        found = find()
+        return Stage(inputs, observation.checksums(name) if found.chambers else {}, found)
+
+    stack = _stack_stage(exam, edits, settings, with_imported(labels, edits), known.get(STACK), progress)
+    views = stage(
+        VIEWS,
+        _views_inputs(stack, edits, settings),
+        lambda: _find_views(exam, stack.found, edits.landmarks, settings),
+    )
+    base = stage(
+        BASE,
+        _base_inputs(stack, views),
+        lambda: fitted_to_views(stack.found, views.found.views, edits.landmarks, settings.model),
+    )
+    stages = {STACK: stack, VIEWS: views, BASE: base}
+    left_heart = base.found.joined(views.found)
+    for key in settings.further_structures:
+        stages[key] = stage(key, _structure_inputs(base), partial(_find_structure, key, exam, left_heart, settings))
+    return earlier if earlier and stages == known else Tracked(stages)
+
+
+def reusable(previous: Result | None, exam: Exam) -> Tracked | None:
+    """What an earlier result on the same stack tracked. With other long-axis cines, only the stack's stage holds."""
+    if previous is None:
+        return None
+    cines, earlier_cines = exam.candidates, previous.exam.candidates
+    if len(cines) == len(earlier_cines) and all(one is other for one, other in zip(cines, earlier_cines, strict=True)):
+        return previous.tracked
+    return Tracked({STACK: previous.tracked.stages[STACK]})
+
+
+def adopted(
+    found: Delineation,
+    edits: Edits,
+    settings: Settings,
+    networks: Mapping[str, Mapping[str, str]] | None = None,
+    fitted: Delineation | None = None,
+) -> Tracked:
+    """A delineation that was found elsewhere, as the stages that would have found it from these inputs.
+
+    networks: their checksums, by stage. fitted: its left ventricle once fitted to its views, if that is known.
+    """
+    networks = networks or {}
+    inputs = _stack_inputs(edits, settings)
+    if is_interpolated(found):
+        inputs |= _labels_inputs(with_imported(None, edits))
+    of_views = tuple(flag for flag in found.flags if flag.code == "long-axis-left-out")
+    of_stack = tuple(flag for flag in found.flags if flag not in of_views)
+    left_ventricle = replace(found, chambers={(LV, SHORT_AXIS): found.lv}, flags=of_stack, views=())
+
+    stack = Stage(inputs, networks.get(STACK, {}), left_ventricle)
+    found_views = Delineation.from_views(found.views, of_views)
+    views = Stage(_views_inputs(stack, edits, settings), networks.get(VIEWS, {}) if found.views else {}, found_views)
+    fitted = fitted or fitted_to_views(left_ventricle, found.views, edits.landmarks, settings.model)
+    base = Stage(_base_inputs(stack, views), {}, fitted)
+    stages = {STACK: stack, VIEWS: views, BASE: base}
+    for key, chamber in found.in_view().items():
+        if key != LV:
+            own = Delineation({(key, SHORT_AXIS): chamber})
+            stages[key] = Stage(_structure_inputs(base), networks.get(key, {}), own)
+    return Tracked(stages)
+
+
+def _stack_stage(
+    exam: Exam, edits: Edits, settings: Settings, labels: Labels | None, known: Stage | None, progress: Progress
+) -> Stage:
+    """The method's left ventricle. Given labels are an input only if they lie elsewhere, and so must lead it."""
+    inputs = _stack_inputs(edits, settings)
+    led_by_labels = inputs | _labels_inputs(labels)
+    if known and _answers(known, inputs) and (labels is None or labels.lie_on(known.found.lv)):
+        return known
+    if known and labels and known.inputs == led_by_labels:
+        return known
+
+    cine = exam.short_axis
+    check_cine(cine)
+
+    def stage(inputs: Inputs, found: Delineation) -> Stage:
+        return Stage(inputs, observation.checksums(STACK) if found.model else {}, found)
+
+    def find(landmarks: Landmarks) -> Delineation:
+        return methods.find_left_ventricle(cine, replace(edits, landmarks=landmarks), settings, progress)
+
+    if labels is None:
+        return stage(inputs, find(edits.landmarks))
+    try:
+        found = find(edits.landmarks)
+        if labels.lie_on(found.lv):
+            return stage(inputs, found)
+        refusal = "The method follows another structure."
+    except LVTrackError as error:
+        refusal = str(error)
+    from lvtrack.tracking.from_labels import track_from_labels
+
+    return stage(led_by_labels, track_from_labels(labels, cine, find, refusal))
+
+
+def _answers(known: Stage, inputs: Inputs) -> bool:
+    """Choosing a phase runs a published method again, but must not bring in other weights."""
+    has_other_weights = known.found.model not in (None, observation.checksum()) if "phases" in inputs else False
+    ignored = {"phases": None} if has_other_weights else {}
+    return {**known.inputs, **ignored} == {**inputs, **ignored}
+
+
+# Stored results hold these inputs. One that is added later must be left out while it has its default.
+
+
+def _stack_inputs(edits: Edits, settings: Settings) -> Inputs:
+    labels = settings.fiducials(bool(edits.first_labels))
+    if settings.method == "particle":
+        labels -= {"endo", "epi"}  # It takes them as pins.
+    fiducials = [(label, point) for label, point in edits.landmarks.points.items() if label in labels]
+    inputs: Inputs = {"method": settings.method, "seed": int(settings.seed), "fiducials": fingerprint(fiducials)}
+    if settings.method != "particle":
+        inputs["phases"] = fingerprint(list(edits.landmarks.phases.items()))
+    if settings.method == "imanirad2006" and settings.enhanced_resampling:
+        inputs["enhanced_resampling"] = True
+    if settings.model:
+        inputs["model"] = settings.model.checksum
+    if edits.first_labels:
+        inputs["first_labels"] = fingerprint(edits.first_labels)
+    return inputs
+
+
+def _labels_inputs(labels: Labels | None) -> Inputs:
+    return {"labels": fingerprint(sorted(labels.images.items()))} if labels else {}
+
+
+def _views_inputs(stack: Stage, edits: Edits, settings: Settings) -> Inputs:
+    inputs: Inputs = {"stack": stack.fingerprint, "used": settings.uses_long_axis}
+    if insertion := edits.landmarks.points.get("rv-insertion"):
+        inputs["rv_insertion"] = fingerprint(insertion)
+    return inputs
+
+
+def _base_inputs(stack: Stage, views: Stage) -> Inputs:
+    """With no view, it does not matter how they were sought."""
+    return {"stack": stack.fingerprint, "views": views.fingerprint if views.found.views else None}
+
+
+def _structure_inputs(base: Stage) -> Inputs:
+    return {"base": base.fingerprint}
+
+
+def _find_views(exam: Exam, found: Delineation, landmarks: Landmarks, settings: Settings) -> Delineation:
+    lv = found.lv
+    if not (settings.uses_long_axis and exam.candidates) or lv.valve_point_mm is None or lv.share_spread is None:
+        return _NOTHING
+    from lvtrack.tracking.long_axis.choosing import Cut, find_views
+
+    ed = int(lv.contraction.argmin())
+    compass = find_compass(replace(exam.short_axis, orientation_known=True), lv.rings, ed, landmarks.rv_insertion)[0]
+    if isinstance(compass, str):
+        flag = Flag("long-axis-left-out", "The short axis has too few slices to place the long-axis views by.")
+        return Delineation({}, (flag,))
+    cuts = [Cut.of(cine, lv, ed, compass.insertion_rad, compass.sense) for cine in exam.candidates]
+    return Delineation.from_views(*find_views(cuts, bool(exam.unnamed), settings.seed))
+
+
+def _find_structure(key: str, exam: Exam, left_heart: Delineation, settings: Settings) -> Delineation:
+    found: Delineation = pkgutil.resolve_name(STRUCTURES[key].tracker)(exam, left_heart, settings)
+    return replace(found, flags=tuple(flag.about(key) for flag in found.flags))
