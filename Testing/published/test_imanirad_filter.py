@@ -6,8 +6,8 @@ import pytest
 
 from lvtrack.model import polar
 from lvtrack.published.imanirad2006 import THESIS, Constants
-from lvtrack.published.imanirad2006.observation import DerivativePeaks, View
-from lvtrack.published.imanirad2006.stack import closed_spline
+from lvtrack.published.imanirad2006.frames import closed_spline
+from lvtrack.published.imanirad2006.observation import DerivativePeaks, ImageBatch
 from lvtrack.published.imanirad2006.sweeps import Sweeps, draw_prior, has_converged, log_coupling
 
 FIRST_LINE = np.zeros(1, int)
@@ -39,7 +39,7 @@ def rings(*steps, thinnest_mm=4.0):
     image, before = np.ones_like(radius_mm), 1.0
     for at_mm, level in steps:
         image, before = image + (level - before) * np.clip((radius_mm - at_mm) * 2 + 0.5, 0, 1), level
-    view = View(image[None], np.full(2, 0.5), np.full((1, 2), 60.0), np.array([50.0]), np.array([thinnest_mm]))
+    view = ImageBatch(image[None], np.full(2, 0.5), np.full((1, 2), 60.0), np.array([50.0]), np.array([thinnest_mm]))
     return DerivativePeaks(view, Constants())
 
 

@@ -94,6 +94,11 @@ def volume_changes_ml(cavity_ml: np.ndarray, share: np.ndarray) -> np.ndarray:
     return np.sum(changes_ml * ~jumps, axis=1)
 
 
+def closes_by_headers(cine: Cine) -> bool:
+    """For a method that must know before it has contours. It is false where the headers cannot tell."""
+    return bool(cine.closes_cycle)
+
+
 def _closes(cine: Cine, changes: np.ndarray) -> bool:
     """Where the headers cannot tell, the change from the last frame back to the first must be a usual one."""
     if cine.frames < LEAST_FRAMES_FOR_CURVES:

@@ -1,1 +1,1 @@
-"""What the two published methods share: telling a ventricle from anything else, and following its base."""
+"""What both papers need and neither treats: where to start, which end slices count, and checks."""

@@ -1,4 +1,4 @@
-"""Starting at end-diastole. Both methods size the cavity and choose the slices on the frame that they start from."""
+"""Starting at end-diastole. Both methods size the cavity and choose the slices where they start."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,39 +20,49 @@ def cavity_mm2(contours: Contours) -> np.ndarray:
 
 
 def better_start(cine: Cine, contours: Contours) -> int:
-    """The ED frame if frame 0 is far from it and the frames form a loop, which can start anywhere; else 0."""
-    later = _later_diastole(contours)
-    return later if later and (cine.frames == 2 or contours.cycle(cine).closes) else 0
+    """The ED frame, if frame 0 is far from it and the frames form a loop. Otherwise 0."""
+    ed_frame = _later_diastole(contours)
+    if ed_frame and (cine.frames == 2 or contours.cycle(cine).closes):
+        return ed_frame
+    return 0
 
 
 def flag_late_diastole(contours: Contours) -> tuple[Flag, ...]:
+    ed_frame = _later_diastole(contours)
+    if not ed_frame:
+        return ()
     message = "The first frame is not end-diastole, so part of what the ventricle fills only later is missed."
-    later = _later_diastole(contours)
-    return (Flag("start-not-diastole", message, later),) if later else ()
+    return (Flag("start-not-diastole", message, ed_frame),)
 
 
 def run_from(
     first: int, cine: Cine, landmarks: Landmarks, method: Callable[[Cine, Landmarks], Segmentation]
 ) -> Segmentation:
-    """Run a method on the loop of frames that begins at `first`, and give its answer in the cine's own order."""
+    """Run a method on the loop of frames that begins at `first`. The answer is in the cine's order."""
 
     def moved(frame: int | None, steps: int) -> int | None:
         return None if frame is None else (frame + steps) % cine.frames
 
-    found = method(
-        replace(cine, images=np.roll(cine.images, -first, axis=0)),
-        replace(landmarks, ed_frame=moved(landmarks.ed_frame, -first), es_frame=moved(landmarks.es_frame, -first)),
+    rolled_cine = replace(cine, images=np.roll(cine.images, -first, axis=0))
+    rolled_landmarks = replace(
+        landmarks,
+        ed_frame=moved(landmarks.ed_frame, -first),
+        es_frame=moved(landmarks.es_frame, -first),
     )
+    found = method(rolled_cine, rolled_landmarks)
     flags = tuple(replace(flag, frame=moved(flag.frame, first)) for flag in found.flags)
     return Segmentation(rolled(found.contours, first), flags)
 
 
 def rolled(contours: Contours, steps: int) -> Contours:
-    parts = (np.roll(part, steps, axis=0) for part in (contours.centre_mm, contours.endo_mm, contours.epi_mm))
-    centre_mm, endo_mm, epi_mm = parts
+    """With each frame so many steps later in the loop."""
+    centre_mm = np.roll(contours.centre_mm, steps, axis=0)
+    endo_mm = np.roll(contours.endo_mm, steps, axis=0)
+    epi_mm = np.roll(contours.epi_mm, steps, axis=0)
     return Contours(contours.grid, centre_mm, endo_mm, epi_mm, contours.base_first)
 
 
 def _later_diastole(contours: Contours) -> int:
+    """The frame of the largest cavity, if that is clearly larger than frame 0's. Otherwise 0."""
     area_mm2 = cavity_mm2(contours)
     return int(area_mm2.argmax()) if area_mm2.max() > tuned.MOST_GROWTH_RATIO * area_mm2[0] else 0

@@ -12,63 +12,79 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.published.common import constants as tuned
 
-_CAVITY_STOPS = np.linspace(*tuned.CAVITY_SHARES, 5)[:, None]
-_WALL_STOPS = np.linspace(*tuned.WALL_SHARES, 3)[:, None]
+_CAVITY_FRACTIONS = np.linspace(*tuned.CAVITY_FRACTIONS, 5)[:, None]
+_WALL_DEPTHS = np.linspace(*tuned.WALL_DEPTHS, 3)[:, None]
 _BEYOND_MM = np.arange(*tuned.BEYOND_MM)[:, None]
+_SD_PER_MEDIAN_DEVIATION = 1.48
 
 
 @dataclass(frozen=True, eq=False)
-class Rings:
-    """Grey levels on n images.
+class GreyLevels:
+    """In and round the contours of n images.
 
-    blood: (n,) the cavity's upper quartile, which papillary muscles do not lower.
-    muscle, scatter: (n,) the wall's median and robust standard deviation.
-    beyond: (n, samples, lines) every millimetre outwards from just inside the endocardium.
+    blood: (n,) the cavity's upper quartile.
+    muscle, muscle_sd: (n,) the wall's median and robust standard deviation.
+    profiles: (n, samples, lines) every millimetre outwards, from just inside the endocardium.
     """
 
     blood: np.ndarray
     muscle: np.ndarray
-    scatter: np.ndarray
-    beyond: np.ndarray
+    muscle_sd: np.ndarray
+    profiles: np.ndarray
 
     @property
     def contrast(self) -> np.ndarray:
         return self.blood - self.muscle
 
     def show_ventricle(self) -> bool:
-        """Contours can be drawn on anything, noise included: whether most enclose blood clearly brighter than wall."""
-        least = tuned.CONTRAST_PER_SCATTER * self.scatter + tuned.CONTRAST_PER_BLOOD * abs(self.blood)
-        return bool(np.mean(self.contrast > least) >= 0.5)
+        """Whether most enclose blood clearly brighter than wall. Contours can be drawn on noise too."""
+        least_contrast = tuned.CONTRAST_PER_MUSCLE_SD * self.muscle_sd + tuned.CONTRAST_PER_BLOOD * abs(self.blood)
+        return bool(np.mean(self.contrast > least_contrast) >= 0.5)
 
-    def walled_share(self, muscle: float, contrast: float) -> np.ndarray:
-        """(n,) the share of lines that cross such muscle for longer than an atrium's wall is thick."""
-        darkest, brightest = tuned.DARKEST_MUSCLE_SHARE * muscle, muscle + tuned.MUSCLE_CONTRAST_SHARE * contrast
-        like = (self.beyond > darkest) & (self.beyond < brightest)
-        runs = np.all(sliding_window_view(like, tuned.VENTRICULAR_WALL_MM, axis=1), axis=-1)
-        return np.mean(np.any(runs, axis=1), axis=1)
+    def walled_fraction(self, muscle: float, contrast: float) -> np.ndarray:
+        """(n,) of the lines that cross such muscle for longer than an atrium's wall is thick."""
+        darkest = tuned.DARKEST_MUSCLE_FRACTION * muscle
+        brightest = muscle + tuned.BRIGHTEST_MUSCLE_FRACTION * contrast
+        is_muscle = (self.profiles > darkest) & (self.profiles < brightest)
+        windows = sliding_window_view(is_muscle, tuned.VENTRICULAR_WALL_MM, axis=1)
+        crosses_wall = np.any(np.all(windows, axis=-1), axis=1)
+        return np.mean(crosses_wall, axis=1)
 
 
-def measure_rings(
-    images: np.ndarray, pixel_mm: np.ndarray, centre_mm: np.ndarray, endo_mm: np.ndarray, epi_mm: np.ndarray
-) -> Rings:
+def measure_levels(
+    images: np.ndarray,
+    pixel_mm: np.ndarray,
+    centre_mm: np.ndarray,
+    endo_mm: np.ndarray,
+    epi_mm: np.ndarray,
+) -> GreyLevels:
     """Images (n, rows, columns), centres (n, 2) and radii (n, lines)."""
-    endo_mm, epi_mm = endo_mm[:, None], epi_mm[:, None]
-    cavity, wall, beyond = (
-        polar.sample_images(images, pixel_mm, polar.to_plane(centre_mm[:, None], radii_mm))
-        for radii_mm in (endo_mm * _CAVITY_STOPS, endo_mm + (epi_mm - endo_mm) * _WALL_STOPS, endo_mm + _BEYOND_MM)
-    )
+
+    def sample(radii_mm: np.ndarray) -> np.ndarray:
+        return polar.sample_images(images, pixel_mm, polar.to_plane(centre_mm[:, None], radii_mm))
+
+    inner_mm = endo_mm[:, None]
+    thickness_mm = (epi_mm - endo_mm)[:, None]
+    blood = np.percentile(sample(inner_mm * _CAVITY_FRACTIONS), tuned.BLOOD_PERCENTILE, axis=(1, 2))
+    wall = sample(inner_mm + thickness_mm * _WALL_DEPTHS)
     muscle = np.median(wall, axis=(1, 2))
-    scatter = 1.48 * np.median(abs(wall - muscle[:, None, None]), axis=(1, 2))
-    return Rings(np.percentile(cavity, 75, axis=(1, 2)), muscle, scatter, beyond)
+    muscle_sd = _SD_PER_MEDIAN_DEVIATION * np.median(abs(wall - muscle[:, None, None]), axis=(1, 2))
+    return GreyLevels(blood, muscle, muscle_sd, sample(inner_mm + _BEYOND_MM))
 
 
-def rings_on_frame(cine: Cine, contours: Contours, frame: int, slices: np.ndarray) -> Rings:
-    parts = (part[frame, slices] for part in (contours.centre_mm, contours.endo_mm, contours.epi_mm))
-    return measure_rings(cine.images[frame, slices], cine.grid.pixel_mm, *parts)
+def levels_on_frame(cine: Cine, contours: Contours, frame: int, slices: np.ndarray) -> GreyLevels:
+    images = frame, slices
+    return measure_levels(
+        cine.images[images],
+        cine.grid.pixel_mm,
+        contours.centre_mm[images],
+        contours.endo_mm[images],
+        contours.epi_mm[images],
+    )
 
 
-def require_ventricle(rings: Rings, advice: str) -> None:
-    if not rings.show_ventricle():
+def require_ventricle(levels: GreyLevels, advice: str) -> None:
+    if not levels.show_ventricle():
         raise LVTrackError(f"The images show no bright cavity inside a darker wall there. {advice}")
 
 
@@ -77,7 +93,9 @@ def flag_lost_frames(cine: Cine, contours: Contours) -> tuple[Flag, ...]:
     lost = [
         frame
         for frame, present in enumerate(contours.present())
-        if not rings_on_frame(cine, contours, frame, np.flatnonzero(present)).show_ventricle()
+        if not levels_on_frame(cine, contours, frame, np.flatnonzero(present)).show_ventricle()
     ]
+    if not lost:
+        return ()
     message = f"On {len(lost)} of {cine.frames} frames the contours do not part bright blood from dark wall."
-    return (Flag("wall-lost", message, lost[0]),) if lost else ()
+    return (Flag("wall-lost", message, lost[0]),)

@@ -29,7 +29,6 @@ WALL_EVENNESS_PER_MM2 = 2.0  # training: the same, on its difference between sec
 
 # The S-step's descent.
 LEAST_MM = 1.0  # chosen: of the cavity's radius and of the wall's thickness
-LEAST_REPORTED_RADIUS_MM = 0.5  # chosen: of the cavity, once the user's offset is added
 FEW_FRAMES = 8  # chosen: with fewer, the steps between frames are large
 ROUNDS = 2  # chosen: descents on each frame
 ROUNDS_IF_FEW_FRAMES = 4  # chosen
