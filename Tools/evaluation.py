@@ -12,6 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from lvtrack.model.cine import Cine
+from lvtrack.model.dice import dice
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.result import Result
 from lvtrack.readers.labels import read_labels
@@ -52,12 +53,6 @@ def load_case(folder: Path) -> Case:
 def cases(pattern: str) -> list[Path]:
     """The folders of the cases whose names match, such as `acdc-*`."""
     return sorted((Path(os.environ["LVTRACK_DATA"]) / "cases").glob(pattern))
-
-
-def dice(first: np.ndarray, second: np.ndarray) -> float:
-    """Overlap of two masks; 1 if both are empty."""
-    total = np.count_nonzero(first) + np.count_nonzero(second)
-    return float(2 * np.count_nonzero(first & second) / total) if total else 1.0
 
 
 def overlaps(case: Case, result: Result) -> np.ndarray:

@@ -9,6 +9,7 @@ from lvtrack.export.naming import dice_label
 from lvtrack.export.results import open_result
 from lvtrack.model.chamber import GIVEN, Chamber
 from lvtrack.model.contours import CAVITY, MYOCARDIUM
+from lvtrack.model.dice import dice
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.result import Result
 from lvtrack.store.run import read_run
@@ -101,7 +102,7 @@ class LabImages:
 def _dice(mask: np.ndarray, lab_mask: np.ndarray) -> float:
     if not lab_mask.any():
         return np.nan
-    return 2 * np.sum(mask & lab_mask) / (mask.sum() + lab_mask.sum())
+    return dice(mask, lab_mask)
 
 
 def _volume_error_percent(mask: np.ndarray, lab_mask: np.ndarray) -> float:

@@ -19,6 +19,7 @@ from lvtrack.export.results import open_result
 from lvtrack.measures.overlap import overlap
 from lvtrack.model.comparison import SIDES, Exhibit, Study, Superposed
 from lvtrack.model.definitions import HEADLINES, OF_THE_HEART
+from lvtrack.model.dice import dice
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.structures import STRUCTURES
 from lvtrack.runtime.explain import explain, without_warnings
@@ -90,7 +91,7 @@ def _border_scores(both: Superposed, pixel_mm: np.ndarray) -> dict[str, Any]:
     scores |= overlap(both.labels, both.thirds, both.walled, pixel_mm)
     for key, masks in both.others.items():
         if masks.any():
-            scores[dice_key(STRUCTURES[key])] = float(2 * masks.all(axis=0).sum() / masks.sum())
+            scores[dice_key(STRUCTURES[key])] = dice(*masks)
     return scores
 
 

@@ -10,6 +10,7 @@ from lvtrack.model import outlines
 from lvtrack.model.chamber import GIVEN, Chamber
 from lvtrack.model.contours import CAVITY, MYOCARDIUM, Image
 from lvtrack.model.delineation import Delineation
+from lvtrack.model.dice import dice
 from lvtrack.model.edits import Edits, unpack
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
@@ -80,8 +81,7 @@ class Labels:
             drawn = (cavity | wall).any(axis=(1, 2))
             theirs, ours = (cavity | wall)[drawn], tracked.whole_labels(frame)[drawn]
             ours = ours > 0 if wall.any() else ours == CAVITY
-            dice = 2 * np.count_nonzero(theirs & ours) / (np.count_nonzero(theirs) + np.count_nonzero(ours))
-            scores.append((float(dice), frame, bool(wall.any())))
+            scores.append((dice(theirs, ours), frame, bool(wall.any())))
         return min(scores)
 
 

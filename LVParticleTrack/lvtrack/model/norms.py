@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 from lvtrack.model.errors import LVTrackError
 
 OLDEST_YEARS = 120
-_SEXES = dict.fromkeys(("f", "female", "females", "w", "woman", "women", "girl", "girls"), "F")
-_SEXES |= dict.fromkeys(("m", "male", "males", "man", "men", "boy", "boys"), "M") | {"o": "O", "other": "O"}
+_SEXES = {
+    **dict.fromkeys(("f", "female", "females", "w", "woman", "women", "girl", "girls"), "F"),
+    **dict.fromkeys(("m", "male", "males", "man", "men", "boy", "boys"), "M"),
+    **dict.fromkeys(("o", "other"), "O"),
+}
 
 
 class NormalRange(NamedTuple):
@@ -28,11 +31,23 @@ class NormalRange(NamedTuple):
         return (self.from_years, self.to_years) != (None, None)
 
     def serves(self, age_years: float | None, sex: str | None) -> bool:
-        if self.sex not in (None, sex) or (self.by_age and age_years is None):
+        if self.sex not in (None, sex):
             return False
-        age, oldest = age_years or 0, math.inf if self.to_years is None else self.to_years
-        # One is 49 until the 50th birthday.
-        return (self.from_years or 0) <= age and (math.floor(age) if oldest % 1 == 0 else age) <= oldest
+        if age_years is None:
+            return not self.by_age
+        if age_years < (self.from_years or 0):
+            return False
+        if self.to_years is None:
+            return True
+        in_whole_years = self.to_years % 1 == 0  # One is 49 until the 50th birthday.
+        return (math.floor(age_years) if in_whole_years else age_years) <= self.to_years
+
+    def standing(self, value: float) -> str:
+        if self.low is not None and value < self.low:
+            return "low"
+        if self.high is not None and value > self.high:
+            return "high"
+        return "normal"
 
 
 @dataclass(frozen=True)
@@ -44,13 +59,16 @@ class Norms:
     sex: str | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "ranges", tuple(NormalRange(*each) for each in self.ranges))  # As JSON holds them.
-        if not (self.age_years is None or (isinstance(self.age_years, Real) and 0 <= self.age_years <= OLDEST_YEARS)):
-            raise LVTrackError(f"The age is {self.age_years!r}. Give it in years, from 0 to {OLDEST_YEARS}.")
-        if self.sex is not None and not sex_from(self.sex):
-            raise LVTrackError(f"The sex is {self.sex!r}. Give F, M or O.")
-        object.__setattr__(self, "sex", sex_from(self.sex))
-        object.__setattr__(self, "age_years", None if self.age_years is None else float(self.age_years))
+        ranges = tuple(NormalRange(*each) for each in self.ranges)  # JSON holds them as lists.
+        object.__setattr__(self, "ranges", ranges)
+        if self.age_years is not None:
+            if not (isinstance(self.age_years, Real) and 0 <= self.age_years <= OLDEST_YEARS):
+                raise LVTrackError(f"The age is {self.age_years!r}. Give it in years, from 0 to {OLDEST_YEARS}.")
+            object.__setattr__(self, "age_years", float(self.age_years))
+        if self.sex is not None:
+            if not sex_from(self.sex):
+                raise LVTrackError(f"The sex is {self.sex!r}. Give F, M or O.")
+            object.__setattr__(self, "sex", sex_from(self.sex))
 
 
 def sex_from(text: object) -> str | None:
@@ -59,21 +77,34 @@ def sex_from(text: object) -> str | None:
 
 
 def standings(ranges: tuple[NormalRange, ...], metrics: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """By key, each range that serves the subject of `metrics`, and whether the value is low, normal or high."""
+    """By key, the range that serves the subject of `metrics`, and where the value stands in it."""
+    by_key: dict[str, list[NormalRange]] = {}
+    for each in ranges:
+        if each.key in metrics:
+            by_key.setdefault(each.key, []).append(each)
+    return {key: _standing(key, candidates, metrics) for key, candidates in by_key.items()}
+
+
+def _standing(key: str, candidates: list[NormalRange], metrics: Mapping[str, Any]) -> dict[str, Any]:
     age_years, sex = metrics["age_years"], metrics["sex"]
-    found: dict[str, dict[str, Any]] = {}
-    for key in dict.fromkeys(each.key for each in ranges if each.key in metrics):
-        own, value = [each for each in ranges if each.key == key], metrics[key]
-        if not (serving := [each for each in own if each.serves(age_years, sex)]):
-            lacking = ["age"] * (age_years is None and any(each.by_age for each in own))
-            lacking += ["sex"] * (sex is None and any(each.sex for each in own))
-            reason = f"It needs the subject's {' and '.join(lacking)}." if lacking else "None is for this age and sex."
-            found[key] = {"low": None, "high": None, "standing": None, "reason": reason}
-            continue
-        # The most particular serves. Of two that meet at an age, that age is the older one's.
-        _, low, high, *_ = max(serving, key=lambda each: (bool(each.sex), each.by_age, each.from_years or 0))
-        found[key] = {"low": low, "high": high, "standing": None, "reason": metrics["unavailable"].get(key, "")}
-        if value is not None:
-            is_low, is_high = low is not None and value < low, high is not None and value > high
-            found[key]["standing"] = "low" if is_low else "high" if is_high else "normal"
-    return found
+    serving = [each for each in candidates if each.serves(age_years, sex)]
+    if not serving:
+        reason = _why_none_serves(candidates, age_years, sex)
+        return {"low": None, "high": None, "standing": None, "reason": reason}
+    # The most particular serves. Of two that meet at an age, that age is the older one's.
+    chosen = max(serving, key=lambda each: (bool(each.sex), each.by_age, each.from_years or 0))
+    return {
+        "low": chosen.low,
+        "high": chosen.high,
+        "standing": None if metrics[key] is None else chosen.standing(metrics[key]),
+        "reason": metrics["unavailable"].get(key, ""),
+    }
+
+
+def _why_none_serves(candidates: list[NormalRange], age_years: float | None, sex: str | None) -> str:
+    unknown = []
+    if age_years is None and any(each.by_age for each in candidates):
+        unknown.append("age")
+    if sex is None and any(each.sex for each in candidates):
+        unknown.append("sex")
+    return f"It needs the subject's {' and '.join(unknown)}." if unknown else "None is for this age and sex."

@@ -1,7 +1,8 @@
 """The phantom's left ventricle: its shape and motion, in closed form.
 
-Heart coordinates are millimetres. Seen from the apex, x points right (lateral) and y down (inferior); z is the depth
-below the end-diastolic base. Angles turn from +x towards +y. `squeeze` is 0 at end-diastole and 1 at end-systole.
+Heart coordinates are millimetres. Seen from the apex, x points right (lateral) and y down
+(inferior). z is the depth below the end-diastolic base. Angles turn from +x towards +y.
+`squeeze` is 0 at end-diastole, which is rest, and 1 at end-systole.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,11 @@ from lvtrack.model import polar
 from lvtrack.model.contours import Border
 
 _WIDEST_AT = 0.3  # Of the cavity's length.
+_UNTWISTED_AT = 0.3  # Of the ventricle's length: the base turns one way, and the apex the other.
+_APICAL_WALL_RATIO = 0.85
+_SEPTAL_THICKENING = 0.1
+_BORDER_ZONE_DEG = 30
+_INTEGRATION_LINES = 720
 _ES_PHASE = 0.4
 
 
@@ -21,24 +27,33 @@ def squeeze_curve(frames: int) -> np.ndarray:
     es_frame = max(1, round(_ES_PHASE * frames))
     phase = np.interp(np.arange(frames), [0, es_frame, max(frames, 2)], [0, _ES_PHASE, 1])
 
-    def ease(start: float, end: float) -> np.ndarray:
-        return (1 - np.cos(np.pi * np.clip((phase - start) / (end - start), 0, 1))) / 2
+    def between(start: float, end: float) -> np.ndarray:
+        return _smooth_step((phase - start) / (end - start))
 
-    return ease(0, _ES_PHASE) - 0.7 * ease(_ES_PHASE, 0.7) - 0.1 * ease(0.6, 0.9) - 0.2 * ease(0.8, 1)
+    ejection = between(0, _ES_PHASE)
+    rapid_filling = 0.7 * between(_ES_PHASE, 0.7)
+    diastasis = 0.1 * between(0.6, 0.9)
+    atrial_kick = 0.2 * between(0.8, 1)
+    return ejection - rapid_filling - diastasis - atrial_kick
+
+
+def _smooth_step(along: np.ndarray) -> np.ndarray:
+    """From 0 to 1 as `along` is, by half a cosine."""
+    return (1 - np.cos(np.pi * np.clip(along, 0, 1))) / 2
 
 
 @dataclass(frozen=True)
 class Heart:
-    """Two truncated, slightly lobed ellipsoids. The wall keeps its volume exactly, outside an akinetic sector.
+    """Two truncated, slightly lobed ellipsoids. The wall keeps its volume, but where akinetic.
 
-    radius_mm, length_mm, wall_mm: the cavity's widest radius and its length, and the wall there, at end-diastole.
+    radius_mm, length_mm, wall_mm: at rest, the cavity's widest radius and length, and the wall there.
     contraction: the ejection fraction, from 0 to under 1, if no sector is akinetic.
     descent_mm: how far the base moves towards the apex, which stays put.
     twist_deg: the apex's turn against the base's; anticlockwise seen from the apex.
     sway_mm: the whole heart's shift along x and y at end-systole.
-    akinetic_deg: the middle of a sector that neither shortens nor thickens, or None. Seen from the apex, it counts
-        anticlockwise from the anterior right-ventricular insertion: 30 is anteroseptal, 90 inferoseptal, 150 inferior,
-        210 inferolateral, 270 anterolateral and 330 anterior.
+    akinetic_deg: the middle of a sector that neither shortens nor thickens, or None. Seen from the
+        apex, it counts anticlockwise from the anterior right-ventricular insertion: 30 is anteroseptal,
+        90 inferoseptal, 150 inferior, 210 inferolateral, 270 anterolateral and 330 anterior.
     akinetic_width_deg: that sector's width. Contraction returns over 30 degrees on either side.
     """
 
@@ -63,7 +78,7 @@ class Heart:
     @property
     def apex_mm(self) -> float:
         """Depth of the epicardial apex."""
-        return self.length_mm + 0.85 * self.wall_mm
+        return self.length_mm + _APICAL_WALL_RATIO * self.wall_mm
 
     def shortening(self, squeeze: ArrayLike) -> np.ndarray:
         """Length along z over that at end-diastole."""
@@ -75,7 +90,8 @@ class Heart:
 
     def turn(self, rest_depth_mm: ArrayLike, squeeze: ArrayLike) -> np.ndarray:
         """The angle through which tissue has turned."""
-        return np.radians(self.twist_deg) * np.asarray(squeeze) * (0.3 - np.asarray(rest_depth_mm) / self.apex_mm)
+        level = np.asarray(rest_depth_mm) / self.apex_mm
+        return np.radians(self.twist_deg) * np.asarray(squeeze) * (_UNTWISTED_AT - level)
 
     def rest_radius_mm(self, border: Border, rest_angle: np.ndarray, rest_depth_mm: ArrayLike) -> np.ndarray:
         widest_mm, half_length_mm = self._ellipsoid(border, rest_angle)
@@ -84,19 +100,19 @@ class Heart:
 
     def radial_law(self, rest_angle: np.ndarray, squeeze: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """(gain, loss): wall at rest radius R moves to r^2 = gain R^2 - loss R_endo^2."""
-        active = np.ones_like(rest_angle)
-        if self.akinetic_deg is not None:
-            away_deg = abs((np.degrees(self.INSERTION_ANGLE - rest_angle) - self.akinetic_deg + 180) % 360 - 180)
-            active = (1 - np.cos(np.pi * np.clip((away_deg - self.akinetic_width_deg / 2) / 30, 0, 1))) / 2
+        activity = self._activity(rest_angle)
         shortening = self.shortening(squeeze)
-        return 1 + active * (1 / shortening - 1), active * self.contraction * np.asarray(squeeze) / shortening
+        gain = 1 + activity * (1 / shortening - 1)
+        loss = activity * self.contraction * np.asarray(squeeze) / shortening
+        return gain, loss
 
     def border_mm(self, border: Border, angle: np.ndarray, depth_mm: ArrayLike, squeeze: ArrayLike) -> np.ndarray:
         """A border's present distance from the long axis; 0 above the base and past its apex."""
         rest_depth_mm = self.rest_depth_mm(depth_mm, squeeze)
         rest_angle = angle - self.turn(rest_depth_mm, squeeze)
         rest_mm = self.rest_radius_mm(border, rest_angle, rest_depth_mm)
-        return self._moved_radius_mm(rest_mm, rest_angle, rest_depth_mm, squeeze) * (rest_depth_mm >= 0)
+        radius_mm = self._moved_radius_mm(rest_mm, rest_angle, rest_depth_mm, squeeze)
+        return np.where(rest_depth_mm >= 0, radius_mm, 0)
 
     def move(self, rest_mm: np.ndarray, squeeze: float) -> np.ndarray:
         """Where end-diastolic points (..., 3), in or beside the wall, have gone."""
@@ -113,21 +129,32 @@ class Heart:
 
     def enclosed_ml(self, border: Border, squeeze: np.ndarray) -> np.ndarray:
         """(frames,) volume inside a border, integrated along z in closed form."""
-        angles, above_mm = polar.line_angles(720), _WIDEST_AT * self.length_mm
+        angles = polar.line_angles(_INTEGRATION_LINES)
+        above_mm = _WIDEST_AT * self.length_mm
 
         def rest_mm3(which: Border) -> np.ndarray:
             widest_mm, below_mm = self._ellipsoid(which, angles)
-            return np.pi * widest_mm**2 * (2 / 3 * below_mm + above_mm - above_mm**3 / (3 * below_mm**2))
+            cylinder_length_mm = 2 / 3 * below_mm + above_mm - above_mm**3 / (3 * below_mm**2)
+            return np.pi * widest_mm**2 * cylinder_length_mm
 
         gain, loss = self.radial_law(angles, squeeze[:, None])
-        return self.shortening(squeeze) * np.mean(gain * rest_mm3(border) - loss * rest_mm3("endo"), axis=1) / 1000
+        unshortened_mm3 = np.mean(gain * rest_mm3(border) - loss * rest_mm3("endo"), axis=1)
+        return self.shortening(squeeze) * unshortened_mm3 / 1000
+
+    def _activity(self, rest_angle: np.ndarray) -> np.ndarray:
+        """From 0 in the akinetic sector to 1 in sound wall."""
+        if self.akinetic_deg is None:
+            return np.ones_like(rest_angle)
+        middle_rad = self.INSERTION_ANGLE - np.radians(self.akinetic_deg)
+        from_middle_deg = np.degrees(abs(polar.wrapped_rad(rest_angle - middle_rad)))
+        return _smooth_step((from_middle_deg - self.akinetic_width_deg / 2) / _BORDER_ZONE_DEG)
 
     def _ellipsoid(self, border: Border, rest_angle: np.ndarray) -> tuple[np.ndarray, float]:
         """The widest radius at each angle, and the distance from that level to the tip."""
         lobes = 1 + 0.035 * np.cos(2 * rest_angle + 2.4) + 0.015 * np.cos(3 * rest_angle + 0.5)
         if border == "endo":
             return self.radius_mm * lobes, (1 - _WIDEST_AT) * self.length_mm
-        wall_mm = self.wall_mm * (1 - 0.1 * np.cos(rest_angle))  # The septum is the thickest part.
+        wall_mm = self.wall_mm * (1 - _SEPTAL_THICKENING * np.cos(rest_angle))
         return self.radius_mm * lobes + wall_mm, self.apex_mm - _WIDEST_AT * self.length_mm
 
     def _moved_radius_mm(

@@ -10,8 +10,9 @@ from lvtrack.model.grid import Grid
 from lvtrack.model.views import VIEW_DEG
 from lvtrack.phantom.body import draw_body
 from lvtrack.phantom.heart import Heart, squeeze_curve
-from lvtrack.phantom.render import Section, magnitude
+from lvtrack.phantom.render import magnitude
 from lvtrack.phantom.scan import Scan
+from lvtrack.phantom.section import Section
 from lvtrack.phantom.tissue import Texture
 
 _HALF_WIDTH_MM, _ABOVE_BASE_MM, _BELOW_APEX_MM = 90.0, 60.0, 35.0

@@ -7,21 +7,25 @@ import numpy as np
 from lvtrack.model.grid import Grid
 
 _BASE_LPS_MM = np.array([18.0, -22.0, 31.0])
-_FIELD_CENTRE_MM = np.array([-9.0, 4.0])  # In heart coordinates: the ventricle is never quite in the middle.
+_FIELD_CENTRE_MM = np.array([-9.0, 4.0])
+"""In heart coordinates: the ventricle is never quite in the middle."""
+_FIRST_SLICE_SPACINGS = 0.6
+_INFERIOR_LPS = np.array([0.0, 0.0, -1.0])
+_POSTERIOR_LPS = np.array([0.0, 1.0, 0.0])
 
 
 @dataclass(frozen=True)
 class Scan:
-    """The stack is centred on the ventricle, and its first ventricular slice lies 0.6 spacings below the base.
+    """The stack is centred on the ventricle, whose first slice lies 0.6 spacings below the base.
 
     matrix: rows and columns, or one number for both.
     pixel_mm: along a row and down a column, or one number for both.
     spacing_mm: between slices, which are 80% as thick.
     long_axis: LPS direction from base to apex.
-    rotation_deg, flipped, base_first: turn the image, mirror it, and order the slices. The patient does not move.
+    rotation_deg, flipped, base_first: turn the image, mirror it, and order the slices.
     breath_hold_mm: standard deviation of each slice's shift along either axis of its plane.
     noise: standard deviation, as a fraction of the blood's signal.
-    shading: the coil's gain changes by this factor's exponential every 100 mm from the chest wall.
+    shading: the fall in the log of the coil's gain over 100 mm from the chest wall.
     """
 
     frames: int = 20
@@ -42,7 +46,8 @@ class Scan:
     def heart_axes(self) -> np.ndarray:
         """(3, 3) whose columns are the heart's x, y and z in LPS."""
         z = np.array(self.long_axis) / np.linalg.norm(self.long_axis)
-        down = np.array([0.0, 0.0, -1.0] if abs(z[2]) < 0.9 else [0.0, 1.0, 0.0])
+        is_upright = abs(z @ _INFERIOR_LPS) >= 0.9
+        down = _POSTERIOR_LPS if is_upright else _INFERIOR_LPS
         y = down - (down @ z) * z
         y /= np.linalg.norm(y)
         return np.column_stack([np.cross(z, y), y, z])
@@ -55,17 +60,21 @@ class Scan:
 
     def image_axes(self) -> np.ndarray:
         """(2, 2) whose columns are the plane's x and y in heart coordinates."""
-        cos, sin = np.cos(np.radians(self.rotation_deg)), np.sin(np.radians(self.rotation_deg))
-        return np.array([[cos, -sin], [sin, cos]]) * [-1 if self.flipped else 1, 1]
+        angle = np.radians(self.rotation_deg)
+        x_axis = np.array([np.cos(angle), np.sin(angle)])
+        y_axis = np.array([-np.sin(angle), np.cos(angle)])
+        return np.column_stack([-x_axis if self.flipped else x_axis, y_axis])
 
     def depths_mm(self, length_mm: float) -> np.ndarray:
         """(slices,) each slice's z, for a cavity of that length."""
         above_base = np.floor((self.slices - length_mm / self.spacing_mm) / 2 + 0.25)
-        return ((np.arange(self.slices) - above_base + 0.6) * self.spacing_mm)[:: 1 if self.base_first else -1]
+        from_base_mm = (np.arange(self.slices) - above_base + _FIRST_SLICE_SPACINGS) * self.spacing_mm
+        return from_base_mm if self.base_first else np.flip(from_base_mm)
 
     def grid(self, length_mm: float) -> Grid:
         rows, columns = np.broadcast_to(self.matrix, 2).tolist()
-        steps_mm = np.diag([0, 0, self.spacing_mm if self.base_first else -self.spacing_mm]).astype(float)
+        steps_mm = np.zeros((3, 3))
+        steps_mm[2, 2] = self.spacing_mm if self.base_first else -self.spacing_mm
         steps_mm[:2, :2] = self.image_axes() * self.pixel_mm
         corner_mm = _FIELD_CENTRE_MM - steps_mm[:2, :2] @ [(columns - 1) / 2, (rows - 1) / 2]
         origin_mm = self.to_lps(np.append(corner_mm, self.depths_mm(length_mm)[0]))

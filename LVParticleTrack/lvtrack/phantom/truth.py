@@ -8,17 +8,21 @@ from numpy.typing import ArrayLike
 
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
-from lvtrack.model.contours import Contours
+from lvtrack.model.contours import Border, Contours
 from lvtrack.model.landmarks import Landmarks, Point
 from lvtrack.phantom.heart import Heart, squeeze_curve
 from lvtrack.phantom.render import render
 from lvtrack.phantom.scan import Scan
 
+_FIBRE_MM = 2e-4
+_OUTER_POINT_MM = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Phantom:
-    """Frame 0 is end-diastole. `contours` are the borders in the middle of each slice, breath-hold shifts included.
+    """Frame 0 is end-diastole.
 
+    contours: the borders in the middle of each slice, breath-hold shifts included.
     landmarks: `base`, `apex`, `base_es` and `rv_insertion`.
     four_points: `centre`, `outer`, `endo` and `epi` on a middle slice of frame 0.
     shifts_mm: (slices, 3) LPS breath-hold shift of each slice's content.
@@ -51,88 +55,103 @@ class Phantom:
         return self.heart.enclosed_ml("epi", self.squeeze) - self.cavity_ml
 
     def move(self, points_mm: ArrayLike, frame: int) -> np.ndarray:
-        """Where the tissue seen at LPS points (..., 3) on frame 0 is on `frame`. Each keeps its own slice's shift."""
+        """Where the tissue at frame-0 LPS points (..., 3) is on `frame`. Each keeps its slice's shift."""
         rest_mm = self._to_heart(points_mm)
         moved_mm = self.heart.move(rest_mm, self.squeeze[frame])
         return np.asarray(points_mm) + (moved_mm - rest_mm) @ self.scan.heart_axes().T
 
     def strain_percent(self, points_mm: ArrayLike, frame: int) -> np.ndarray:
-        """(..., 3) circumferential, radial and longitudinal strain of the tissue at frame-0 LPS points (..., 3).
+        """(..., 3) circumferential, radial and longitudinal strain at frame-0 LPS points (..., 3).
 
-        Each is (length - ED length) / ED length of a short fibre laid round, away from or along the long axis.
+        Each is (length - ED length) / ED length of a short fibre round, across or along the long axis.
         """
         rest_mm = self._to_heart(points_mm)
         radial = rest_mm * [1, 1, 0] / np.linalg.norm(rest_mm[..., :2], axis=-1, keepdims=True)
         axial = np.broadcast_to([0.0, 0.0, 1.0], radial.shape)
-        half_mm = 1e-4 * np.stack([np.cross(axial, radial), radial, axial], axis=-2)
-        ahead, behind = (
-            self.heart.move(rest_mm[..., None, :] + end, self.squeeze[frame]) for end in (half_mm, -half_mm)
-        )
-        return 100 * (np.linalg.norm(ahead - behind, axis=-1) / 2e-4 - 1)
+        half_fibres_mm = _FIBRE_MM / 2 * np.stack([np.cross(axial, radial), radial, axial], axis=-2)
+        heads_mm = self.heart.move(rest_mm[..., None, :] + half_fibres_mm, self.squeeze[frame])
+        tails_mm = self.heart.move(rest_mm[..., None, :] - half_fibres_mm, self.squeeze[frame])
+        return 100 * (np.linalg.norm(heads_mm - tails_mm, axis=-1) / _FIBRE_MM - 1)
 
     def wall_points(self, layers: int = 5) -> tuple[np.ndarray, np.ndarray]:
-        """Frame-0 LPS points (n, 3) through the wall of the slices with a cavity, and each one's share (n,) of it."""
+        """Frame-0 LPS points (n, 3) through the wall round the cavity, and their fractions (n,) of it."""
         contours = self.contours
         slices = np.flatnonzero(contours.present()[0])
-        endo_mm, epi_mm = contours.endo_mm[0, slices], contours.epi_mm[0, slices]
-        radii_mm = endo_mm + ((np.arange(layers) + 0.5) / layers)[:, None, None] * (epi_mm - endo_mm)
-        points_mm = contours.grid.to_lps(polar.to_plane(contours.centre_mm[0, slices], radii_mm), slices[:, None])
-        area = (radii_mm * (epi_mm - endo_mm)).ravel()
-        return points_mm.reshape(-1, 3), area / area.sum()
+        endo_mm = contours.endo_mm[0, slices]
+        thickness_mm = contours.epi_mm[0, slices] - endo_mm
+        depths = (np.arange(layers) + 0.5) / layers
+        radii_mm = endo_mm + depths[:, None, None] * thickness_mm
+        plane_mm = polar.to_plane(contours.centre_mm[0, slices], radii_mm)
+        points_mm = contours.grid.to_lps(plane_mm, slices[:, None])
+        areas = (radii_mm * thickness_mm).ravel()
+        return points_mm.reshape(-1, 3), areas / areas.sum()
 
     def global_strain_percent(self) -> np.ndarray:
         """(frames, 3) `strain_percent` averaged over the volume of `wall_points`."""
-        points_mm, share = self.wall_points()
-        return np.array([share @ self.strain_percent(points_mm, frame) for frame in range(self.scan.frames)])
+        points_mm, weights = self.wall_points()
+        frames = range(self.scan.frames)
+        return np.array([weights @ self.strain_percent(points_mm, frame) for frame in frames])
 
     def _to_heart(self, points_mm: ArrayLike) -> np.ndarray:
-        nearest = np.clip(np.rint(self.cine.grid.from_lps(points_mm)[1]).astype(int), 0, self.scan.slices - 1)
+        _, nearest, _ = self.cine.grid.locate_all(points_mm)
         return self.scan.to_heart(np.asarray(points_mm) - self.shifts_mm[nearest])
 
 
 def make_phantom(heart: Heart | None = None, **scan_options: Any) -> Phantom:
-    """Generate a phantom. The options are the fields of `Scan`, as in `make_phantom(Heart(wall_mm=14), frames=8)`."""
-    heart, scan = heart or Heart(), Scan(**scan_options)
+    """The options are the fields of `Scan`, as in `make_phantom(Heart(wall_mm=14), frames=8)`."""
+    heart = heart or Heart()
+    scan = Scan(**scan_options)
     generator = np.random.default_rng(scan.seed)
-    grid, depths_mm, squeeze = scan.grid(heart.length_mm), scan.depths_mm(heart.length_mm), squeeze_curve(scan.frames)
     shifts_mm = scan.breath_hold_mm * generator.standard_normal((scan.slices, 2))
     cine = Cine(
         render(heart, scan, shifts_mm, generator),
-        grid,
+        scan.grid(heart.length_mm),
         times_ms=np.arange(scan.frames) * scan.cycle_ms / scan.frames,
         orientation_known=True,
         closes_cycle=scan.frames > 2,
         description="Generated phantom",
     )
 
+    depths_mm = scan.depths_mm(heart.length_mm)
+    squeeze = squeeze_curve(scan.frames)[:, None, None]
     axis_mm = np.empty((scan.frames, scan.slices, 3))
-    axis_mm[..., :2], axis_mm[..., 2] = shifts_mm + squeeze[:, None, None] * heart.sway_mm, depths_mm
+    axis_mm[..., :2] = shifts_mm + squeeze * heart.sway_mm
+    axis_mm[..., 2] = depths_mm
+    centre_mm, _ = cine.grid.from_lps(scan.to_lps(axis_mm))
     x, y = scan.image_axes() @ polar.line_directions().T
-    endo_mm, epi_mm = (
-        heart.border_mm(border, np.arctan2(y, x), depths_mm[:, None], squeeze[:, None, None])
-        for border in ("endo", "epi")
-    )
-    contours = Contours(grid, grid.from_lps(scan.to_lps(axis_mm))[0], endo_mm, epi_mm, scan.base_first)
+    endo_mm = heart.border_mm("endo", np.arctan2(y, x), depths_mm[:, None], squeeze)
+    epi_mm = heart.border_mm("epi", np.arctan2(y, x), depths_mm[:, None], squeeze)
+    contours = Contours(cine.grid, centre_mm, endo_mm, epi_mm, scan.base_first)
+
     landmarks, four_points = _place_points(heart, scan, contours, axis_mm)
-    return Phantom(heart, scan, cine, contours, landmarks, four_points, shifts_mm @ scan.heart_axes()[:, :2].T)
+    shifts_lps_mm = shifts_mm @ scan.heart_axes()[:, :2].T
+    return Phantom(heart, scan, cine, contours, landmarks, four_points, shifts_lps_mm)
 
 
 def _place_points(heart: Heart, scan: Scan, contours: Contours, axis_mm: np.ndarray) -> tuple[Landmarks, Landmarks]:
-    def point(frame: int, index: int, radius_mm: ArrayLike = 0.0, angle: float = 0.0) -> Point:
-        offset_mm = np.multiply(radius_mm, [np.cos(angle), np.sin(angle), 0])
-        x, y, z = scan.to_lps(axis_mm[frame, index] + offset_mm).tolist()
-        return x, y, z
-
+    """axis_mm: (frames, slices, 3) where the long axis crosses each image, in heart coordinates."""
     es_frame = int(squeeze_curve(scan.frames).argmax())
-    at_ed, at_es = (np.flatnonzero(contours.present()[at])[:: 1 if scan.base_first else -1] for at in (0, es_frame))
-    middle = at_ed[(len(at_ed) - 1) // 2]
-    endo_mm, epi_mm = (heart.border_mm(border, np.zeros(1), axis_mm[0, middle, 2], 0) for border in ("endo", "epi"))
-    insertion_mm = heart.border_mm("epi", np.array(heart.INSERTION_ANGLE), axis_mm[0, middle, 2], 0)
-    guided = Landmarks(
-        base=point(0, at_ed[0]),
-        apex=point(0, at_ed[-1]),
-        base_es=point(es_frame, at_es[0]),
-        rv_insertion=point(0, middle, insertion_mm, heart.INSERTION_ANGLE),
+    at_ed = np.flatnonzero(contours.present()[0])[contours.axis.base_to_apex]
+    at_es = np.flatnonzero(contours.present()[es_frame])[contours.axis.base_to_apex]
+    middle_mm = axis_mm[0, at_ed[(len(at_ed) - 1) // 2]]
+
+    def point(heart_mm: np.ndarray) -> Point:
+        return tuple(scan.to_lps(heart_mm).tolist())
+
+    def on_border(border: Border, angle: float = 0.0, beyond_mm: float = 0.0) -> Point:
+        radius_mm = heart.border_mm(border, np.array(angle), middle_mm[2], 0) + beyond_mm
+        return point(middle_mm + radius_mm * np.array([np.cos(angle), np.sin(angle), 0]))
+
+    ends = Landmarks(
+        base=point(axis_mm[0, at_ed[0]]),
+        apex=point(axis_mm[0, at_ed[-1]]),
+        base_es=point(axis_mm[es_frame, at_es[0]]),
+        rv_insertion=on_border("epi", heart.INSERTION_ANGLE),
     )
-    centre, outer, endo, epi = (point(0, middle, radius_mm) for radius_mm in (0, epi_mm + 8, endo_mm, epi_mm))
-    return guided, Landmarks(centre=centre, outer=outer, endo=endo, epi=epi)
+    four_points = Landmarks(
+        centre=point(middle_mm),
+        outer=on_border("epi", beyond_mm=_OUTER_POINT_MM),
+        endo=on_border("endo"),
+        epi=on_border("epi"),
+    )
+    return ends, four_points

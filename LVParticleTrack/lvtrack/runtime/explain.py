@@ -1,4 +1,7 @@
-"""Any exception as text for the user. Only our own messages are repeated: another's may quote a patient's header."""
+"""Any exception as text for the user.
+
+Only our own messages are repeated, since another's may quote a patient's header.
+"""
 
 import os
 import traceback
@@ -14,8 +17,10 @@ def explain(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "There is not enough memory for this study. Close other programs, or use fewer workers."
     if isinstance(error, OSError) and isinstance(error.errno, int):
-        return f"{error.filename}: " * isinstance(error.filename, str) + f"{os.strerror(error.errno)}."
-    ours = [frame for frame in traceback.extract_tb(error.__traceback__) if "lvtrack" in Path(frame.filename).parts]
+        cause = f"{os.strerror(error.errno)}."
+        return f"{error.filename}: {cause}" if isinstance(error.filename, str) else cause
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = [frame for frame in frames if "lvtrack" in Path(frame.filename).parts]
     place = f" at {Path(ours[-1].filename).name}:{ours[-1].lineno}" if ours else ""
     return f"Unexpected {type(error).__name__}{place}. Please report it; LVTRACK_DEBUG=1 shows where it arose."
 
@@ -23,7 +28,8 @@ def explain(error: BaseException) -> str:
 def trace(error: BaseException) -> str:
     """The traceback without the exceptions' texts, and so fit for a log or a bug report."""
     cause = trace(error.__cause__) if error.__cause__ else ""
-    return f"{cause}Traceback:\n{''.join(traceback.format_tb(error.__traceback__))}{type(error).__name__}\n"
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    return f"{cause}Traceback:\n{frames}{type(error).__name__}\n"
 
 
 def without_warnings() -> warnings.catch_warnings:

@@ -19,14 +19,21 @@ def require(package: str, purpose: str) -> None:
 
 
 def require_dicom_output() -> None:
-    """Versions are read from the packages' records, since an unsuitable one may fail on import."""
+    for package, least in _DICOM_NEEDS.items():
+        version = _version(package)
+        numbers = tuple(int(part) for part in re.findall(r"\d+", version))
+        if numbers < least:
+            needs = (f'"{name}>={major}.{minor}"' for name, (major, minor) in _DICOM_NEEDS.items())
+            raise LVTrackError(
+                f"DICOM output cannot be made while {package} is {version or 'missing'}. "
+                f"Use Slicer 5.12 or later, or run: pip install {' '.join(needs)}"
+            )
+
+
+def _version(package: str) -> str:
+    """From the package's records, since an unsuitable one may fail on import. Empty if it is missing."""
     from importlib.metadata import distributions
 
-    for package, least in _DICOM_NEEDS.items():
-        found = next((each.version for each in distributions(name=package) if installed(package)), "")
-        if tuple(map(int, re.findall(r"\d+", found))) < least:
-            needs = " ".join(f'"{name}>={major}.{minor}"' for name, (major, minor) in _DICOM_NEEDS.items())
-            raise LVTrackError(
-                f"DICOM output cannot be made while {package} is {found or 'missing'}. "
-                f"Use Slicer 5.12 or later, or run: pip install {needs}"
-            )
+    if not installed(package):
+        return ""
+    return next((each.version for each in distributions(name=package)), "")
