@@ -148,10 +148,13 @@ def _keepHistory(study: Study, history: Sequence[HistoryEntry]) -> None:
 
 def _state(study: Study) -> int:
     """A checksum of all that the user chose, and of the volumes that came of it."""
-    marks, result = study.marks, study.memory.result
+    marks = study.marks
+    result = study.memory.result
     points = [f"{label} {x:.3f} {y:.3f} {z:.3f}" for label, (x, y, z) in marks.points]
-    chosen = points, sorted(marks.painted.items()), study.settings, study.body, study.norms, study.get("Comment", "")
-    return zlib.crc32(repr((chosen, result and result.volumes.cavity_ml.round(6).tolist())).encode())
+    painted = sorted(marks.painted.items())
+    chosen = points, painted, study.settings, study.body, study.norms, study.get("Comment", "")
+    volumesMl = result and result.volumes.cavity_ml.round(6).tolist()
+    return zlib.crc32(repr((chosen, volumesMl)).encode())
 
 
 def saveBack(study: Study, reader: str = "") -> Task[str]:

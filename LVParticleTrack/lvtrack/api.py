@@ -275,7 +275,8 @@ def _labels(sources: list[tuple[int | None, Any]], cine: Cine, papillary: str, r
         if not isinstance(source, np.ndarray):
             from_files.append(labels_from_file(cine, _path(source), frame, papillary, rv=rv))
         elif source.dtype.kind in "buif":
-            from_arrays.append(labels_from_arrays(cine, [Layer(source, cine.grid, frame)], papillary, "the array", rv))
+            layers = [Layer(source, cine.grid, frame)]
+            from_arrays.append(labels_from_arrays(cine, layers, papillary, "the array", rv))
         else:
             raise LVTrackError("An array of labels must hold numbers.")
     return joined(from_arrays + from_files)

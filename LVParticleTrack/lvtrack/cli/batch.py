@@ -48,9 +48,9 @@ def run_batch(paths: Sequence[Path], settings: Settings, ranges: tuple[NormalRan
         earlier = plan.earlier_runs(output)
         studies = dict(zip(plan.result_folders(entries, output, earlier), entries, strict=True))
         messages = _complete(studies, settings, ranges, arguments)
-        members = [
-            Member(study.name, folder.name, messages.get(folder), study.carried) for folder, study in studies.items()
-        ]
+        members = []
+        for folder, study in studies.items():
+            members.append(Member(study.name, folder.name, messages.get(folder), study.carried))
         listed = write_cohort(output, members)
 
     left_out = {output / name: run for name, run in earlier.items() if output / name not in studies}
@@ -145,7 +145,11 @@ def _entries(paths: Sequence[Path], output: Path, series: str | None) -> list[En
             entries.append(Entry(Origin((path,)), problem=explain(error)))
     if not entries:
         raise LVTrackError("Only the output folder was given. Name the studies, or a manifest of them.")
-    return [replace(entry, origin=replace(entry.origin, series=entry.origin.series or series)) for entry in entries]
+    return [_with_default_series(entry, series) for entry in entries]
+
+
+def _with_default_series(entry: Entry, series: str | None) -> Entry:
+    return replace(entry, origin=replace(entry.origin, series=entry.origin.series or series))
 
 
 def _is_output(path: Path, output: Path) -> bool:

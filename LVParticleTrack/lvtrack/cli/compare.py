@@ -40,7 +40,9 @@ def _measure_rows(summary: Agreement) -> list[list[str]]:
 
 def _dice_rows(summary: Agreement) -> list[list[str]]:
     by_phase = summary["borders"]
-    means = {BORDER_SCORES[score]: [each["all"][score]["mean"] for each in by_phase.values()] for score in _DICE_SCORES}
+    means = {}
+    for score in _DICE_SCORES:
+        means[BORDER_SCORES[score]] = [levels["all"][score]["mean"] for levels in by_phase.values()]
     for structure in naming.other_structures():
         if dice := summary.get(naming.dice_key(structure)):
             means[naming.dice_label(structure)] = [each["mean"] for each in dice.values()]

@@ -185,8 +185,8 @@ def _valve_errors(lv: LeftVentricle, lab_lv: Chamber, drawn: Drawn, landmarks: L
     frames = list(drawn)
     is_drawn = np.array(list(drawn.values()))
     lab_shares = np.where(lab_lv.source == GIVEN, lab_lv.share > 0, lab_lv.share)[frames]
-    shares = np.array([convention.moved_share(lv, shift_mm, landmarks)[frames] for shift_mm in _VALVE_SHIFTS_MM])
-    return np.abs(shares - lab_shares)[:, is_drawn].sum(axis=1)
+    shares = np.array([convention.moved_share(lv, mm, landmarks) for mm in _VALVE_SHIFTS_MM])
+    return np.abs(shares[:, frames] - lab_shares)[:, is_drawn].sum(axis=1)
 
 
 def _fit(examples: Sequence[_Example]) -> LabModel:
@@ -200,7 +200,8 @@ def _fit(examples: Sequence[_Example]) -> LabModel:
     other_fields: dict[str, Any] = {}
     adapted = dict.fromkeys(key for example in examples for key in example.others)
     for key in adapted:
-        other_fields |= _adapter(key).fit([example.others[key] for example in examples if key in example.others])
+        own = [example.others[key] for example in examples if key in example.others]
+        other_fields |= _adapter(key).fit(own)
     return LabModel(
         weights=observation.checksum(),
         endo_mm=_fit_border(examples, "endo", papillary),

@@ -116,7 +116,11 @@ def _read_members(output: Path) -> list[Member]:
         members = [Member(**fields) for fields in document["studies"]]
     except (ValueError, KeyError, TypeError):
         raise LVTrackError(f"{output / MEMBERS} is damaged. Delete it, and run the batch again.") from None
-    return [replace(member, error=member.error and _QUOTED_ERROR.sub(r"\1.", member.error)) for member in members]
+    return [replace(member, error=_without_quotation(member.error)) for member in members]
+
+
+def _without_quotation(error: str | None) -> str | None:
+    return error and _QUOTED_ERROR.sub(r"\1.", error)
 
 
 def _listed(member: Member, output: Path) -> Listed:

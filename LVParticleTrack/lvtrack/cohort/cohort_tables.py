@@ -133,7 +133,8 @@ def _row(study: Listed) -> _Row:
             row |= zip(_interval_ends(measure), interval, strict=True)
     row["report"] = study.report
     row["flags"] = " ".join(dict.fromkeys(flag["code"] for flag in metrics["flags"]))
-    row["outside_range"] = " ".join(f"{key}:{standing}" for key, standing in metrics.get("outside_range", {}).items())
+    outside = metrics.get("outside_range", {})
+    row["outside_range"] = " ".join(f"{key}:{standing}" for key, standing in outside.items())
     # Excel, R and pandas all read this spelling as a truth value.
     row["reviewed"] = str(study.reviewed).upper()
     row["body_from_dicom"] = str(metrics.get("body_from_dicom")).upper()

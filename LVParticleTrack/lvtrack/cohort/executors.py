@@ -74,7 +74,8 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Outcomes:
     from distributed import Client, KilledWorker, as_completed
     from distributed.comm import get_address_host_port
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs a lost scheduler as pages of traceback.
+    # Dask logs a lost scheduler as pages of traceback.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         get_address_host_port(address)  # A client that is given a malformed address hangs as it closes.
         client = Client(address, timeout=_CONNECT_WITHIN_S, set_as_default=False)

@@ -48,7 +48,8 @@ class LabImages:
     def of_other(self, chamber: Chamber) -> Drawn:
         """On those of the left ventricle's frames where the lab drew any of it."""
         drawn = self._drawn(chamber)
-        return {frame: drawn[frame] for frame in self.of_left_ventricle() if chamber.share[frame, drawn[frame]].any()}
+        has_any = (drawn & (chamber.share > 0)).any(axis=1)
+        return {frame: drawn[frame] for frame in self.of_left_ventricle() if has_any[frame]}
 
     def has_wall(self, frame: int) -> np.ndarray:
         """(slices,) False where the lab gave the cavity alone, so that the wall is the method's."""

@@ -75,7 +75,8 @@ def read_manifest(path: Path) -> list[Entry]:
     entries = []
     for line, cells in rows:
         entry = _entry(cells, columns, path, line)
-        carried = {heading: cells[index] if index < len(cells) else "" for heading, index in carried_columns.items()}
+        by_index = dict(enumerate(cells))  # A row may end early.
+        carried = {heading: by_index.get(index, "") for heading, index in carried_columns.items()}
         origin = replace(entry.origin, norms=_age_and_sex(carried))
         entries.append(replace(entry, origin=origin, carried=carried))
     return entries
@@ -89,7 +90,7 @@ def _check_headings(header: list[str], columns: list[_Column], path: Path) -> No
     names = [column.name for column in columns if column.name]
     if "input" not in names and "study" not in names:
         raise LVTrackError(f"{path} has no column headed `input`. Add a heading row, such as: study,input,points")
-    repeated = [heading for heading, column in zip(header, columns, strict=True) if names.count(column.name) > 1]
+    repeated = [heading for heading in header if names.count(_column(heading).name) > 1]
     if repeated:
         raise LVTrackError(f"In {path}, the columns {' and '.join(repeated)} mean the same. Rename or remove one.")
 

@@ -44,7 +44,8 @@ def _match(
     """The pairs whose name, so spelled, stands once on each side; and the studies that each side has left."""
     in_cohort = _by_name(cohort, spelling)
     in_reference = _by_name(reference, spelling)
-    unique = [name for name, studies in in_cohort.items() if len(studies) == len(in_reference.get(name, ())) == 1]
+    shared = [name for name in in_cohort if name in in_reference]
+    unique = [name for name in shared if len(in_cohort[name]) == len(in_reference[name]) == 1]
     pairs = [Pair(in_cohort.pop(name)[0], in_reference.pop(name)[0]) for name in unique]
     return pairs, list(chain(*in_cohort.values())), list(chain(*in_reference.values()))
 

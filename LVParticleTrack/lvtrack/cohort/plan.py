@@ -123,6 +123,10 @@ class _Wanted:
     inputs: tuple[Path, ...]
     origin: Origin
 
+    @classmethod
+    def of(cls, study: Entry) -> "_Wanted":
+        return cls(_folder_name(study.name), _resolved_inputs(study.origin), study.origin)
+
 
 def _earlier_folders(studies: Sequence[Entry], output: Path, earlier: EarlierRuns) -> dict[int, str]:
     """The name of the folder that holds each study's earlier result, by the study's number."""
@@ -146,7 +150,7 @@ def _earlier_folders(studies: Sequence[Entry], output: Path, earlier: EarlierRun
         is_worth_reading = run is not None and (run.protected or name == study.name)
         return is_worth_reading and has_same_images(study, name)
 
-    wanted = [_Wanted(_folder_name(study.name), _resolved_inputs(study.origin), study.origin) for study in studies]
+    wanted = [_Wanted.of(study) for study in studies]
     protected_first = sorted(earlier, key=lambda name: not _is_protected(earlier[name]))
     free = {name: earlier[name] for name in protected_first}
     chosen = {}

@@ -164,11 +164,9 @@ def _is_same_unsigned_review(held: _Held, result: Result) -> bool:
 
 def _fingerprint(held: _Held, result: Result) -> str | None:
     """The batch's fingerprint holds for a correction, unless that was tracked in another way."""
-    same_method = (
-        held.result.settings == result.settings
-        and held.result.tracked.delineation.model == result.tracked.delineation.model
-    )
-    if held.run.fingerprint and not same_method:
+    same_settings = held.result.settings == result.settings
+    same_weights = held.result.delineation.model == result.delineation.model
+    if held.run.fingerprint and not (same_settings and same_weights):
         return _OTHER_SETTINGS
     return held.run.fingerprint
 

@@ -34,6 +34,7 @@ _IF_DIFFERENT = {
     "model": "The model is {} in the cohort and {} in the reference.",
     "version": "The release is {} in the cohort and {} in the reference.",
 }
+_AMBIGUOUS = "Several names are alike, so none was paired."
 _NOT_DEFINITIONS = {"papillary", "labels"}
 """The conventions that define no measure."""
 
@@ -45,7 +46,7 @@ def compare_study(pair: Pair) -> Study:
     reasons = []
     for side, located in zip(SIDES, (pair.cohort, pair.reference), strict=True):
         if located is None:
-            reasons.append("Several names are alike, so none was paired." if pair.ambiguous else f"Not in the {side}.")
+            reasons.append(_AMBIGUOUS if pair.ambiguous else f"Not in the {side}.")
             continue
         names.append(located.member.name)
         try:
@@ -156,6 +157,7 @@ def _differences(study: Study, readings: Sequence[Reading]) -> Iterator[str]:
         if not reading.intact:
             yield f"The {side}'s {METRICS} does not match its checksum. Its numbers were taken as they stand."
     for side, own, other in (("cohort", cohort, reference), ("reference", reference, cohort)):
-        lacking = [each.label for each in HEADLINES if own.get(each.key) is None and other.get(each.key) is not None]
+        in_other = [measure for measure in HEADLINES if other.get(measure.key) is not None]
+        lacking = [measure.label for measure in in_other if own.get(measure.key) is None]
         if lacking:
             yield f"Left out, since the {side} has no value: {', '.join(lacking).lower()}."

@@ -36,7 +36,12 @@ _ALGORITHM_FAMILIES = {
     "zhu2008": codes.DCM.DeformableModels,
 }
 _MAY_BE_EMPTY = ("PatientID", "PatientName", "AccessionNumber", "StudyID", "PositionReferenceIndicator")
-_EMPTY_IF_INVALID = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM, "PatientSex": hd.PatientSexValues}
+_EMPTY_IF_INVALID = {
+    "PatientBirthDate": DA,
+    "StudyDate": DA,
+    "StudyTime": TM,
+    "PatientSex": hd.PatientSexValues,
+}
 _NOT_SHARED = ("NumberOfFrames", "SOPInstanceUID", "ImagePositionPatient")
 _FUNCTIONAL_GROUPS = 0x5200
 _UTF8 = "ISO_IR 192"

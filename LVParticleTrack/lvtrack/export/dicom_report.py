@@ -63,7 +63,8 @@ def measurement_report(
     groups[0][0].ContentSequence.extend(_comments(metrics))
 
     device_uid = generate_uid(entropy_srcs=[PRODUCT, __version__])
-    device = hd.sr.ObserverContext(codes.DCM.Device, hd.sr.DeviceObserverIdentifyingAttributes(device_uid, PRODUCT))
+    attributes = hd.sr.DeviceObserverIdentifyingAttributes(device_uid, PRODUCT)
+    device = hd.sr.ObserverContext(codes.DCM.Device, attributes)
     context = hd.sr.ObservationContext(observer_device_context=device)
     return hd.sr.ComprehensiveSR(
         [*segmentations.by_phase.values(), *images],

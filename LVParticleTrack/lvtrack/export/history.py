@@ -22,7 +22,7 @@ def edit_counts(result: Result) -> dict[str, int]:
     if chosen_phases:
         counts["chosen phase"] = len(chosen_phases)
     if landmarks.rv_insertion is not None:
-        counts.setdefault("fiducial", 1)
+        counts["insertion point"] = 1
     return counts
 
 

@@ -64,7 +64,8 @@ def _surfaces(result: Result, frame: int) -> Iterator[tuple[str, bytes]]:
             if chamber is lv:
                 title = f"{tissue.border}cardium, frame {frame}. "
                 title += f"The papillary muscles inside it count as {result.settings.papillary}."
-                arrays = {name: at_points(values, lv, tissue.border, frame) for name, values in wall_values.items()}
+                for name, values in wall_values.items():
+                    arrays[name] = at_points(values, lv, tissue.border, frame)
             yield border_name(chamber.structure, tissue.border), vtk_file(mesh, title, arrays)
 
 
@@ -78,5 +79,6 @@ def _wall_values(result: Result, frame: int) -> dict[str, np.ndarray]:
         values["segment"] = wall.segment_numbers(rings, frame, measures.insertion_rad, measures.segment_sense)
     for direction in DIRECTIONS:
         if strain := getattr(result.strain, direction, None):
-            values[f"{direction}_percent"] = np.where(np.isnan(thickness_mm), np.nan, strain.wall_percent[frame])
+            strain_percent = strain.wall_percent[frame]
+            values[f"{direction}_percent"] = np.where(np.isnan(thickness_mm), np.nan, strain_percent)
     return values

@@ -43,7 +43,8 @@ def segments_of(result: Result) -> dict[int, Segment]:
 
 def segmentation_files(result: Result) -> dict[str, bytes]:
     """ED and ES, by file name."""
-    return {f"labels-{phase.lower()}.seg.nrrd": _nrrd(result, frame) for phase, frame in key_frames(result).items()}
+    phases = key_frames(result).items()
+    return {f"labels-{phase.lower()}.seg.nrrd": _nrrd(result, frame) for phase, frame in phases}
 
 
 def _nrrd(result: Result, frame: int) -> bytes:

@@ -109,7 +109,8 @@ def _view_contours(result: Result) -> bytes:
         parts = {"endo": view.borders_mm[:, 0], "epi": view.borders_mm[:, 1], "hinge": view.hinges_mm}
         for part, plane_mm in parts.items():
             for frame, points_mm in enumerate(view.cine.grid.to_lps(plane_mm, 0).round(3).tolist()):
-                rows += [(view.name, frame, part, number, *point_mm) for number, point_mm in enumerate(points_mm)]
+                for number, point_mm in enumerate(points_mm):
+                    rows.append((view.name, frame, part, number, *point_mm))
     return csv_file(("view", "frame", "part", "point", "x_mm", "y_mm", "z_mm"), rows)
 
 

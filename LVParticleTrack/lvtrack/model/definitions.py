@@ -110,7 +110,6 @@ def view_key(key: str, view: str) -> str:
     return f"{view}_{key}"
 
 
-RIGHT_PREFIX = "rv_"
 GROUPS = {
     "volumes": (
         Definition("edv_ml", "End-diastolic volume", "mL", headline=True, interval=True, indexed=True),

@@ -72,7 +72,7 @@ def _completed_body(given: Body, known: Body) -> Body:
         return known
     if known.from_dicom:  # The scanner's entries count only as a pair.
         return given
-    return replace(given, height_cm=given.height_cm or known.height_cm, weight_kg=given.weight_kg or known.weight_kg)
+    return Body(given.height_cm or known.height_cm, given.weight_kg or known.weight_kg, given.from_dicom)
 
 
 def _encode_input(path: Path, folder: Path) -> dict[str, str]:

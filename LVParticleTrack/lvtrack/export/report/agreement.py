@@ -36,19 +36,21 @@ def agreement_page(summary: Agreement, exhibits: Sequence[Exhibit], folder: Path
     title = f"Agreement of {cohort} with {reference}"
 
     parts = [tag("h1", title), tag("p", tally_text(summary))]
-    if cautions := [tag("li", caution_text(caution, summary)) for caution in summary["cautions"]]:
+    cautions = [tag("li", caution_text(caution, summary)) for caution in summary["cautions"]]
+    if cautions:
         parts.append(tag("ul", *cautions, class_="flags"))
     parts.append(section("Measures", *_measures(summary)))
     parts.append(section("Borders", _borders(summary), note(_border_text(summary))))
-    if unmatched := [tag("tr", tag("td", each["study"]), tag("td", each["reason"])) for each in summary["unmatched"]]:
-        parts.append(section("Left out", table(["Study", "Reason"], unmatched), class_="long"))
+    if summary["unmatched"]:
+        parts.append(section("Left out", _unmatched(summary), class_="long"))
     parts.append(section("Plots", note(_PLOTS_NOTE), _plots(summary, links), class_="long"))
     if exhibits:
         legend = [swatch(f"■ {side} ", colour) for side, colour in zip(SIDES, SIDE_COLOURS, strict=True)]
         pictures = [_exhibit(exhibit, links) for exhibit in exhibits]
         parts.append(section("Worst disagreements", note(_WORST_NOTE, *legend), *pictures, class_="long"))
     parts.append(section("What was compared", _setups(summary)))
-    parts.append(tag("details", tag("summary", "Every pair, furthest apart in EF first"), _pairs(studies, links)))
+    pairs_heading = tag("summary", "Every pair, furthest apart in EF first")
+    parts.append(tag("details", pairs_heading, _pairs(studies, links)))
     parts.append(note(wording.footer_text(summary["version"])))
     return document(title, *parts, sheet="agreement.css")
 
@@ -161,6 +163,13 @@ def _border_text(summary: Agreement) -> str:
     return " ".join(texts)
 
 
+def _unmatched(summary: Agreement) -> Markup:
+    rows = []
+    for study in summary["unmatched"]:
+        rows.append(tag("tr", tag("td", study["study"]), tag("td", study["reason"])))
+    return table(["Study", "Reason"], rows)
+
+
 def _plots(summary: Agreement, links: _Links) -> Markup:
     plots = []
     for measure in compared_headlines(summary):
@@ -198,7 +207,8 @@ def _exhibit(exhibit: Exhibit, links: _Links) -> Markup:
         "" if exhibit.has_images else "Its images cannot be opened from where they were.",
     )
     caption = tag("p", tag("b", study["study"]), f": {facts} Reports: ", _report_links(study, links))
-    picture = tag("img", src=jpeg_address(encode(superposed(exhibit), "JPEG")), alt="Both contours", class_="overlay")
+    address = jpeg_address(encode(superposed(exhibit), "JPEG"))
+    picture = tag("img", src=address, alt="Both contours", class_="overlay")
     return tag("section", caption, picture, class_="exhibit")
 
 

@@ -60,10 +60,12 @@ function histogramBars(positions) {
 
 function outlierDots(measure, positionOf) {
   // Dots that would lie on one another are drawn once.
-  const byPlace = new Map([...measure.outliers].map((row) => [Math.round((PLOT_SPAN / 2) * positionOf(row)), row]));
+  const placeOf = (row) => Math.round((PLOT_SPAN / 2) * positionOf(row));
+  const byPlace = new Map([...measure.outliers].map((row) => [placeOf(row), row]));
   return [...byPlace.values()].map((row) => {
     const tooltip = make("title", {}, `${cohort.names[row]}: ${formatted(measure, measure.values[row])}`);
-    const dot = make("circle", { cx: PLOT.margin + PLOT_SPAN * positionOf(row), cy: PLOT.baseline + 6, r: 3.5 });
+    const cx = PLOT.margin + PLOT_SPAN * positionOf(row);
+    const dot = make("circle", { cx, cy: PLOT.baseline + 6, r: 3.5 });
     return make("svg:a", { href: rows[row].querySelector("a").getAttribute("href") }, tooltip, dot);
   });
 }
@@ -77,7 +79,8 @@ function drawDistribution(measure) {
   if (!measured.length) return;
 
   const [least, lower, median, upper, most] = fiveNumbers(measured.map((row) => values[row]));
-  const isOutlier = (row) => Math.max(lower - values[row], values[row] - upper) > OUTLIER_FENCE * (upper - lower);
+  const fence = OUTLIER_FENCE * (upper - lower);
+  const isOutlier = (row) => Math.max(lower - values[row], values[row] - upper) > fence;
   if (measured.length >= LEAST_FOR_OUTLIERS) measure.outliers = new Set(measured.filter(isOutlier));
 
   const positionOf = (row) => (most > least ? (values[row] - least) / (most - least) : 0.5);
@@ -110,7 +113,8 @@ function addDistribution(measure) {
 // Filtering and sorting
 
 function addSelect(label, options) {
-  const select = make("select", { name: label.trim() }, ...options.map(([value, text]) => new Option(text, value)));
+  const select = make("select", { name: label.trim() });
+  for (const [value, text] of options) select.append(new Option(text, value));
   form.append(make("label", {}, label, select));
   return select;
 }
@@ -196,8 +200,8 @@ function heading(text, key) {
 }
 
 function hasColumn(measure) {
-  const isInUse = measure === state.sortKey || hasLimits(measure) || measure === cohort.measures[outlierSelect.value];
-  return measure.shown || isInUse;
+  const showsOutliers = measure === cohort.measures[outlierSelect.value];
+  return measure.shown || measure === state.sortKey || hasLimits(measure) || showsOutliers;
 }
 
 function drawTable(visible) {
@@ -222,7 +226,8 @@ function drawTable(visible) {
 // Each filter that is in use, in words.
 function filterTexts() {
   const inUse = [...form.elements].filter((control) => control.value && control !== sortSelect);
-  const texts = inUse.map((control) => `${control.name}: ${control.selectedOptions?.[0].text ?? control.value}`);
+  const textOf = (control) => control.selectedOptions?.[0].text ?? control.value;
+  const texts = inUse.map((control) => `${control.name}: ${textOf(control)}`);
   for (const { label, least, most } of cohort.measures.filter(hasLimits)) {
     const limits = [];
     if (least.value) limits.push(`from ${least.value}`);

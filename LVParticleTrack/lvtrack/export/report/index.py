@@ -93,9 +93,9 @@ def _script_data(studies: Sequence[Listed]) -> dict[str, Any]:
         if any(metrics.get(measure.key) is not None for metrics in all_metrics)
     ]
     all_choices = [_choices(study) for study in studies]
-    filters = {
-        name: [choices.get(name, []) for choices in all_choices] for name in _useful_filters(studies, all_choices)
-    }
+    filters = {}
+    for name in _useful_filters(studies, all_choices):
+        filters[name] = [choices.get(name, []) for choices in all_choices]
     return {"measures": measures, "filters": filters, "names": [study.name for study in studies]}
 
 
@@ -155,7 +155,8 @@ def _row(study: Listed) -> Markup:
     if study.metrics is None:
         return tag("tr", tag("th", study.name), tag("td", f"Failed. {study.message}"), class_="failed")
     report = quote(study.report, errors="surrogateescape")
-    thumbnail = tag("img", loading="lazy", src=quote(study.thumbnail, errors="surrogateescape"), alt="Middle slice")
+    picture = quote(study.thumbnail, errors="surrogateescape")
+    thumbnail = tag("img", loading="lazy", src=picture, alt="Middle slice")
     remarks = [tag("p", remark) for remark in _remarks(study, study.metrics, report) if remark]
     return tag(
         "tr",

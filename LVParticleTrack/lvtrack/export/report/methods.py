@@ -17,7 +17,11 @@ _STARTS = {
     "imanirad2006": "The first and last slices, and the points to start from, came from the default method.",
     "zhu2008": "The surfaces started from the default method's contours on one frame.",
 }
-_STATED_IF_MEASURED = {"thickness": "max_wall_thickness_mm", "diameters": "edd_mm", "output": "cardiac_output_l_min"}
+_STATED_IF_MEASURED = {
+    "thickness": "max_wall_thickness_mm",
+    "diameters": "edd_mm",
+    "output": "cardiac_output_l_min",
+}
 """Each convention, with the measure that needs it."""
 
 

@@ -166,7 +166,8 @@ def _most_different(exhibit: Exhibit) -> Iterator[_ComparedImage]:
                 worst = candidates[differing_pixels[candidates].argmax()]
                 index = int(both.slices[worst])
                 caption = f"{phase.upper()} {level}, slice {index}"
-                yield _ComparedImage(caption, both.frames[exhibit.lead], index, both.labels[:, worst], both.walled)
+                frame = both.frames[exhibit.lead]
+                yield _ComparedImage(caption, frame, index, both.labels[:, worst], both.walled)
 
 
 def _pixel_centres_mm(mask: np.ndarray, pixel_mm: np.ndarray) -> np.ndarray:

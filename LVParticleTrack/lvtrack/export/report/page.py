@@ -23,7 +23,10 @@ from lvtrack.model.views import VIEW_NAMES, View
 _SEGMENT_TABLE_COLUMNS = 3
 """What fits a phone beside the segments' names."""
 _VIEW_PX = 256
-_LONG_AXIS_CURVES = {"longitudinal_percent": "Longitudinal strain, %", "valve_descent_mm": "Valve's descent, mm"}
+_LONG_AXIS_CURVES = {
+    "longitudinal_percent": "Longitudinal strain, %",
+    "valve_descent_mm": "Valve's descent, mm",
+}
 
 
 def report_page(window: Window, metrics: Metrics, overlay: Image.Image, name: str, reviewed: bool) -> bytes:
@@ -140,7 +143,9 @@ def _segments(metrics: Metrics) -> list[Markup]:
 
 def _segment_table(segments: Metrics, keys: list[str]) -> Markup:
     headings = ["Segment"]
-    cells: list[list[Markup]] = [[tag("th", f"{n} {name}", scope="row")] for n, name in enumerate(SEGMENT_NAMES, 1)]
+    cells = []
+    for number, name in enumerate(SEGMENT_NAMES, 1):
+        cells.append([tag("th", f"{number} {name}", scope="row")])
     for key in keys:
         title, unit, *_ = SCALES[key]
         headings.append(f"{title}, {unit}")
