@@ -2,10 +2,13 @@
 
 import csv
 import io
+import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +27,7 @@ from lvtrack.model.settings import Settings
 from lvtrack.phantom import Heart, make_phantom
 from lvtrack.readers.point_list import to_edits
 
+ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "lvtrack"]
 FLAG = Flag("doubt", "Look <b>here</b> & there.", 0, 4)
 
@@ -74,6 +78,17 @@ def read_table(path):
 
 def run_command(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
+
+
+def changed_source(folder, replacements):
+    """The environment of a process that runs a copy of the source, with (old, new) text replaced in the named files."""
+    source = shutil.copytree(ROOT / "LVParticleTrack", folder / "source")
+    for name, (old, new) in replacements.items():
+        path = source / "lvtrack" / name
+        text = path.read_text("utf-8")
+        assert text.count(old) == 1, name
+        path.write_text(text.replace(old, new), "utf-8")
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (source, ROOT / "Testing", ROOT / "Tools")))}
 
 
 def tilted_result(phantom=None, **settings):

@@ -1,3 +1,4 @@
+import pkgutil
 import re
 from pathlib import Path
 
@@ -15,18 +16,47 @@ from made_results import contents, small_phantom, strain_result, write_cine
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def test_the_manual_s_examples_run_and_agree(tmp_path, monkeypatch):
+def python_examples(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL))
+
+
+@pytest.mark.parametrize(
+    "examples",
+    [python_examples("python.md"), Path(__file__).with_name("manual-0.2.0.txt").read_text("utf-8")],
+    ids=["today", "0.2.0"],
+)
+def test_the_manual_s_examples_run_and_agree(examples, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path = write_cine(Path("lvtrack-demo/phantom/cine.nii.gz"))
     write_points(from_landmarks(small_phantom().landmarks), path.with_name("points.mrk.json"))
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.DOTALL):
-        exec(example, names)
+    exec(examples, names)
     ef_percent = names["result"].volumes.ef_percent
     assert ef_percent == pytest.approx(measure_volumes(small_phantom().contours).ef_percent, abs=6)
     assert names["from_array"].volumes.ef_percent == pytest.approx(ef_percent, abs=1)
     as_saved = lvtrack.metrics(names["guided"], height_cm=172, weight_kg=68)
     assert lvtrack.metrics(names["loaded"]) | {"history": []} == as_saved
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "body.Body",
+        "errors.Cancelled",
+        "grid.swap_lps_ras",
+        "model.norms.Norms",
+        "motion.tracking.AS_PUBLISHED",
+        "motion.tracking.estimate_motion",
+        "phantom.long_axis.make_view",
+        "readers.labels.Layer",
+        "readers.labels.labels_from_arrays",
+        "segmentation.imanirad.THESIS",
+        "segmentation.imanirad.segment",
+        "settings.Settings",
+    ],
+)
+def test_a_name_that_a_released_manual_shows_can_still_be_imported(name):
+    assert pkgutil.resolve_name(f"lvtrack.{name}")
 
 
 def test_the_manual_names_every_option_file_and_key(tmp_path, capsys):

@@ -1,15 +1,11 @@
 import json
-import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from made_results import read_table
+from made_results import changed_source, read_table
 
-ROOT = Path(__file__).parents[2]
 EVERY_OUTPUT = """
 import sys
 from pathlib import Path
@@ -35,18 +31,17 @@ print({table.GetCellText(row, 0): table.GetCellText(row, 2) for row in range(tab
 def test_a_formula_and_a_definition_put_a_new_measure_in_every_output(tmp_path):
     pytest.importorskip("highdicom")
     pytest.importorskip("slicer")
-    source = shutil.copytree(ROOT / "LVParticleTrack", tmp_path / "source")
     definitions = """
         Definition("girth_mm", "Girth", "mm", headline=True, indexed=True),
         Definition("heft_g", "Heft", "g", "segment", scale=(0, 9)),"""
     formulas = 'Measures.of(found | {"girth_mm": 123.4, "heft_g": np.full(16, 5.5)})'
-    for name, old, new in (
-        ("model/definitions.py", '"regional": (', '"regional": (' + definitions),
-        ("measures/regional.py", "Measures.of(found)", formulas),
-    ):
-        path = source / "lvtrack" / name
-        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (source, ROOT / "Testing", ROOT / "Tools")))}
+    environment = changed_source(
+        tmp_path,
+        {
+            "model/definitions.py": ('"regional": (', '"regional": (' + definitions),
+            "measures/regional.py": ("Measures.of(found)", formulas),
+        },
+    )
     run = subprocess.run(
         [sys.executable, "-c", EVERY_OUTPUT], cwd=tmp_path, env=environment, capture_output=True, text=True
     )

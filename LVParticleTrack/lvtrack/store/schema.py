@@ -235,9 +235,7 @@ DELINEATION = Record(
     flags=FLAGS,
     review_score=NUMBER,
     model=TEXT,
-    views=sequence(
-        Codec(VIEW.write, lambda stored, archive: VIEW.read(stored, archive, cine=archive.views[stored["name"]]))
-    ),
+    views=sequence(Codec(VIEW.write, _read_view)),
 )
 STAGE = Record(Stage, inputs=JSON, networks=mapping(TEXT), found=DELINEATION)
 TRACKED = Record(Tracked, stages=mapping(STAGE.codec))

@@ -11,7 +11,6 @@ process that wakes late finds its path gone and can do no harm. A writer finishe
 its own, so no two can both keep their new files from one state of the folder.
 """
 
-import json
 import os
 import random
 import shutil
@@ -22,6 +21,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lvtrack.model.errors import LVTrackError
+from lvtrack.store.older.journal import undo_swap
 
 _WORK = ".lvtrack-writing"
 _PATIENCE_S = 2.0
@@ -98,7 +98,7 @@ def _move_aside(work: Path, names: Sequence[str]) -> None:
 def _finish(work: Path) -> None:
     for tries_left in reversed(range(_TRIES)):
         try:
-            return _undo_first_release(work) if work.name == _WORK else _move_in(work)
+            return undo_swap(work) if work.name == _WORK else _move_in(work)
         except OSError as error:  # Another process may be finishing it too, or a virus scanner holding a file.
             if not tries_left:
                 raise LVTrackError(
@@ -134,19 +134,6 @@ def _move_side_in(work: Path, side: str) -> None:
     for folder in filled_folders:
         _flush(folder)
     (work / side).rmdir()
-
-
-def _undo_first_release(work: Path) -> None:
-    """Release 0.1.0 swapped under a journal, which a power cut may have left empty."""
-    if (work / "journal").exists():
-        with suppress(ValueError):
-            for name in json.loads((work / "journal").read_bytes())["arriving"]:
-                if not (work / "new" / name).exists() and (work.parent / name).exists():
-                    (work.parent / name).replace(work / "new" / name)
-        for path in [path for path in (work / "old").rglob("*") if path.is_file()]:
-            path.replace(work.parent / path.relative_to(work / "old"))
-        (work / "journal").unlink()
-    shutil.rmtree(work, ignore_errors=True)
 
 
 def _flat_paths(side: Path, names: Sequence[str]) -> list[Path]:
