@@ -14,7 +14,7 @@ from lvtrack.measures.overlap import thirds_of
 from lvtrack.model.comparison import PHASES, SIDES, Superposed
 from lvtrack.model.contours import MYOCARDIUM
 from lvtrack.model.errors import LVTrackError
-from lvtrack.readers.labels import resample_labels
+from lvtrack.readers.labels_resampling import resample_labels
 from lvtrack.store.drawing import Drawing
 from lvtrack.store.stored import same_brightness, same_place
 

@@ -212,13 +212,10 @@ def move_in_view(name: str, frame: int, point: Point, grabbed: Point | None = No
             return in_view(name, pin(part, frame, point, grabbed))(edits, result)
 
         def is_replaced(edit: Edit) -> bool:
-            if not isinstance(edit.action, Place) or (edit.view, edit.frame, edit.action.landmark) != (
-                name,
-                frame,
-                part,
-            ):
+            if not isinstance(edit.action, Place) or edit.action.landmark != part:
                 return False
-            return bool(np.linalg.norm(places_mm - edit.action.point_mm, axis=1).min() <= _LANDMARK_CLEARS_MM)
+            distance_mm = np.linalg.norm(places_mm - edit.action.point_mm, axis=1).min()
+            return edit.view == name and edit.frame == frame and distance_mm <= _LANDMARK_CLEARS_MM
 
         return edits.without(is_replaced).then(Edit(Place(part, tuple(places_mm[0].tolist())), int(frame), 0, LV, name))
 

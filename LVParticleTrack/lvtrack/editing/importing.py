@@ -21,12 +21,14 @@ from lvtrack.model.structures import LV, STRUCTURES
 
 Images = Mapping[Image, bytes]
 # Experts' whole ventricles stop up to a slice short of the tracked base, and up to 3% of the cavity short of its apex.
-_MOST_BASAL_SLICES, _MOST_APICAL_CAVITY = 1.5, 0.06
+_MOST_BASAL_SLICES = 1.5
+_MOST_APICAL_CAVITY = 0.06
 _LEAST_DRAWN = 0.7  # Of the slices.
 _MOST_FLAGS = 2
 _MOST_OFFSET_MM = 4.0
 _OFFSET_PRIOR_IMAGES = 1.5
-_NEAR_PHASE, _BOTH_PHASES = 0.15, 0.7  # Of the contraction.
+_NEAR_PHASE = 0.15  # Of the contraction.
+_BOTH_PHASES = 0.7  # Of the stroke volume.
 
 
 def imported(
@@ -38,17 +40,22 @@ def imported(
     """
     lv = tracked.chamber(LV, view)
     any_earlier = any(isinstance(edit.action, Paint | Give) for edit in edits.corrections)
-    flags = [*(edits.labels_flags if any_earlier else ()), *(in_view(flag, view) for flag in labels.flags_against(lv))]
-    note, is_partial = labels.note, False
+    earlier_flags = edits.labels_flags if any_earlier else ()
+    flags = list(labels.flags_against(lv))
+    note = labels.note
+    is_partial = False
     for key, chamber in tracked.in_view(view).items():
         drawn = labels.images if key == LV else labels.others.get(key, {})
         images = _with_ends(drawn, chamber, labels.frames, edits.painted(LV))
         edits = with_images(edits, key, view, images, chamber.grid, last)
-        left_out = _left_out(images if key == LV else {**edits.painted(key), **images}, chamber, labels.frames)
-        flags += [in_view(flag, view) for flag in _partial_flags(left_out, drawn, key)]
+        given = images if key == LV else {**edits.painted(key), **images}
+        left_out = _left_out(given, chamber, labels.frames)
+        flags += _partial_flags(left_out, drawn, key)
         if key == LV:
             is_partial = bool(left_out)
-            note += " Slices beyond the drawn ventricle do not count." if len(images) > len(drawn) else ""
+        if key == LV and len(images) > len(drawn):
+            note += " Slices beyond the drawn ventricle do not count."
+    flags = [*earlier_flags, *(in_view(flag, view) for flag in flags)]
     edits = replace(edits, labels_flags=tuple(dict.fromkeys(flags)))
     if view != SHORT_AXIS:
         return edits
@@ -82,7 +89,8 @@ def with_images(edits: Edits, structure: str, view: str, images: Images, grid: G
 
 def _with_ends(drawn: Images, chamber: Chamber, frames: Sequence[int], lv_images: Images) -> dict[Image, bytes]:
     """In the order in which they apply: the drawn images from the middle out, then the empty ones from the ends in."""
-    images, slices = dict[Image, bytes](), range(chamber.axis.slices)
+    images: dict[Image, bytes] = {}
+    slices = range(chamber.axis.slices)
     empty = pack(np.zeros(chamber.grid.shape[1:]))
     for frame in frames:
         own = [index for index in slices if (frame, index) in drawn]
@@ -102,7 +110,8 @@ def _with_ends(drawn: Images, chamber: Chamber, frames: Sequence[int], lv_images
 
 def _is_whole(drawn: list[int], lv: Chamber, frame: int) -> bool:
     order = lv.axis.base_to_apex
-    share, cavity_ml = lv.share[frame, order], lv.enclosed_ml("endo")[frame, order]
+    share = lv.share[frame, order]
+    cavity_ml = lv.enclosed_ml("endo")[frame, order]
     first, last = sorted(lv.axis.rank(index) for index in (drawn[0], drawn[-1]))
     expected_slices = max(last - first + 1, share[cavity_ml > 0].sum() - 1)
     reaches_base = share[:first].sum() <= _MOST_BASAL_SLICES
@@ -120,7 +129,8 @@ def _left_out(images: Images, chamber: Chamber, frames: Sequence[int]) -> dict[i
 def _partial_flags(left_out: dict[int, list[int]], drawn: Images, structure: str) -> list[Flag]:
     flags = []
     for frame, slices in list(left_out.items())[:_MOST_FLAGS]:
-        listed = f"{'slices' if len(slices) > 1 else 'slice'} {', '.join(map(str, slices))}"
+        noun = "slices" if len(slices) > 1 else "slice"
+        listed = f"{noun} {', '.join(map(str, slices))}"
         if not any(own == frame for own, _ in drawn):
             listed = "every slice"
         message = f"The labels of frame {frame} leave out {listed}, where the method's contours count."
@@ -135,7 +145,8 @@ def _with_phases(edits: Edits, frames: list[int], lv: Chamber) -> Edits:
     for image, packed in edits.painted().items():
         slices_ml[image] = area_mm2(outlines_of(packed, lv.grid)[0]) * lv.grid.slice_spacing_mm / 1000
     cavity_ml = slices_ml.sum(axis=1)
-    ed, es = max(frames, key=cavity_ml.__getitem__), min(frames, key=cavity_ml.__getitem__)
+    ed = frames[cavity_ml[frames].argmax()]
+    es = frames[cavity_ml[frames].argmin()]
     has_both = cavity_ml[ed] - cavity_ml[es] > _BOTH_PHASES * tracked_stroke_ml
 
     chosen = edits.landmarks.phases
@@ -147,7 +158,7 @@ def _with_phases(edits: Edits, frames: list[int], lv: Chamber) -> Edits:
 
 
 def _with_offset(edits: Edits, lv: Chamber, papillary: str, is_partial: bool) -> Edits:
-    """Where the reader has left slices or a phase undrawn, those take on the reader's habit."""
+    """Where the reader has left slices or a phase undrawn, those move by the reader's usual offset."""
     edits = edits.without(lambda edit: isinstance(edit.action, Offset))
     painted = edits.painted()
     drawn_frames = {frame for frame, _ in painted}

@@ -17,6 +17,7 @@ Image = tuple[int, int]
 CAVITY, MYOCARDIUM, RIGHT_CAVITY = 1, 2, 3
 DOUBTFUL_SPREAD_MM = 2.2
 """A border whose spread passes this is worth a look."""
+_SAMPLES_PER_PIXEL = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,26 +79,30 @@ class Contours:
         return np.array([self.image_labels((frame, index)) for index in range(self.grid.shape[0])])
 
     def image_labels(self, image: Image) -> np.ndarray:
-        labels, pixel_mm = np.zeros(self.grid.shape[1:], np.uint8), self.grid.pixel_mm
-        if reach_mm := self.epi_mm[image].max():
-            centre_mm = self.centre_mm[image]
-            left, top = np.maximum((centre_mm - reach_mm) // pixel_mm, 0).astype(int).tolist()
-            right, bottom = np.maximum((centre_mm + reach_mm) // pixel_mm + 1, 0).astype(int).tolist()
-            window = labels[top:bottom, left:right]
-            x = (left + np.arange(window.shape[1])) * pixel_mm[0] - centre_mm[0]
-            y = (top + np.arange(window.shape[0]))[:, None] * pixel_mm[1] - centre_mm[1]
-            # As one complex curve, the two borders are interpolated together.
-            borders_mm = polar.radius_at(self.endo_mm[image] + 1j * self.epi_mm[image], np.arctan2(y, x))
-            distance_mm = np.sqrt(x * x + y * y)
-            window[distance_mm < borders_mm.imag] = MYOCARDIUM
-            window[distance_mm < borders_mm.real] = CAVITY
+        """Only the window that holds the epicardium is filled, for speed."""
+        labels = np.zeros(self.grid.shape[1:], np.uint8)
+        reach_mm = self.epi_mm[image].max()
+        if not reach_mm:
+            return labels
+        pixel_mm = self.grid.pixel_mm
+        centre_mm = self.centre_mm[image]
+        left, top = np.maximum((centre_mm - reach_mm) // pixel_mm, 0).astype(int).tolist()
+        right, bottom = np.maximum((centre_mm + reach_mm) // pixel_mm + 1, 0).astype(int).tolist()
+        window = labels[top:bottom, left:right]
+        x_mm = (left + np.arange(window.shape[1])) * pixel_mm[0] - centre_mm[0]
+        y_mm = (top + np.arange(window.shape[0]))[:, None] * pixel_mm[1] - centre_mm[1]
+        angles_rad = np.arctan2(y_mm, x_mm)
+        distances_mm = np.sqrt(x_mm**2 + y_mm**2)
+        window[distances_mm < polar.radius_at(self.epi_mm[image], angles_rad)] = MYOCARDIUM
+        window[distances_mm < polar.radius_at(self.endo_mm[image], angles_rad)] = CAVITY
         return labels
 
 
 def ringed(contours: Contours, frames: int | slice = slice(None)) -> np.ndarray:
     """(frames, slices) bool: the images with a cavity and a wall round it."""
-    endo_mm, epi_mm = contours.endo_mm[frames], contours.epi_mm[frames]
-    return (endo_mm.min(axis=-1) > 0) & ((epi_mm - endo_mm).mean(axis=-1) > 0)
+    endo_mm = contours.endo_mm[frames]
+    wall_mm = contours.epi_mm[frames] - endo_mm
+    return (endo_mm.min(axis=-1) > 0) & (wall_mm.mean(axis=-1) > 0)
 
 
 def ringed_slices(contours: Contours, frame: int) -> np.ndarray:
@@ -113,9 +118,10 @@ def walled(endo_mm: np.ndarray, epi_mm: np.ndarray) -> np.ndarray:
 
 def centred(contours: Contours, frame: int | slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The cavity's centroids (..., slices, 2), and endo and epi radii (..., slices, lines) measured from them."""
-    centre_mm, endo_mm = contours.centre_mm[frame], contours.endo_mm[frame]
-    centroid_mm = polar.centroid_mm(centre_mm, endo_mm)
-    endo_mm, epi_mm = polar.recentre(np.stack([endo_mm, contours.epi_mm[frame]]), centroid_mm - centre_mm)
+    centre_mm = contours.centre_mm[frame]
+    centroid_mm = polar.centroid_mm(centre_mm, contours.endo_mm[frame])
+    radii_mm = np.stack([contours.endo_mm[frame], contours.epi_mm[frame]])
+    endo_mm, epi_mm = polar.recentre(radii_mm, centroid_mm - centre_mm)
     return centroid_mm, endo_mm, np.maximum(epi_mm, endo_mm)
 
 
@@ -124,23 +130,33 @@ def trace_labels(labels: np.ndarray, pixel_mm: np.ndarray) -> tuple[np.ndarray, 
 
     Each line's radius encloses as much area as its sector holds, so areas are kept even for a ragged mask.
     """
-    masks = np.stack([labels == CAVITY, (labels == CAVITY) | (labels == MYOCARDIUM)])
-    if not masks[1].any():
+    cavity = labels == CAVITY
+    ventricle = cavity | (labels == MYOCARDIUM)
+    if not ventricle.any():
         return np.zeros(2), np.zeros(polar.LINES), np.zeros(polar.LINES)
-    centre_mm = np.argwhere(masks[0] if masks[0].any() else masks[1]).mean(axis=0)[::-1] * pixel_mm
-    reach_mm = np.linalg.norm(np.argwhere(masks[1])[:, ::-1] * pixel_mm - centre_mm, axis=1).max() + pixel_mm.max()
-    step_mm = pixel_mm.min() / 4
+    centre_mm = np.argwhere(cavity if cavity.any() else ventricle).mean(axis=0)[::-1] * pixel_mm
+    pixels_mm = np.argwhere(ventricle)[:, ::-1] * pixel_mm
+    reach_mm = np.linalg.norm(pixels_mm - centre_mm, axis=1).max() + pixel_mm.max()
+
+    masks = np.stack([cavity, ventricle])
+    step_mm = pixel_mm.min() / _SAMPLES_PER_PIXEL
     radii_mm = np.arange(step_mm / 2, reach_mm, step_mm)
     points_mm = centre_mm + polar.line_directions()[:, None] * radii_mm[:, None]
-    inside = polar.sample_images(masks.astype(np.float32), pixel_mm, np.stack([points_mm] * 2)) > 0.5
+    inside = polar.sample_images(masks.astype(np.float32), pixel_mm, np.stack([points_mm, points_mm])) > 0.5
     traced_mm = np.sqrt(2 * step_mm * (inside @ radii_mm))
-    scale = np.sqrt(masks.sum(axis=(1, 2)) * pixel_mm.prod() / np.maximum(polar.area_mm2(traced_mm), 1e-9))
+
+    areas_mm2 = masks.sum(axis=(1, 2)) * pixel_mm.prod()
+    scale = np.sqrt(areas_mm2 / np.maximum(polar.area_mm2(traced_mm), 1e-9))
     endo_mm, epi_mm = traced_mm * scale[:, None]
     return centre_mm, endo_mm, np.maximum(epi_mm, endo_mm)
 
 
 def contours_from_labels(labels: np.ndarray, grid: Grid, base_first: bool) -> Contours:
     """Trace label volumes (frames, slices, rows, columns)."""
-    traced = [trace_labels(image, grid.pixel_mm) for volume in labels for image in volume]
-    centre_mm, endo_mm, epi_mm = (np.reshape(part, (*labels.shape[:2], -1)) for part in zip(*traced, strict=True))
+    images = labels.shape[:2]
+    centre_mm = np.zeros((*images, 2))
+    endo_mm = np.zeros((*images, polar.LINES))
+    epi_mm = np.zeros((*images, polar.LINES))
+    for image in np.ndindex(images):
+        centre_mm[image], endo_mm[image], epi_mm[image] = trace_labels(labels[image], grid.pixel_mm)
     return Contours(grid, centre_mm, endo_mm, epi_mm, base_first)

@@ -23,7 +23,9 @@ class Definition(NamedTuple):
 
     @property
     def interval_key(self) -> str:
-        name, *unit = self.key.rsplit("_", 1 + self.unit.count("/"))
+        """The word "interval" goes before the unit, as in `cardiac_output_interval_l_min`."""
+        unit_words = 1 + self.unit.count("/")
+        name, *unit = self.key.rsplit("_", unit_words)
         return "_".join([name, "interval", *unit])
 
     @property
@@ -44,12 +46,12 @@ class Definition(NamedTuple):
 
 DIRECTIONS = {"circumferential": "gcs", "radial": "grs"}
 STRAIN_FIELDS = {
-    "percent": ("{} strain", "%"),
-    "rate_per_s": ("{} strain rate", "1/s"),
-    "peak_percent": ("Peak {} strain", "%"),
-    "peak_systolic_rate_per_s": ("Peak systolic {} strain rate", "1/s"),
-    "peak_diastolic_rate_per_s": ("Peak diastolic {} strain rate", "1/s"),
-    "time_to_peak_ms": ("Time to peak {1}", "ms"),
+    "percent": ("{direction} strain", "%"),
+    "rate_per_s": ("{direction} strain rate", "1/s"),
+    "peak_percent": ("Peak {direction} strain", "%"),
+    "peak_systolic_rate_per_s": ("Peak systolic {direction} strain rate", "1/s"),
+    "peak_diastolic_rate_per_s": ("Peak diastolic {direction} strain rate", "1/s"),
+    "time_to_peak_ms": ("Time to peak {change}", "ms"),
 }
 _STRAIN_SCALES = {
     "circumferential_peak_percent": (0, -30),
@@ -61,30 +63,37 @@ _STRAIN_SCALES = {
 
 def strain_key(direction: str, region: str, field: str) -> str:
     """The key of a field of the strain in one direction, over the "whole" wall or its "segments"."""
-    if field in ("percent", "rate_per_s"):
-        return f"{direction}_{field}" if region == "whole" else f"{direction}_segments_{field}"
-    short = "percent" if field == "peak_percent" else field
-    return f"{DIRECTIONS[direction]}_{short}" if region == "whole" else f"{direction}_{field}"
+    is_curve = "peak" not in field
+    if region == "segments":
+        return f"{direction}_segments_{field}" if is_curve else f"{direction}_{field}"
+    if is_curve:
+        return f"{direction}_{field}"
+    acronym = DIRECTIONS[direction]
+    return f"{acronym}_percent" if field == "peak_percent" else f"{acronym}_{field}"
 
 
 def _strain(direction: str, change: str) -> Iterator[Definition]:
+    """`change` is what the wall does in that direction, such as "shortening"."""
     yield Definition(f"{direction}_wall_percent", f"Local {direction} strain", "%", "detail")
-    for field, (name, unit) in STRAIN_FIELDS.items():
-        whole, segments = (strain_key(direction, region, field) for region in ("whole", "segments"))
-        label, is_curve = name.format(direction, change).capitalize(), "peak" not in field
-        yield Definition(segments, label, unit, "detail" if is_curve else "segment", scale=_STRAIN_SCALES.get(segments))
+    for field, (template, unit) in STRAIN_FIELDS.items():
+        label = template.format(direction=direction, change=change).capitalize()
+        is_curve = "peak" not in field
+        key = strain_key(direction, "segments", field)
+        yield Definition(key, label, unit, "detail" if is_curve else "segment", scale=_STRAIN_SCALES.get(key))
+        key = strain_key(direction, "whole", field)
         if field == "peak_percent":
-            yield Definition(whole, f"Global {direction} strain", unit, headline=True, interval=True)
+            yield Definition(key, f"Global {direction} strain", unit, headline=True, interval=True)
         else:
-            yield Definition(whole, label, unit, "frame" if is_curve else "study")
-    at_es = f"{direction.capitalize()} strain at ES"
+            yield Definition(key, label, unit, "frame" if is_curve else "study")
+
     yield Definition(f"{DIRECTIONS[direction]}_es_percent", f"Global {direction} strain at ES", "%", interval=True)
-    yield Definition(
-        f"{direction}_es_percent", at_es, "%", "segment", scale=_STRAIN_SCALES.get(f"{direction}_es_percent")
-    )
+    at_es = f"{direction.capitalize()} strain at ES"
+    key = f"{direction}_es_percent"
+    yield Definition(key, at_es, "%", "segment", scale=_STRAIN_SCALES.get(key))
     for phase, name in (("peak", f"Peak {direction} strain"), ("es", at_es)):
         for end in ("low", "high"):
-            yield Definition(f"{direction}_{phase}_{end}_percent", f"{name}, {end} end of 90% interval", "%", "segment")
+            label = f"{name}, {end} end of 90% interval"
+            yield Definition(f"{direction}_{phase}_{end}_percent", label, "%", "segment")
 
 
 _COORDINATION = (

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,10 +22,26 @@ BARE_CAVITY = 3
 """In a given image, a cavity whose wall is left to the method."""
 NOT_TRACKED = "not-tracked"
 """The flag of a delineation that was interpolated between labelled frames."""
-_SAME_HEART, _AGREED, _AGREED_CAVITY = 0.65, 0.85, 0.75
-"""Dice with the tracked ventricle. Experts' labels pass 0.9, or 0.8 for a cavity. Another heart's reach 0.83."""
-_NO_FIT, _SOUND_FIT = 0.42, 0.52
-"""Experts' labels fit by over 0.6, or 0.53 for a cavity alone. Nearly all of another heart's fit by under 0.42."""
+# Dice with the tracked ventricle. Experts' labels pass 0.9, or 0.8 for a cavity. Another heart's reach 0.83.
+_SAME_PLACE_DICE = 0.65
+_AGREED_DICE = 0.85
+_AGREED_CAVITY_DICE = 0.75
+# Experts' labels fit the images by over 0.6, or 0.53 for a cavity alone. Nearly all of another heart's fit by less.
+_NO_FIT = 0.42
+_SOUND_FIT = 0.52
+_SAMPLED_FRAMES = 3
+
+
+class _Overlap(NamedTuple):
+    """Of one frame's labelled slices with the tracking."""
+
+    dice: float
+    frame: int
+    has_wall: bool
+
+    @property
+    def agrees(self) -> bool:
+        return self.dice > (_AGREED_DICE if self.has_wall else _AGREED_CAVITY_DICE)
 
 
 @dataclass(frozen=True)
@@ -31,7 +49,6 @@ class Labels:
     """images: the left ventricle's packed labels, on each image that has any.
 
     note: which label was taken for what.
-
     fit: how well they part blood from wall in the images, from 0 to 1.
     others: the same for each further structure that was asked for, by its key. Their cavities are numbered 1.
     """
@@ -47,12 +64,12 @@ class Labels:
         return sorted({frame for frame, _ in self.images})
 
     def few(self) -> dict[Image, bytes]:
-        """The images of up to three frames, which stand for all."""
-        frames = self.frames[:: -(-len(self.frames) // 3)]
+        """The images of the sampled frames."""
+        frames = sampled_frames(self.frames)
         return {image: packed for image, packed in self.images.items() if image[0] in frames}
 
     def lie_on(self, tracked: Chamber) -> bool:
-        return self._overlap(tracked)[0] > _SAME_HEART
+        return self._worst_overlap(tracked).dice > _SAME_PLACE_DICE
 
     def check_fit(self) -> None:
         """For labels that miss the tracked ventricle, and so must stand on the images alone."""
@@ -64,25 +81,30 @@ class Labels:
 
     def flags_against(self, tracked: Chamber | None) -> tuple[Flag, ...]:
         """Their flags, with one if they differ much from the images or the method. Raises if from both."""
-        score, frame, walled = self._overlap(tracked) if tracked else (1, self.frames[0], True)
-        agreed = score > (_AGREED if walled else _AGREED_CAVITY)
-        if not (agreed or any(flag.code == "labels-other-frame" for flag in self.flags)):
+        overlap = self._worst_overlap(tracked) if tracked else None
+        agrees = overlap is None or overlap.agrees
+        if agrees and self.fit > _SOUND_FIT:
+            return self.flags
+        if not agrees and all(flag.code != "labels-other-frame" for flag in self.flags):
             self.check_fit()
         message = "The labels lie far from the borders that the images show. Check that they belong to this study."
-        return (
-            self.flags if agreed and self.fit > _SOUND_FIT else (*self.flags, Flag("labels-disagree", message, frame))
-        )
+        return (*self.flags, Flag("labels-disagree", message, overlap.frame if overlap else self.frames[0]))
 
-    def _overlap(self, tracked: Chamber) -> tuple[float, int, bool]:
-        """The worst Dice with the tracking on a frame's labelled slices; that frame; and whether it has a wall."""
-        scores = []
+    def _worst_overlap(self, tracked: Chamber) -> _Overlap:
+        overlaps = []
         for frame in {frame for frame, _ in self.few()}:
             cavity, wall = masks(label_volume(self.images, frame, tracked.grid))
-            drawn = (cavity | wall).any(axis=(1, 2))
-            theirs, ours = (cavity | wall)[drawn], tracked.whole_labels(frame)[drawn]
-            ours = ours > 0 if wall.any() else ours == CAVITY
-            scores.append((dice(theirs, ours), frame, bool(wall.any())))
-        return min(scores)
+            given = cavity | wall
+            slices = given.any(axis=(1, 2))
+            tracked_labels = tracked.whole_labels(frame)[slices]
+            found = tracked_labels > 0 if wall.any() else tracked_labels == CAVITY
+            overlaps.append(_Overlap(dice(given[slices], found), frame, bool(wall.any())))
+        return min(overlaps)
+
+
+def sampled_frames(frames: list[int]) -> list[int]:
+    """A few, evenly spread, which stand for all."""
+    return frames[:: ceil(len(frames) / _SAMPLED_FRAMES)]
 
 
 def with_imported(labels: Labels | None, edits: Edits) -> Labels | None:
@@ -99,8 +121,10 @@ def is_interpolated(delineation: Delineation) -> bool:
 
 def why_no_tracking(delineation: Delineation) -> str | None:
     """The reason why nothing can be read from the course of the cycle, or None if it can."""
-    guessed = is_interpolated(delineation) and not (delineation.lv.source == GIVEN).any(axis=1).all()
-    return "The frames between the labelled ones were not tracked." if guessed else None
+    every_frame_is_labelled = (delineation.lv.source == GIVEN).any(axis=1).all()
+    if is_interpolated(delineation) and not every_frame_is_labelled:
+        return "The frames between the labelled ones were not tracked."
+    return None
 
 
 def masks(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -121,8 +145,12 @@ def label_volume(images: Mapping[Image, bytes], frame: int, grid: Grid) -> np.nd
 def outlines_of(packed: bytes, grid: Grid) -> tuple[outlines.Outline, outlines.Outline | None]:
     """A given image's exact endocardium and epicardium. The second is None where it is left to the method."""
     labels = unpack(packed, grid.shape[1:])
-    box = outlines.box(labels)
-    cavity, wall = masks(labels[box])
-    corner_mm = np.array([box[1].start, box[0].start]) * grid.pixel_mm
-    endo, epi = (tuple(loop + corner_mm for loop in outlines.trace(m, grid.pixel_mm)) for m in (cavity, cavity | wall))
-    return endo, None if BARE_CAVITY in labels[box] else epi
+    rows, columns = outlines.box(labels)
+    window = labels[rows, columns]
+    corner_mm = np.array([columns.start, rows.start]) * grid.pixel_mm
+
+    def traced(mask: np.ndarray) -> outlines.Outline:
+        return outlines.shifted(outlines.trace(mask, grid.pixel_mm), corner_mm)
+
+    cavity, wall = masks(window)
+    return traced(cavity), None if BARE_CAVITY in window else traced(cavity | wall)

@@ -23,7 +23,14 @@ class Measure:
 
 def with_interval(value: float, deviation: float) -> Measure:
     """Of a value whose error is Gaussian."""
-    return Measure(float(value), (float(value - HALF_INTERVAL * deviation), float(value + HALF_INTERVAL * deviation)))
+    half_width = HALF_INTERVAL * deviation
+    return Measure(float(value), (float(value - half_width), float(value + half_width)))
+
+
+def _as_measure(value: Any) -> Measure:
+    if isinstance(value, Measure):
+        return value
+    return Measure(None, reason=value) if isinstance(value, str) else Measure(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +43,7 @@ class Measures:
     @classmethod
     def of(cls, values: Mapping[str, Any], **conventions: str) -> "Measures":
         """From values or whole `Measure`s. Text in place of one is the reason why there is none."""
-        plain = {key: Measure(None, None, v) if isinstance(v, str) else v for key, v in values.items()}
-        return cls({key: v if isinstance(v, Measure) else Measure(v) for key, v in plain.items()}, conventions)
+        return cls({key: _as_measure(value) for key, value in values.items()}, conventions)
 
     def __or__(self, other: "Measures") -> "Measures":
         return Measures({**self.by_key, **other.by_key}, {**self.conventions, **other.conventions})
@@ -54,23 +60,34 @@ class Measures:
     @property
     def unavailable(self) -> dict[str, str]:
         """The reason for each missing value, and under "intervals" for missing intervals."""
-        return {key if m.value is None else "intervals": m.reason for key, m in self.by_key.items() if m.reason}
+        reasons = {}
+        for key, measure in self.by_key.items():
+            if measure.reason:
+                reasons[key if measure.value is None else "intervals"] = measure.reason
+        return reasons
 
     def group(self, name: str) -> "Measures":
-        return Measures({item.key: self.by_key[item.key] for item in GROUPS[name] if item.key in self.by_key})
+        keys = (definition.key for definition in GROUPS[name])
+        return Measures({key: self.by_key[key] for key in keys if key in self.by_key})
 
     def strain_by_direction(self) -> Any:
         """The strain's measures, and under each direction `wall_percent`, and the fields of `whole` and `segments`."""
         strain = self.group("strain")
-        values = {key: measure.value for key, measure in strain.by_key.items()}
-        view = SimpleNamespace(**values, unavailable=strain.unavailable)
-        for direction in DIRECTIONS if values else ():
-            regions = {}
-            for region in ("whole", "segments"):
-                fields = {name: values.get(strain_key(direction, region, name)) for name in STRAIN_FIELDS}
-                regions[region] = None if fields["percent"] is None else SimpleNamespace(**fields)
-            wall_percent = values[f"{direction}_wall_percent"]
-            setattr(view, direction, regions["whole"] and SimpleNamespace(**regions, wall_percent=wall_percent))
-            if not regions["whole"]:
-                view.unavailable[direction] = strain.unavailable[f"{direction}_percent"]
-        return view if values else None
+        if not strain.by_key:
+            return None
+        values: dict[str, Any] = {key: measure.value for key, measure in strain.by_key.items()}
+        unavailable = strain.unavailable
+        for direction in DIRECTIONS:
+            if whole := _strain_fields(values, direction, "whole"):
+                segments = _strain_fields(values, direction, "segments")
+                wall_percent = values[f"{direction}_wall_percent"]
+                values[direction] = SimpleNamespace(whole=whole, segments=segments, wall_percent=wall_percent)
+            else:
+                values[direction] = None
+                unavailable[direction] = unavailable[f"{direction}_percent"]
+        return SimpleNamespace(**values, unavailable=unavailable)
+
+
+def _strain_fields(values: Mapping[str, Any], direction: str, region: str) -> SimpleNamespace | None:
+    fields = {name: values.get(strain_key(direction, region, name)) for name in STRAIN_FIELDS}
+    return None if fields["percent"] is None else SimpleNamespace(**fields)

@@ -18,6 +18,10 @@ _SCHEMA = (
     "markups-schema-v1.0.3.json#"
 )
 _FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
+_UNNAMED_COLUMNS = 2
+_PLACED = "2"
+_SEPARATORS = ",;\t"
+_PADDING = " " + _SEPARATORS
 _MM_PER_UNIT = {"mm": 1.0, "um": 1e-3, "cm": 10.0, "m": 1000.0}
 _MAX_BYTES = 50_000_000
 
@@ -46,37 +50,56 @@ def _json_points(document: Any) -> Iterator[tuple[str, Point]]:
         unit = unit if isinstance(unit, str) else unit[0]
         if unit not in _MM_PER_UNIT:
             raise ValueError(f"its unit `{unit}` is unknown")
+        system = markup.get("coordinateSystem", "LPS")
         for entry in markup.get("controlPoints", []):
             if entry.get("positionStatus", "defined") == "defined" and entry.get("position"):
                 label = str(entry.get("label") or "").strip()
-                yield (
-                    label,
-                    _to_lps(label, entry["position"], markup.get("coordinateSystem", "LPS"), _MM_PER_UNIT[unit]),
-                )
+                yield label, _to_lps(label, entry["position"], system, _MM_PER_UNIT[unit])
 
 
 def _fcsv_points(text: str) -> Iterator[tuple[str, Point]]:
-    lines = [line for line in text.splitlines() if line.strip(" ,;\t") and not line.startswith("sep=")]
+    """As Slicer wrote it, or as a spreadsheet saved it with the separator and decimal mark of its locale."""
+    lines = [line for line in text.splitlines() if line.strip(_PADDING) and not line.startswith("sep=")]
     if not lines:
         raise ValueError("it is empty")
-    comments = (line.replace('"', "").lstrip("# ").partition("=") for line in lines if line.lstrip('" ')[0] == "#")
-    header = {key.strip().lower(): value.strip(" ,;\t") for key, _, value in comments}
+    header = _fcsv_header([line for line in lines if _is_comment(line)])
+    rows = [line for line in lines if not _is_comment(line)]
+
     # Files from before the CoordinateSystem line were all RAS, and the first with it gave a number.
     system = header.get("coordinatesystem", "RAS")
     system = {"0": "RAS", "1": "LPS"}.get(system.removesuffix(".0"), system)
-    columns = [name.strip().lower() for name in re.split("[,;\t]", header.get("columns", _FCSV_COLUMNS))]
-    rows = [line for line in lines if line.lstrip('" ')[0] != "#"]
-    # A spreadsheet saves with the separator and decimal mark of its locale.
-    delimiter = max(",;\t", key="".join(rows[:1]).count)
+    columns = [name.strip().lower() for name in re.split(f"[{_SEPARATORS}]", header.get("columns", _FCSV_COLUMNS))]
+    delimiter = max(_SEPARATORS, key=rows[0].count) if rows else ","
     for cells in csv.reader(rows, delimiter=delimiter, skipinitialspace=True):
         row = dict(zip(columns, cells, strict=False))
-        # Slicer appends the position's status, 2 if placed, without naming it among the columns.
-        status = re.fullmatch(r"([0-3]?)([.,]0*)?", "".join(cells[max(14, len(columns)) :][:1]).strip())
-        if not status or not {"x", "y", "z", "label"} <= row.keys() or any(cells[len(columns) + 2 :]):
+        status = _fcsv_status(cells, len(columns))
+        has_extra_cells = any(cells[len(columns) + _UNNAMED_COLUMNS :])
+        if status is None or has_extra_cells or not {"x", "y", "z", "label"} <= row.keys():
             raise ValueError(f"the line `{','.join(cells)[:60]}` does not have Slicer's comma-separated columns")
         position = [row[axis].replace(",", ".").replace("\N{MINUS SIGN}", "-") for axis in "xyz"]
-        if status[1] in ("", "2") and "".join(position).strip():
+        if status == _PLACED and "".join(position).strip():
             yield row["label"].strip(), _to_lps(row["label"], position, system, 1.0)
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip('" ').startswith("#")
+
+
+def _fcsv_header(comments: list[str]) -> dict[str, str]:
+    """From lines such as `# CoordinateSystem = LPS`. The keys are in lower case."""
+    header = {}
+    for line in comments:
+        key, _, value = line.replace('"', "").lstrip("# ").partition("=")
+        header[key.strip().lower()] = value.strip(_PADDING)
+    return header
+
+
+def _fcsv_status(cells: list[str], named_columns: int) -> str | None:
+    """The position's status, which Slicer appends without naming it. None if that cell holds something else."""
+    place = max(named_columns, len(_FCSV_COLUMNS.split(",")))
+    cell = cells[place].strip() if place < len(cells) else ""
+    match = re.fullmatch(r"([0-3]?)([.,]0*)?", cell)
+    return (match[1] or _PLACED) if match else None
 
 
 def _to_lps(label: str, position: Any, system: str, mm_per_unit: float) -> Point:
