@@ -14,6 +14,7 @@ from lvtrack import LVTrackError, observation, pipeline
 from lvtrack.editing import changes
 from lvtrack.model.cine import Exam
 from lvtrack.model.edits import Edits
+from lvtrack.model.provenance import HistoryEntry
 from lvtrack.model.settings import Settings
 from lvtrack.observation import unet
 from lvtrack.phantom import make_phantom
@@ -205,6 +206,14 @@ def test_new_weights_change_nothing_until_the_result_is_tracked_afresh(first, mo
     assert corrected(opened, hinge_moved(opened)).tracked is opened.tracked
     afresh = pipeline.run(opened.exam, opened.edits, opened.settings, opened, afresh=True)
     assert set(afresh.tracked.networks.values()) == {"retrained"}
+
+
+def test_an_earlier_result_counts_on_the_same_images_read_again_and_not_on_others(exam, first):
+    earlier = replace(first, history=(HistoryEntry("2020-01-01T00:00:00+00:00", "", "", "", {}, {}, "0.2.0"),))
+    for scale, is_same in ((1, True), (2, False)):
+        cine, *views = (replace(each, images=each.images * scale) for each in (exam.short_axis, *exam.unnamed))
+        result = pipeline.run(Exam.of(cine, tuple(views)), first.edits, first.settings, earlier)
+        assert (result.tracked is first.tracked, result.history == earlier.history) == (is_same, is_same)
 
 
 def test_a_hinge_moves_the_left_base_but_not_the_automatic_numbers_or_the_right_ventricle(first):

@@ -41,12 +41,12 @@ def run(
 ) -> Result:
     """Track, apply the edits and measure. A fresh run on the result's own exam, edits and settings repeats it.
 
-    previous: an earlier result on this very cine. Its stages are reused where their inputs are the same, unless
-        `afresh`. Its accepted and drawn images stay as they are, by edits that this adds: go on from the result's.
+    previous: an earlier result; one of other images is ignored. Its stages are reused where their inputs are the
+        same, unless `afresh`. Edits are added to keep its accepted and drawn images, so pass `result.edits` next time.
     labels: the user's own, to import. The corrections in `edits` apply on top of them.
     """
     cine = exam.short_axis
-    if previous and previous.cine is not cine:
+    if previous and not previous.cine.is_same_as(cine):
         previous = None
     if labels and settings.method != "particle":
         edits = as_first_labels(edits, labels, cine.grid, settings)

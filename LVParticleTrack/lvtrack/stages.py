@@ -14,7 +14,7 @@ from lvtrack import methods, observation
 from lvtrack.editing.valve import fitted_to_views
 from lvtrack.measures.segments import find_compass
 from lvtrack.model.checks import check_cine
-from lvtrack.model.cine import Exam
+from lvtrack.model.cine import Cine, Exam
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.edits import Edits
 from lvtrack.model.errors import LVTrackError
@@ -71,8 +71,9 @@ def reusable(previous: Result | None, exam: Exam) -> Tracked | None:
     """What an earlier result on the same stack tracked. With other long-axis cines, only the stack's stage holds."""
     if previous is None:
         return None
-    cines, earlier_cines = exam.candidates, previous.exam.candidates
-    if len(cines) == len(earlier_cines) and all(one is other for one, other in zip(cines, earlier_cines, strict=True)):
+    cines = exam.candidates
+    earlier_cines = previous.exam.candidates
+    if len(cines) == len(earlier_cines) and all(map(Cine.is_same_as, cines, earlier_cines)):
         return previous.tracked
     return Tracked({STACK: previous.tracked.stages[STACK]})
 
@@ -115,7 +116,7 @@ def _stack_stage(
     """The method's left ventricle. Given labels are an input only if they lie elsewhere, and so must lead it."""
     inputs = _stack_inputs(edits, settings)
     led_by_labels = inputs | _labels_inputs(labels)
-    if known and _answers(known, inputs) and (labels is None or labels.lie_on(known.found.lv)):
+    if known and _can_reuse(known, inputs) and (labels is None or labels.lie_on(known.found.lv)):
         return known
     if known and labels and known.inputs == led_by_labels:
         return known
@@ -143,21 +144,21 @@ def _stack_stage(
     return stage(led_by_labels, track_from_labels(labels, cine, find, refusal))
 
 
-def _answers(known: Stage, inputs: Inputs) -> bool:
-    """Choosing a phase runs a published method again, but must not bring in other weights."""
-    has_other_weights = known.found.model not in (None, observation.checksum()) if "phases" in inputs else False
-    ignored = {"phases": None} if has_other_weights else {}
-    return {**known.inputs, **ignored} == {**inputs, **ignored}
+def _can_reuse(stack: Stage, inputs: Inputs) -> bool:
+    """The published methods run again when a phase is chosen. That is a correction, so it brings in no new weights."""
+    if "phases" in inputs and stack.found.model not in (None, observation.checksum()):
+        inputs = inputs | {"phases": stack.inputs.get("phases")}
+    return stack.inputs == inputs
 
 
 # Stored results hold these inputs. One that is added later must be left out while it has its default.
 
 
 def _stack_inputs(edits: Edits, settings: Settings) -> Inputs:
-    labels = settings.fiducials(bool(edits.first_labels))
+    names = settings.fiducials(bool(edits.first_labels))
     if settings.method == "particle":
-        labels -= {"endo", "epi"}  # It takes them as pins.
-    fiducials = [(label, point) for label, point in edits.landmarks.points.items() if label in labels]
+        names -= {"endo", "epi"}  # It takes them as pins.
+    fiducials = [(name, point) for name, point in edits.landmarks.points.items() if name in names]
     inputs: Inputs = {"method": settings.method, "seed": int(settings.seed), "fiducials": fingerprint(fiducials)}
     if settings.method != "particle":
         inputs["phases"] = fingerprint(list(edits.landmarks.phases.items()))

@@ -68,7 +68,7 @@ class Editor:
         if structure != LV:
             return tracked
         if view == SHORT_AXIS:
-            return self._base.lv
+            return self._refitted.lv
         return self._placed(view)[1]
 
     def draft(self, structure: str, view: str = SHORT_AXIS) -> Draft:
@@ -133,7 +133,7 @@ class Editor:
         return tuple(edited)
 
     @cached_property
-    def _base(self) -> Delineation:
+    def _refitted(self) -> Delineation:
         """All that was tracked, with the stack's base where the edited views put it."""
         if not self._view_edits:
             return self.tracked.delineation
@@ -148,7 +148,7 @@ class Editor:
     def _standing_flags(self, chambers: dict[ChamberKey, Chamber]) -> list[Flag]:
         """Those of the methods' flags that the edits have not settled."""
         flags = []
-        for flag in self._base.flags:
+        for flag in self._refitted.flags:
             key = flag.structure, flag.view
             if key in chambers and self._is_edited(key):
                 chamber = chambers[key]
@@ -173,7 +173,7 @@ class Editor:
 
     @cached_property
     def _phases(self) -> tuple[int, int]:
-        cycle, chosen = self._base.lv.cycle(self.cine), self.edits.landmarks.phases
+        cycle, chosen = self._refitted.lv.cycle(self.cine), self.edits.landmarks.phases
         return chosen.get("ed", cycle.ed_frame), chosen.get("es", cycle.es_frame)
 
 

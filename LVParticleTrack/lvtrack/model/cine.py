@@ -61,6 +61,15 @@ class Cine:
     def slices(self) -> int:
         return self.images.shape[1]
 
+    def is_same_as(self, other: "Cine") -> bool:
+        """Whether no method could tell the two apart, as when the same files are read twice."""
+
+        def parts(cine: Cine) -> tuple:
+            geometry = cine.grid.origin_mm, cine.grid.steps_mm, cine.orientation_known
+            return *geometry, cine.times_ms, cine.closes_cycle, cine.images
+
+        return self is other or all(map(np.array_equal, parts(self), parts(other)))
+
 
 @dataclass(frozen=True, eq=False)
 class Exam:
