@@ -16,7 +16,7 @@ from pydicom.encaps import encapsulate
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from lvtrack.model.cine import Exam, Subject
+from lvtrack.model.cine import Subject
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import Grid
 from lvtrack.readers.files import open_source
@@ -241,7 +241,7 @@ def test_jpeg_2000_frames_may_lie_in_several_fragments(read, offsets):
     ],
 )
 def test_the_subject_comes_from_the_headers(read, tags, subject):
-    assert Exam.of(read(dicom_images(clean(4, 2), NominalInterval=800, **tags))).subject == Subject(*subject, 75)
+    assert read(dicom_images(clean(4, 2), NominalInterval=800, **tags)).subject == Subject(*subject, 75)
 
 
 def pack(folder, path):

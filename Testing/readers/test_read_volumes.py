@@ -386,3 +386,9 @@ def test_the_parts_of_a_stack_may_be_named_as_4d_files(tmp_path):
         part = replace(clean(), images=clean().images[:, start:stop], grid=grid)
         files.append(write_volume(part, tmp_path / f"{start}.nii"))
     assert_same(read_study(files))
+
+
+def test_a_qform_that_is_not_a_number_is_called_damaged(nifti):
+    patch(nifti, CODES, "2h3f", 1, 0, np.nan, 0, 0)
+    with pytest.raises(LVTrackError, match="damaged"):
+        read_study(nifti)

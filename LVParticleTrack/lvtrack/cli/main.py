@@ -18,7 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A redirected Windows console cannot spell every file name.
+        # A redirected Windows console cannot spell every file name.
+        sys.stdout.reconfigure(errors="replace")
     try:
         from lvtrack.cli import commands
 

@@ -16,6 +16,10 @@ from lvtrack.model.errors import LVTrackError
 
 RECORD = "lvtrack-files.json"
 """Lists the files that lvtrack wrote in a folder, each with its checksum."""
+_ENCRYPTED_BIT = 1
+_SKIPPED_PREFIXES = ("._", ".lvtrack-")
+"""The companion that macOS leaves beside each file on foreign disks, and our own unfinished saves."""
+_LONGEST_NUMBER = 24
 
 
 class Archives(ExitStack):
@@ -24,7 +28,8 @@ class Archives(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._origins: dict[str, str] = {}
-        self._files = self._bytes = 0
+        self._files = 0
+        self._bytes = 0
 
     def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
         super().__exit__(kind, error, trace)
@@ -61,7 +66,7 @@ class Archives(ExitStack):
                 f"{path} unpacks to {self._files:,} files and {self._bytes / 1e9:.1f} GB, and the limits are "
                 f"{MAX_FILES:,} and {MAX_UNPACKED_BYTES / 1e9:g} GB. Unpack it yourself, and give the cine's folder."
             )
-        if any(member.flag_bits & 1 for member in members):
+        if any(member.flag_bits & _ENCRYPTED_BIT for member in members):
             raise LVTrackError(f"{path} needs a password. Unpack it yourself.")
         if len({member.filename for member in members}) < len(members):
             raise LVTrackError(f"{path} holds several files of one name. Pack the study again, with its folders.")
@@ -86,38 +91,46 @@ def open_source(path: Path) -> BinaryIO:
 
 def list_files(given: list[Path]) -> list[Path]:
     """Every file in or under these paths, in natural order, but for the results of earlier runs."""
-
-    def walk(path: Path) -> Iterator[Path]:
-        if (real := path.resolve()) in visited:
-            return
-        visited.add(real)
-        if not path.is_dir():
-            yield path
-            return
-        results.update(path / name for name in _written_names(path))
-        with os.scandir(path) as entries:
-            # macOS leaves a "._" companion beside each file on foreign disks.
-            for entry in (entry for entry in entries if not entry.name.startswith(("._", ".lvtrack-"))):
-                if entry.is_dir():
-                    yield from walk(path / entry.name)
-                elif entry.is_file() and (file := path / entry.name) not in results:
-                    yield file
-
     results: set[Path] = set()
     visited: set[Path] = set()
     files = []
     try:
-        for path in (path for root in given for path in walk(root.absolute())):
-            files.append(path)
-            if len(files) > MAX_FILES:
-                raise LVTrackError(f"The input has more than {MAX_FILES:,} files, the limit. Give one study's folder.")
+        for root in given:
+            for path in _walk(root.absolute(), visited, results):
+                files.append(path)
+                if len(files) > MAX_FILES:
+                    raise LVTrackError(
+                        f"The input has more than {MAX_FILES:,} files, the limit. Give one study's folder."
+                    )
     except OSError as error:
         raise LVTrackError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    return sorted(files, key=_natural)
+    return sorted(files, key=_natural_order)
 
 
-def _natural(path: Path) -> list[str]:
-    return [part.zfill(24) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path).lower())]
+def _walk(path: Path, visited: set[Path], results: set[Path]) -> Iterator[Path]:
+    """The two sets grow as it goes: the real paths that were entered, and the files that we wrote."""
+    real = path.resolve()
+    if real in visited:
+        return
+    visited.add(real)
+    if not path.is_dir():
+        yield path
+        return
+    results.update(path / name for name in _written_names(path))
+    with os.scandir(path) as entries:
+        for entry in entries:
+            if entry.name.startswith(_SKIPPED_PREFIXES):
+                continue
+            child = path / entry.name
+            if entry.is_dir():
+                yield from _walk(child, visited, results)
+            elif entry.is_file() and child not in results:
+                yield child
+
+
+def _natural_order(path: Path) -> list[str]:
+    parts = re.split(r"(\d+)", str(path).lower())
+    return [part.zfill(_LONGEST_NUMBER) if part.isdecimal() else part for part in parts]
 
 
 def _written_names(folder: Path) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.readers.files import Archives, is_zip, list_files
-from lvtrack.readers.naming import echoes, name_of
+from lvtrack.readers.naming import MOST_LISTED, echoes, name_of, no_such_series
 from lvtrack.readers.positions import gaps_mm
 from lvtrack.readers.volumes.file_sets import file_sets, format_of, in_phase_order, read_files
 from lvtrack.runtime.progress import Progress, portion, silent
@@ -20,15 +20,21 @@ if TYPE_CHECKING:
     from lvtrack.readers.dicom.selection import DicomContents
 
 StrPath = str | os.PathLike[str]
+_FileSets = dict[str, list[Path]]
+"""By name, the sets of volume files that could each be a cine."""
 _NOT_CHOSEN = "not chosen"
+_HEADERS_PROGRESS = 0.6
+_OTHER_ARCHIVES = (".tar", ".tgz", ".gz", ".7z", ".rar", ".mrb")
 
 
 @dataclass(frozen=True)
 class StackSummary:
     """One stack of images in the input.
 
-    series: the value of `series` that chooses it. spacing_mm: between slices, or None if there is only one.
-    chosen: whether `read_study` takes it. note: why not, or what is wrong with it.
+    series: the value of `series` that chooses it.
+    spacing_mm: between slices, or None if there is only one.
+    chosen: whether `read_study` takes it.
+    note: why not, or what is wrong with it.
     files: all that hold its images.
     """
 
@@ -45,134 +51,151 @@ class StackSummary:
 
 
 def read_study(paths: StrPath | Sequence[StrPath], series: str | None = None, progress: Progress = silent) -> Cine:
-    """Read DICOM folders or files, one 4-D file, one file per phase or per slice, or a zip archive of those.
+    """Read DICOM folders or files, one 4-D file, a file per phase or per slice, or a zip of those.
 
-    series: series numbers such as "7" or "7-12,15", a description, or a name that `inspect_study` gives.
+    series: series numbers such as "7" or "7-12,15", a description, or a name from `inspect_study`.
     """
+    given = _listed(paths)
     with Archives() as archives:
-        found = _survey(paths, archives, portion(progress, 0, 0.6), whole=series is not None)
-        name = name_of(_listed(paths))
+        found = _survey(given, archives, portion(progress, 0, _HEADERS_PROGRESS), whole=series is not None)
+        name = name_of(given)
         if isinstance(found, dict):
             return replace(read_files(found[_choose_files(found, series)], progress), name=name)
-        cine = found.read(series, portion(progress, 0.6, 1))
-    identities = {image.header.text(key) for image in found.images for key in ("PatientName", "PatientID")}
-    return replace(_restored(cine, archives), name="" if echoes(name, identities) else name)
-
-
-def _listed(paths: StrPath | Sequence[StrPath]) -> list[Path]:
-    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def _restored(cine: Cine, archives: Archives) -> Cine:
-    sources = tuple(tuple((archives.restore(path), frame) for path, frame in row) for row in cine.sources or ())
-    return replace(cine, sources=sources or None, beside=tuple(_restored(other, archives) for other in cine.beside))
+        cine = found.read(series, portion(progress, _HEADERS_PROGRESS, 1))
+    identities = {image.header.text(tag) for image in found.images for tag in ("PatientName", "PatientID")}
+    return replace(_with_archive_paths(cine, archives), name="" if echoes(name, identities) else name)
 
 
 def read_cines(path: Path) -> list[Cine]:
     """Whatever cines a file or folder holds, in any plane."""
     with Archives() as archives:
-        found = _survey(path, archives, silent, whole=True)
-        return list(map(read_files, found.values())) if isinstance(found, dict) else found.planes()
+        found = _survey(_listed(path), archives, silent, whole=True)
+        if isinstance(found, dict):
+            return [read_files(files) for files in found.values()]
+        return found.planes()
 
 
 def inspect_study(paths: StrPath | Sequence[StrPath], series: str | None = None) -> list[StackSummary]:
     """What the input holds. Of DICOM files, only the headers are read."""
     with Archives() as archives:
-        stacks = _summarise(_survey(paths, archives, silent, whole=True), series)
-    return [replace(s, note=archives.restore(s.note), files=tuple(map(archives.restore, s.files))) for s in stacks]
-
-
-def _summarise(found: "DicomContents | dict[str, list[Path]]", series: str | None) -> list[StackSummary]:
-    chosen: object = None
-    try:
-        chosen, note = _choose_files(found, series) if isinstance(found, dict) else found.choose(series), _NOT_CHOSEN
-    except LVTrackError as error:
-        note = str(error)
-    if isinstance(found, dict):
-        return [_summarise_files(name, files, name == chosen, note) for name, files in found.items()]
-    taken = set(getattr(chosen, "images", ()))
+        found = _survey(_listed(paths), archives, silent, whole=True)
+        stacks = _summarise_sets(found, series) if isinstance(found, dict) else _summarise_dicom(found, series)
     return [
-        StackSummary(
-            found.selector(stack),
-            stack.description,
-            stack.slices,
-            stack.frames,
-            *stack.matrix,
-            float(np.median(gaps_mm(stack.positions))) if stack.slices > 1 else None,
-            is_chosen := not taken.isdisjoint(stack.images),
-            stack.objection or ("" if is_chosen else _why_not(stack.description, note)),
-            tuple(dict.fromkeys(plane.source[0] for loop in stack.loops for plane in loop if plane.source)),
-        )
-        for stack in found.stacks
+        replace(stack, note=archives.restore(stack.note), files=tuple(map(archives.restore, stack.files)))
+        for stack in stacks
     ]
 
 
-def _why_not(description: str, note: str) -> str:
-    from lvtrack.readers.dicom.series_kinds import kind_by_name
-
-    return f"named as {kind}" if note == _NOT_CHOSEN and (kind := kind_by_name(description)) else note
+def _listed(paths: StrPath | Sequence[StrPath]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
 
 
-def _survey(
-    paths: StrPath | Sequence[StrPath], archives: Archives, progress: Progress, whole: bool
-) -> "DicomContents | dict[str, list[Path]]":
-    """The DICOM exam or, if there is none, the sets of volume files that could each be a cine, by name."""
-    if not (given := _listed(paths)):
+def _with_archive_paths(cine: Cine, archives: Archives) -> Cine:
+    """Its sources, and those of the cines beside it, no longer name the temporary folders."""
+    sources = tuple(tuple((archives.restore(path), frame) for path, frame in row) for row in cine.sources or ())
+    beside = tuple(_with_archive_paths(other, archives) for other in cine.beside)
+    return replace(cine, sources=sources or None, beside=beside)
+
+
+def _survey(given: list[Path], archives: Archives, progress: Progress, whole: bool) -> "DicomContents | _FileSets":
+    """The DICOM exam or, if there is none, the volume files."""
+    if not given:
         raise LVTrackError("No input was given.")
-    if missing := [path for path in given if not os.path.exists(path)]:  # noqa: PTH110 (Path.exists can raise)
-        raise LVTrackError(f"{missing[0]} does not exist, or may not be read.")
-    if named := [path for path in given if format_of(path) and path.is_file()]:
-        if other := next((path for path in given if path not in named), None):
-            raise LVTrackError(f"{other} is not a volume file, as {named[0].name} is. Give one study in one format.")
+    for path in given:
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists can raise)
+            raise LVTrackError(f"{path} does not exist, or may not be read.")
+    if volume_files := [path for path in given if format_of(path) and path.is_file()]:
+        if others := [path for path in given if path not in volume_files]:
+            raise LVTrackError(
+                f"{others[0]} is not a volume file, as {volume_files[0].name} is. Give one study in one format."
+            )
         return {given[0].name: in_phase_order(given)}
+
     given = [path.parent if path.name.upper() == "DICOMDIR" else path for path in given]
     files = list_files([archives.unpack(path) if is_zip(path) else path for path in given])
     found = _images_among(files, progress, whole)
-    if not found and (zips := list(filter(is_zip, files))):
+    if not found and (zips := [path for path in files if is_zip(path)]):
         found = _images_among(list_files([archives.unpack(path) for path in zips]), progress, whole)
     if not found:
-        packed = any(
-            path.suffix.lower() in (".tar", ".tgz", ".gz", ".7z", ".rar", ".mrb") and not format_of(path)
-            for path in files
-        )
-        advice = " Unpack the archive first." if packed else " Label maps are skipped." * any(map(format_of, files))
-        raise LVTrackError(f"There is no DICOM, NIfTI or NRRD image in {given[0]}.{advice}")
+        raise LVTrackError(f"There is no DICOM, NIfTI or NRRD image in {given[0]}.{_advice(files)}")
     return found
 
 
-def _images_among(files: list[Path], progress: Progress, whole: bool) -> "DicomContents | dict[str, list[Path]]":
+def _advice(files: list[Path]) -> str:
+    """For files among which there is no image."""
+    if any(path.suffix.lower() in _OTHER_ARCHIVES and not format_of(path) for path in files):
+        return " Unpack the archive first."
+    return " Label maps are skipped." if any(map(format_of, files)) else ""
+
+
+def _images_among(files: list[Path], progress: Progress, whole: bool) -> "DicomContents | _FileSets":
     faults: list[str] = []
-    if others := [path for path in files if not format_of(path)]:
+    if maybe_dicom := [path for path in files if not format_of(path)]:
         from lvtrack.readers.dicom.selection import DicomContents
 
-        contents = DicomContents.scan(others, progress, whole)
+        contents = DicomContents.scan(maybe_dicom, progress, whole)
         if contents.images:
             return contents
         faults = contents.faults
-    sets = file_sets(list(filter(format_of, files)))
+    sets = file_sets([path for path in files if format_of(path)])
     if faults and not sets:
         raise LVTrackError(faults[0])
     return sets
 
 
-def _choose_files(sets: dict[str, list[Path]], series: str | None) -> str:
-    if series in sets:
-        return str(series)
+def _choose_files(sets: _FileSets, series: str | None) -> str:
     if series is not None:
-        raise LVTrackError(f"No series matches `{series}`. `lvtrack inspect` lists what the input holds.")
+        if series not in sets:
+            raise no_such_series(series)
+        return series
     if len(sets) > 1:
-        names = ", ".join(list(sets)[:6])
+        names = ", ".join(list(sets)[:MOST_LISTED])
         raise LVTrackError(f"{len(sets)} sets of files could be the cine: {names}. Name its files, or use --series.")
     return next(iter(sets))
 
 
-def _summarise_files(name: str, files: list[Path], chosen: bool, note: str) -> StackSummary:
+def _summarise_dicom(contents: "DicomContents", series: str | None) -> list[StackSummary]:
+    from lvtrack.readers.dicom.series_kinds import kind_by_name
+
+    taken = set()
+    refusal = ""
+    try:
+        taken = set(contents.choose(series).images)
+    except LVTrackError as error:
+        refusal = str(error)
+
+    summaries = []
+    for stack in contents.stacks:
+        chosen = not taken.isdisjoint(stack.images)
+        note = stack.objection
+        if not note and not chosen:
+            named_kind = kind_by_name(stack.description)
+            note = refusal or (f"named as {named_kind}" if named_kind else _NOT_CHOSEN)
+        spacing_mm = float(np.median(gaps_mm(stack.positions))) if stack.slices > 1 else None
+        files = dict.fromkeys(plane.source[0] for loop in stack.loops for plane in loop if plane.source)
+        size = stack.slices, stack.frames, *stack.matrix
+        selector = contents.selector(stack)
+        summaries.append(StackSummary(selector, stack.description, *size, spacing_mm, chosen, note, tuple(files)))
+    return summaries
+
+
+def _summarise_sets(sets: _FileSets, series: str | None) -> list[StackSummary]:
+    chosen = None
+    why_not = _NOT_CHOSEN
+    try:
+        chosen = _choose_files(sets, series)
+    except LVTrackError as error:
+        why_not = str(error)
+    return [_summarise_files(name, files, name == chosen, why_not) for name, files in sets.items()]
+
+
+def _summarise_files(name: str, files: list[Path], chosen: bool, why_not: str) -> StackSummary:
     paths = tuple(map(str, files))
     try:
         cine = read_files(files)
     except LVTrackError as error:
         return StackSummary(name, format_of(files[0]), 0, 0, 0, 0, None, False, str(error), paths)
-    spacing_mm = cine.grid.slice_spacing_mm if cine.slices > 1 else None
     slices, rows, columns = cine.grid.shape
-    note = "" if chosen else note
+    spacing_mm = cine.grid.slice_spacing_mm if slices > 1 else None
+    note = "" if chosen else why_not
     return StackSummary(name, cine.description, slices, cine.frames, rows, columns, spacing_mm, chosen, note, paths)

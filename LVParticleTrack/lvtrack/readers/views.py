@@ -1,4 +1,4 @@
-"""Cines in other planes than the short axis. Whether one shows the ventricle's long axis is the tracker's to say."""
+"""Cines in other planes than the short axis. The tracker judges whether one is a long-axis view."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +17,8 @@ def read_views(given: Sequence[Path | Cine]) -> tuple[Cine, ...]:
     """A path holds whole cines: a volume file, or DICOM in a file, a folder or an archive."""
     views: list[Cine] = []
     for number, source in enumerate(given, 1):
-        cines = [cine for cine in ([source] if isinstance(source, Cine) else read_cines(source)) if cine.frames > 1]
+        held = [source] if isinstance(source, Cine) else read_cines(source)
+        cines = [cine for cine in held if cine.frames > 1]
         if not cines:
             raise LVTrackError(f"Long-axis input {number} holds no cine. Give each view as one file or folder.")
         for cine in cines:  # File names are left out, since they often hold the patient's name.
@@ -34,7 +35,7 @@ def _planes(cine: Cine) -> list[Cine]:
             cine,
             images=np.ascontiguousarray(cine.images[:, [index]]),
             grid=Grid((1, *grid.shape[1:]), grid.to_lps([0, 0], index), grid.steps_mm),
-            description=cine.description + f", slice {index}," * (cine.slices > 1),
+            description=f"{cine.description}, slice {index}," if cine.slices > 1 else cine.description,
         )
         for index in range(cine.slices)
     ]

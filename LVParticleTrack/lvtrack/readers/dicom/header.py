@@ -27,12 +27,19 @@ _KEYWORDS = """ImageType FrameType Modality SeriesDescription ProtocolName Patie
     RRIntervalTimeNominal CardiacRRIntervalSpecified HeartRate NumberOfFrames Rows Columns BitsAllocated BitsStored
     PixelRepresentation PhotometricInterpretation RescaleSlope RescaleIntercept StudyInstanceUID FrameOfReferenceUID
     StudyDate ContentTime FrameReferenceDateTime PatientSize PatientWeight PatientAge PatientBirthDate PatientSex"""
-_GROUPS = """SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence CardiacSynchronizationSequence
+_SEQUENCES = """SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence CardiacSynchronizationSequence
     FrameContentSequence PlanePositionSequence PlaneOrientationSequence PixelMeasuresSequence MRModifierSequence
     PixelValueTransformationSequence MRImageFrameTypeSequence MRImagingModifierSequence
     UnassignedSharedConvertedAttributesSequence UnassignedPerFrameConvertedAttributesSequence"""
-_WANTED = {keyword_dict[name]: (name, dictionary_VR(name)) for name in (*_KEYWORDS.split(), *_GROUPS.split())}
-_PIXEL_DATA, _PHILIPS_PHASE = 0x7FE00010, 0x20010008
+_WANTED = {keyword_dict[name]: (name, dictionary_VR(name)) for name in (*_KEYWORDS.split(), *_SEQUENCES.split())}
+"""By tag, its keyword and its value representation."""
+_PIXEL_DATA = 0x7FE00010
+_PHILIPS_GROUP = 0x20010000
+_PHILIPS_PHASE = 0x20010008
+"""Without the byte that numbers its private block."""
+_PHILIPS_PHASE_IN_USUAL_BLOCK = 0x20011008
+_PREAMBLE_BYTES = 128
+_BUFFER_BYTES = 16384
 UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
@@ -52,9 +59,14 @@ class Header(dict[str, tuple]):
     def number(self, name: str) -> float | None:
         return next(iter(self.numbers(name)), None)
 
+    def count(self, name: str) -> int:
+        """0 where the tag is missing or malformed."""
+        return int(self.number(name) or 0)
+
     @property
     def description(self) -> str:
-        return " ".join((self.text("SeriesDescription") or self.text("ProtocolName")).split())
+        words = (self.text("SeriesDescription") or self.text("ProtocolName")).split()
+        return " ".join(words)
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,74 +82,94 @@ class DicomFile:
 
 def open_dicom(path: Path) -> DicomFile | None:
     """None if the file is not DICOM or holds no image."""
-    pixels: list[tuple[int, int]] = []
+    offset_and_length: list[int] = []
 
     def at_pixels(tag: int, vr: str | None, length: int) -> bool:
-        if int(tag) == _PIXEL_DATA:
-            pixels.append((stream.tell(), length))
-        return bool(pixels)
+        if int(tag) == _PIXEL_DATA and not offset_and_length:
+            offset_and_length.extend((stream.tell(), length))
+        return bool(offset_and_length)
 
-    with path.open("rb", buffering=16384) as stream:
-        start = stream.read(132)
-        marked = start[128:] == b"DICM"
+    with path.open("rb", buffering=_BUFFER_BYTES) as stream:
+        start = stream.read(_PREAMBLE_BYTES + 4)
+        has_preamble = start[_PREAMBLE_BYTES:] == b"DICM"
         # Old files have no preamble, and begin with a tag of group 2 or 8.
-        if not marked and start[:2] not in (b"\x02\x00", b"\x08\x00"):
+        if not has_preamble and start[:2] not in (b"\x02\x00", b"\x08\x00"):
             return None
         stream.seek(0)
         with suppress(Exception):  # pydicom has no one exception for a malformed file.
             dataset = read_partial(stream, at_pixels, force=True)
-            if pixels:
+            if offset_and_length:
                 encodings = tuple(convert_encodings(dataset.get("SpecificCharacterSet")))
-                header = _header(dataset, encodings, in_group=False)
-                return DicomFile(path, header, dataset.file_meta.get("TransferSyntaxUID", ""), *pixels[0])
+                header = _header(dataset, encodings, nested=False)
+                syntax = dataset.file_meta.get("TransferSyntaxUID", "")
+                return DicomFile(path, header, syntax, *offset_and_length)
             if _is_whole(dataset, stream.seek(0, os.SEEK_END)):
                 return None
-    if marked:
+    if has_preamble:
         raise LVTrackError(f"{path} is truncated or damaged. Copy or export it again.")
     return None
 
 
 def frame_headers(header: Header, frames: int) -> list[Header]:
-    """A file's header overlaid, for each frame, with the shared and then the per-frame functional groups."""
-    shared, own = (header.pop(name, ()) for name in _GROUPS.split()[:2])
-    header = Header({**header, **shared[0]}) if shared else header
-    return [Header({**header, **groups}) for groups in own] if len(own) == frames else [header] * frames
+    """For each frame, the file's header under the shared and then the per-frame functional groups."""
+    shared = header.pop("SharedFunctionalGroupsSequence", ())
+    per_frame = header.pop("PerFrameFunctionalGroupsSequence", ())
+    if shared:
+        header = Header(header | shared[0])
+    if len(per_frame) != frames:
+        return [header] * frames
+    return [Header(header | groups) for groups in per_frame]
 
 
-def _is_whole(dataset: Any, size: int) -> bool:
-    """pydicom reads a file that was cut short without a word. Exports do hold objects with no pixels."""
-    kind, last = dataset.file_meta.get("MediaStorageSOPClassUID"), list(dataset.values())[-1]
-    if kind == uid.EnhancedMRImageStorage:
+def _is_whole(dataset: Any, file_bytes: int) -> bool:
+    """Of a file with no pixels, which exports do hold. pydicom reads one cut short without a word."""
+    last = list(dataset.values())[-1]
+    if dataset.file_meta.get("MediaStorageSOPClassUID") == uid.EnhancedMRImageStorage:
         return False
-    measurable = last.is_raw and last.length != UNDEFINED_LENGTH
-    deflated = dataset.file_meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian
-    return not measurable or deflated or last.value_tell + last.length == size
+    has_length = last.is_raw and last.length != UNDEFINED_LENGTH
+    is_deflated = dataset.file_meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian
+    return not has_length or is_deflated or last.value_tell + last.length == file_bytes
 
 
-def _header(dataset: Dataset, encodings: tuple[str, ...], in_group: bool) -> Header:
+def _header(dataset: Dataset, encodings: tuple[str, ...], nested: bool) -> Header:
+    """nested: the dataset is an item of a sequence. Its own sequences are then flattened into it."""
     header = Header()
     for element in dataset.values():
         tag = int(element.tag)
-        name, vr = _WANTED.get(tag) or (("PhilipsPhase", "IS") if _is_philips_phase(tag, dataset) else ("", ""))
-        if not name or not element.value:
-            continue
-        if isinstance(element, RawDataElement):
-            own_vr = vr if element.VR in (None, "UN") else element.VR
-            implicit = element.is_implicit_VR or element.VR == "UN"
-            convert = _convert if vr == "SQ" and not in_group else _convert_once
-            values = convert(own_vr, element.value, implicit, element.is_little_endian, encodings)
+        if tag in _WANTED:
+            name, vr = _WANTED[tag]
+        elif _is_philips_phase(tag, dataset):
+            name, vr = "PhilipsPhase", "IS"
         else:
-            values = _as_tuple(element.value, encodings)
-        header.update(values[0] if vr == "SQ" and in_group and values else {name: values})
+            continue
+        if not element.value:
+            continue
+        values = _values(element, vr, encodings, cached=nested or vr != "SQ")
+        if nested and vr == "SQ" and values:
+            header.update(values[0])
+        else:
+            header[name] = values
     return header
 
 
 def _is_philips_phase(tag: int, dataset: Dataset) -> bool:
-    """A private block is found through its creator (PS3.5 7.8.1). Anonymisers may leave the usual one without any."""
+    """A private block is found by its creator (PS3.5 7.8.1), which anonymisers may remove."""
     if tag & 0xFFFF00FF != _PHILIPS_PHASE:
         return False
-    creator = dataset.get_item(0x20010000 | tag >> 8 & 0xFF)
-    return "PHILIPS IMAGING DD 001" in str(creator.value).upper() if creator else tag == 0x20011008
+    block = (tag >> 8) & 0xFF
+    if creator := dataset.get_item(_PHILIPS_GROUP | block):
+        return "PHILIPS IMAGING DD 001" in str(creator.value).upper()
+    return tag == _PHILIPS_PHASE_IN_USUAL_BLOCK
+
+
+def _values(element: Any, usual_vr: str, encodings: tuple[str, ...], cached: bool) -> tuple:
+    """Text, or a `Header` for each item of a sequence."""
+    if not isinstance(element, RawDataElement):
+        return _as_tuple(element.value, encodings)
+    vr = usual_vr if element.VR in (None, "UN") else element.VR
+    implicit = element.is_implicit_VR or element.VR == "UN"
+    convert = _convert_once if cached else _convert
+    return convert(vr, element.value or b"", implicit, element.is_little_endian, encodings)
 
 
 def _convert(vr: str, value: bytes, implicit: bool, little_endian: bool, encodings: tuple[str, ...]) -> tuple:
@@ -145,13 +177,13 @@ def _convert(vr: str, value: bytes, implicit: bool, little_endian: bool, encodin
     return _as_tuple(convert_value(vr, element, list(encodings)), encodings)
 
 
-# Most values are the same bytes in every file. Converting each once takes up to a quarter off the time to read a study.
+# Most values are the same bytes in every file, so each is converted once.
 _convert_once = lru_cache(maxsize=4096)(_convert)
 
 
 def _as_tuple(value: Any, encodings: tuple[str, ...]) -> tuple:
-    values = value if isinstance(value, MutableSequence) else [value]
-    return tuple(_header(item, encodings, in_group=True) if isinstance(item, Dataset) else str(item) for item in values)
+    items = value if isinstance(value, MutableSequence) else [value]
+    return tuple(_header(item, encodings, nested=True) if isinstance(item, Dataset) else str(item) for item in items)
 
 
 @lru_cache(maxsize=4096)

@@ -17,6 +17,19 @@ from lvtrack.readers.dicom.header import Header, frame_headers, open_dicom
 from lvtrack.readers.dicom.pixels import PixelData
 from lvtrack.readers.planes import ImagePlane
 
+_USUAL_THICKNESS_MM = 8.0
+_COSINE_TOLERANCE = 0.05
+_SHORTEST_BEAT_MS = 100
+_LONGEST_BEAT_MS = 5000
+_INTERVAL_TAGS = ("NominalInterval", "RRIntervalTimeNominal", "CardiacRRIntervalSpecified")
+_PHASE_TAGS = (
+    "NominalCardiacTriggerDelayTime",
+    "NominalPercentageOfCardiacPhase",
+    "PhilipsPhase",
+    "TemporalPositionIndex",
+    "TemporalPositionIdentifier",
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DicomImage:
@@ -50,42 +63,65 @@ def read_images(path: Path) -> list[DicomImage]:
 
 
 def _plane(header: Header, pixels: PixelData, frame: int) -> ImagePlane | None:
-    position = header.numbers("ImagePositionPatient")
-    thickness_mm = abs(header.number("SpacingBetweenSlices") or header.number("SliceThickness") or 8.0)
-    steps_mm = _steps_mm(header.numbers("ImageOrientationPatient"), header.numbers("PixelSpacing"), thickness_mm)
-    if steps_mm is None or len(position) != 3:
+    position_mm = header.numbers("ImagePositionPatient")
+    thickness_mm = header.number("SpacingBetweenSlices") or header.number("SliceThickness")
+    steps_mm = _steps_mm(
+        header.numbers("ImageOrientationPatient"),
+        header.numbers("PixelSpacing"),
+        abs(thickness_mm or _USUAL_THICKNESS_MM),
+    )
+    if steps_mm is None or len(position_mm) != 3:
         return None
-    rate = header.number("HeartRate")
-    intervals = ("NominalInterval", "RRIntervalTimeNominal", "CardiacRRIntervalSpecified")
-    interval_ms = next(filter(None, map(header.number, intervals)), 60_000 / rate if rate else None)
-    trigger_ms, delay_ms = header.number("TriggerTime"), header.number("NominalCardiacTriggerDelayTime")
-    if pixels.frames > 1 and delay_ms is not None:
-        trigger_ms = None  # It is the file's, and not this frame's.
-    percent_ms = (header.number("NominalPercentageOfCardiacPhase") or 0) * (interval_ms or 0) / 100
-    timed = trigger_ms is not None or delay_ms is not None or "NominalPercentageOfCardiacPhase" in header
-    others = ("NominalPercentageOfCardiacPhase", "PhilipsPhase", "TemporalPositionIndex", "TemporalPositionIdentifier")
-    number = header.text("SeriesNumber")
+    slope = header.number("RescaleSlope") or 1.0
+    intercept = header.number("RescaleIntercept") or 0.0
+    interval_ms = _interval_ms(header)
     instance = header.number("InstanceNumber")
+    if pixels.frames > 1:
+        instance = (instance or 0) * pixels.frames + frame
+    series_number = header.text("SeriesNumber")
     acquired = _acquisition_clock(header)
     return ImagePlane(
-        Grid((1, pixels.rows, pixels.columns), np.array(position), steps_mm),
-        partial(pixels.rescaled, frame, header.number("RescaleSlope") or 1.0, header.number("RescaleIntercept") or 0.0),
-        time_ms=(trigger_ms or delay_ms or percent_ms) if timed else None,
-        phase_keys=(delay_ms, *map(header.number, others)),
-        instance=instance if pixels.frames == 1 else (instance or 0) * pixels.frames + frame,
-        interval_ms=interval_ms if interval_ms and 100 < interval_ms < 5000 else None,
-        series=(header.text("SeriesInstanceUID"), number),
-        series_name=number,
+        Grid((1, pixels.rows, pixels.columns), np.array(position_mm), steps_mm),
+        partial(pixels.rescaled, frame, slope, intercept),
+        time_ms=_time_ms(header, interval_ms, is_multi_frame=pixels.frames > 1),
+        phase_keys=tuple(map(header.number, _PHASE_TAGS)),
+        instance=instance,
+        interval_ms=interval_ms if _SHORTEST_BEAT_MS < interval_ms < _LONGEST_BEAT_MS else None,
+        series=(header.text("SeriesInstanceUID"), series_number),
+        series_name=series_number,
         clocks=(acquired, _clock(header.text("FrameReferenceDateTime") or header.text("ContentTime"))),
         acquired=(acquired, header.number("AcquisitionNumber") or 0.0),
         source=(str(pixels.path), frame),
     )
 
 
+def _interval_ms(header: Header) -> float:
+    """The R-R interval, or 0 where it is not given."""
+    for tag in _INTERVAL_TAGS:
+        if interval_ms := header.number(tag):
+            return interval_ms
+    rate_bpm = header.number("HeartRate")
+    return 60_000 / rate_bpm if rate_bpm else 0.0
+
+
+def _time_ms(header: Header, interval_ms: float, is_multi_frame: bool) -> float | None:
+    """The delay after the R wave. A tag that holds 0 may be a placeholder, so the next is tried."""
+    trigger_ms = header.number("TriggerTime")
+    delay_ms = header.number("NominalCardiacTriggerDelayTime")
+    if trigger_ms is None and delay_ms is None and "NominalPercentageOfCardiacPhase" not in header:
+        return None
+    if is_multi_frame and delay_ms is not None:
+        trigger_ms = None  # It is the file's, and not this frame's.
+    percent = header.number("NominalPercentageOfCardiacPhase") or 0
+    return trigger_ms or delay_ms or percent * interval_ms / 100
+
+
 def _acquisition_clock(header: Header) -> float:
-    time = header.text("AcquisitionTime")
-    stamp = header.text("FrameAcquisitionDateTime") or (time and header.text("AcquisitionDate") + time)
-    return _clock(stamp or header.text("AcquisitionDateTime"))
+    if stamp := header.text("FrameAcquisitionDateTime"):
+        return _clock(stamp)
+    if time := header.text("AcquisitionTime"):
+        return _clock(header.text("AcquisitionDate") + time)
+    return _clock(header.text("AcquisitionDateTime"))
 
 
 def _clock(stamp: str) -> float:
@@ -96,12 +132,13 @@ def _clock(stamp: str) -> float:
 
 @lru_cache(maxsize=64)
 def _steps_mm(cosines: tuple[float, ...], spacing_mm: tuple[float, ...], thickness_mm: float) -> np.ndarray | None:
+    """As `Grid.steps_mm`, with the nearest orthonormal axes. None if the tags are invalid."""
     if len(cosines) != 6 or len(spacing_mm) != 2 or min(spacing_mm) <= 0:
         return None
     left, lengths, right = np.linalg.svd(np.reshape(cosines, (2, 3)), full_matrices=False)
-    if np.abs(lengths - 1).max() > 0.05:
+    if np.abs(lengths - 1).max() > _COSINE_TOLERANCE:
         return None
     along_row, down_column = left @ right
-    # PixelSpacing gives the distance between rows first.
+    between_rows_mm, between_columns_mm = spacing_mm
     axes = np.column_stack([along_row, down_column, np.cross(along_row, down_column)])
-    return axes * (spacing_mm[1], spacing_mm[0], thickness_mm)
+    return axes * (between_columns_mm, between_rows_mm, thickness_mm)

@@ -10,11 +10,17 @@ from lvtrack.readers.planes import group_by
 
 _FLOW = "a flow series"
 _TAGGED = "a tagged series"
+_PERFUSION = "a perfusion series"
+_MAPPING = "a mapping or late-enhancement series"
+_LOCALISER = "a localiser"
+_MOST_FLOW_PLANES = 4
+_FLOW_TYPES = {"P", "PCA", "VELOCITY", "PCPHASE", "PCMAG", "FLOW_ENCODED"}
+_COMPLEX_TYPES = {"R", "I", "REAL", "IMAGINARY", "PHASE", "PHASE MAP"}
 _KINDS_BY_WORD = {
     _FLOW: r"q?flow|venc|pca?",
-    "a perfusion series": r"perf|perfusion",
-    "a mapping or late-enhancement series": r"(sh)?molli|sasha|map|mapping|lge|psir|mde|scar",
-    "a localiser": r"loc|locali[sz]er|scout|survey",
+    _PERFUSION: r"perf|perfusion",
+    _MAPPING: r"(sh)?molli|sasha|map|mapping|lge|psir|mde|scar",
+    _LOCALISER: r"loc|locali[sz]er|scout|survey",
 }
 _TAGGING_WORDS = re.compile(r"tag|tags|tagg\w+|c?spamm|grid")
 _LONG_AXIS_WORDS = re.compile(r"(?<![a-z\d])([234] ?(ch(amber)?|cv?)|lax|[hv]la|[lr]vot|long axis)(?![a-z])")
@@ -28,25 +34,33 @@ _KIND_TAGS = """ImageType FrameType Modality PhotometricInterpretation ScanningS
 def find_kinds(images: Sequence[DicomImage]) -> dict[DicomImage, str]:
     """What each image is, in words that follow "it is", or nothing if it may be part of a cine."""
     kinds = {image: _kind(image) for image in images}
-    return kinds | dict.fromkeys(_flow_twins(kinds), _FLOW) if _FLOW in kinds.values() else kinds
+    if _FLOW in kinds.values():
+        kinds |= dict.fromkeys(_flow_magnitudes(kinds), _FLOW)
+    return kinds
 
 
 def names_short_axis(description: str) -> bool | None:
     """True if it names the short axis, False if only a long-axis view, and None if neither."""
     words = re.sub(r"[\W_]+", " ", description.lower())
-    return True if _SHORT_AXIS_WORDS.search(words) else False if _LONG_AXIS_WORDS.search(words) else None
+    if _SHORT_AXIS_WORDS.search(words):
+        return True
+    return False if _LONG_AXIS_WORDS.search(words) else None
 
 
 @lru_cache(maxsize=256)
 def kind_by_name(description: str) -> str:
-    """What other than a plain cine the description suggests. "Cine pre LGE" is a cine; "cine tagging" is not plain."""
+    """What it suggests, if not a plain cine. "Cine pre LGE" is one, and "cine tagging" is not."""
     words = re.findall(r"[a-z]+", description.lower())
     if any(map(_TAGGING_WORDS.fullmatch, words)):
         return _TAGGED
     if "cine" in description.lower():
         return ""
-    words = [word for word in words if word not in ("pc", "loc") or not names_short_axis(description)]
-    return next((kind for kind, pattern in _KINDS_BY_WORD.items() if any(re.fullmatch(pattern, w) for w in words)), "")
+    if names_short_axis(description):  # These two may then mean post-contrast and location.
+        words = [word for word in words if word not in ("pc", "loc")]
+    for kind, pattern in _KINDS_BY_WORD.items():
+        if any(re.fullmatch(pattern, word) for word in words):
+            return kind
+    return ""
 
 
 def names_tagging(description: str) -> bool:
@@ -61,53 +75,56 @@ def other_body_part(header: Header) -> str:
     return found[0] if found and not _CHEST.search(part) else ""
 
 
-def _flow_twins(kinds: dict[DicomImage, str]) -> list[DicomImage]:
-    """A flow series' magnitude images look like a cine, but share its few planes and its description."""
-    twins = []
+def _flow_magnitudes(kinds: dict[DicomImage, str]) -> list[DicomImage]:
+    """A flow series' magnitude images look like a cine, but have its few planes and its description."""
+
+    def planes_of(images: list[DicomImage]) -> set[tuple[float, ...]]:
+        return {image.header.numbers("ImagePositionPatient") for image in images}
+
+    magnitudes = []
     for group in group_by(kinds, lambda image: re.sub(r"_(P|MAG)$", "", image.header.description)).values():
-        phase, plain = ([image for image in group if kinds[image] == kind] for kind in (_FLOW, ""))
-        places = [{image.header.numbers("ImagePositionPatient") for image in part} for part in (phase, plain)]
-        if places[0] == places[1] and len(places[0]) <= 4:
-            twins += plain
-    return twins
+        flow_planes = planes_of([image for image in group if kinds[image] == _FLOW])
+        plain = [image for image in group if not kinds[image]]
+        if planes_of(plain) == flow_planes and len(flow_planes) <= _MOST_FLOW_PLANES:
+            magnitudes += plain
+    return magnitudes
 
 
 def _kind(image: DicomImage) -> str:
     header = image.header
-    kind = _kind_from_tags(
-        tuple(header.get(name, ()) for name in _KIND_TAGS), (header.number("InversionTime") or 0) > 0
-    )
+    values = tuple(header.get(name, ()) for name in _KIND_TAGS)
+    kind = _kind_from_tags(values, has_inversion_time=(header.number("InversionTime") or 0) > 0)
     if kind or image.plane:
         return kind
-    spaced = len(spacing_mm := header.numbers("PixelSpacing")) == 2 and min(spacing_mm) > 0
-    return "without a valid position or orientation" if spaced else "without pixel spacing"
+    spacing_mm = header.numbers("PixelSpacing")
+    if len(spacing_mm) == 2 and min(spacing_mm) > 0:
+        return "without a valid position or orientation"
+    return "without pixel spacing"
 
 
 @lru_cache(maxsize=256)
-def _kind_from_tags(values: tuple[tuple, ...], inverted: bool) -> str:
-    header = Header(zip(_KIND_TAGS, values, strict=True))
-    text = header.text
+def _kind_from_tags(values: tuple[tuple, ...], has_inversion_time: bool) -> str:
+    """values: those of _KIND_TAGS."""
+    text = Header(zip(_KIND_TAGS, values, strict=True)).text
     types = {word.strip() for word in (text("FrameType") or text("ImageType")).upper().split("\\")}
     if text("PhotometricInterpretation") not in ("", "MONOCHROME1", "MONOCHROME2"):
         return "a colour picture"
     if text("Modality") not in ("", "MR", "OT"):
         return f"{text('Modality')}, not MR"
-    if inverted or "IR" in text("ScanningSequence") or text("InversionRecovery") == "YES" or "PSIR" in types:
-        return "a mapping or late-enhancement series"
+    is_inversion_recovery = "IR" in text("ScanningSequence") or text("InversionRecovery") == "YES"
+    if has_inversion_time or is_inversion_recovery or "PSIR" in types:
+        return _MAPPING
     if (
-        types & {"P", "PCA", "VELOCITY", "PCPHASE", "PCMAG", "FLOW_ENCODED"}
+        types & _FLOW_TYPES
         or text("PhaseContrast") == "YES"
         or text("ComplexImageComponent") == "PHASE"
         or re.search(r"_v\d+", text("SequenceName"))
     ):
         return _FLOW
-    if types & {"R", "I", "REAL", "IMAGINARY", "PHASE", "PHASE MAP"} or text("ComplexImageComponent") in (
-        "REAL",
-        "IMAGINARY",
-    ):
+    if types & _COMPLEX_TYPES or text("ComplexImageComponent") in ("REAL", "IMAGINARY"):
         return "real, imaginary or phase images"
     if text("Tagging") in ("GRID", "LINE"):
         return _TAGGED
     if "PERFUSION" in types or text("AcquisitionContrast") == "PERFUSION":
-        return "a perfusion series"
-    return "a localiser" if "LOCALIZER" in types else ""
+        return _PERFUSION
+    return _LOCALISER if "LOCALIZER" in types else ""

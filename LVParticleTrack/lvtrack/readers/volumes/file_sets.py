@@ -11,6 +11,7 @@ from lvtrack.model.checks import check_size
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.readers.planes import group_by
+from lvtrack.readers.timing import SHORTEST_STEP_MS
 from lvtrack.readers.volumes.nifti import read_nifti
 from lvtrack.readers.volumes.volume import Volume, cine_from_volumes
 from lvtrack.runtime.progress import Progress, silent
@@ -29,6 +30,9 @@ _NUMBER = re.compile(r"(?<![\d.])\d+\.\d+(?!\.?\d)|\d+")
 # dcm2niix names a phase's file by its trigger time, unless that is 0, and marks the parts that are not magnitude.
 _TRIGGER_TIME = re.compile(r"_t(\d+(?:\.\d+)?)(?=[_.][^/]*$)")
 _NOT_MAGNITUDE = re.compile(r"_(ph|real|imaginary)(?=[_.])")
+_MOST_MASK_VALUES = 64
+_SHORTEST_BEAT_MS = 250
+_LONGEST_BEAT_MS = 2500
 
 
 def format_of(path: Path) -> str:
@@ -55,38 +59,52 @@ def read_files(files: list[Path], progress: Progress = silent) -> Cine:
     if (times_ms := _named_times_ms(files)) and all(volume.frames == 1 for volume in volumes):
         volumes = [replace(volume, times_ms=np.array([time])) for volume, time in zip(volumes, times_ms, strict=True)]
     # File names are left out of the description, since they often hold the patient's name.
-    description = f"{len(files)} {format_of(files[0])} file{'s' * (len(files) > 1)}"
-    return cine_from_volumes(volumes, description, progress=progress)
+    noun = "files" if len(files) > 1 else "file"
+    return cine_from_volumes(volumes, f"{len(files)} {format_of(files[0])} {noun}", progress=progress)
 
 
 def in_phase_order(files: list[Path]) -> list[Path]:
     """A wildcard lists phase10 before phase2, which nobody means. Any other order is the user's."""
-    words = [set(_pattern(path).split()) for path in files]
+    words = [set(_words(path).split()) for path in files]
     # The first phase's name may lack a word, as in `cine` and `cine_td33`.
     if words.count(set.union(*words)) < max(2, len(files) - 1):
         return files
     names = [str(path) for path in files]
     # Shells sort by byte, or by a locale's rules, which skip punctuation.
-    by_shell = names in (sorted(names), sorted(names, key=lambda name: re.sub(r"[\W_]", "", name.lower())))
-    return sorted(files, key=_natural) if by_shell or _named_times_ms(files) else files
+    by_locale = sorted(names, key=lambda name: re.sub(r"[\W_]", "", name.lower()))
+    by_shell = names in (sorted(names), by_locale)
+    return sorted(files, key=_natural_order) if by_shell or _named_times_ms(files) else files
 
 
 def file_sets(files: list[Path]) -> dict[str, list[Path]]:
     """By name, each 4-D stack on its own or, if there is none, each folder's files that are named alike."""
     present = set(files)
-    twins = {path: path.with_name(_NOT_MAGNITUDE.sub("", path.name)) for path in files}
-    files = [path for path, twin in twins.items() if (twin == path or twin not in present) and not _is_mask(path)]
+    files = [path for path in files if not _has_magnitude_twin(path, present) and not _is_mask(path)]
     if not files:
         return {}
-    root = Path(os.path.commonpath([path.parent for path in files]))
     volumes = {path: read_volume(path) for path in files}
-    sets = [[path] for path, volume in volumes.items() if volume.frames > 1 and min(volume.grid.shape) > 1]
-    named_alike = group_by([] if sets else files, lambda path: (path.parent, _ED_OR_ES.sub("#", _pattern(path))))
-    for alike in named_alike.values():
-        series = list(group_by(alike, _without_time).values())
-        apart = min(map(len, series)) > 2 and min(volumes[alike[0]].grid.shape) > 1
-        sets += [sorted(members, key=_natural) for members in (series if apart else [alike])]
-    return {members[0].relative_to(root).as_posix(): members for members in sets}
+    sets = [[path] for path, volume in volumes.items() if volume.frames > 1 and _is_stack(volume)]
+    root = Path(os.path.commonpath([path.parent for path in files]))
+    return {members[0].relative_to(root).as_posix(): members for members in sets or _named_alike(volumes)}
+
+
+def _named_alike(volumes: dict[Path, Volume]) -> list[list[Path]]:
+    """Several runs of trigger times make several sets, if their files are whole stacks."""
+    sets = []
+    for alike in group_by(volumes, lambda path: (path.parent, _ED_OR_ES.sub("#", _words(path)))).values():
+        runs = list(group_by(alike, _without_time).values())
+        are_separate_cines = min(map(len, runs)) > 2 and _is_stack(volumes[alike[0]])
+        sets += runs if are_separate_cines else [alike]
+    return [sorted(members, key=_natural_order) for members in sets]
+
+
+def _is_stack(volume: Volume) -> bool:
+    return min(volume.grid.shape) > 1
+
+
+def _has_magnitude_twin(path: Path, present: set[Path]) -> bool:
+    twin = path.with_name(_NOT_MAGNITUDE.sub("", path.name))
+    return twin != path and twin in present
 
 
 def _is_mask(path: Path) -> bool:
@@ -96,7 +114,7 @@ def _is_mask(path: Path) -> bool:
     try:
         volume = read_volume(path)
         check_size(volume.frames, *sorted(volume.grid.shape))
-        return len(np.unique(volume.load()[0, :, ::2, ::2])) <= 64
+        return len(np.unique(volume.load()[0, :, ::2, ::2])) <= _MOST_MASK_VALUES
     except LVTrackError:
         return True
 
@@ -109,13 +127,13 @@ def _trigger_time(path: Path) -> float:
     return float(found[1]) if (found := _TRIGGER_TIME.search(path.name.lower())) else 0.0
 
 
-def _pattern(path: Path) -> str:
+def _words(path: Path) -> str:
     """The path's words. The first of `cine`, `cine_1` and `cine (2)` is often left unnumbered."""
     return " ".join(re.findall(r"[^\W\d_]+", _without_time(path)))
 
 
-def _natural(path: Path) -> tuple[int, str, list[float], float]:
-    words = _pattern(path)
+def _natural_order(path: Path) -> tuple[int, str, list[float], float]:
+    words = _words(path)
     return len(words), words, list(map(float, _NUMBER.findall(_without_time(path)))), _trigger_time(path)
 
 
@@ -123,4 +141,6 @@ def _named_times_ms(files: list[Path]) -> list[float] | None:
     """The trigger times in the files' names, unless those numbers only count the phases."""
     times_ms = [_trigger_time(path) for path in files]
     steps_ms = np.diff(np.unique(times_ms))
-    return times_ms if len(steps_ms) > 1 and steps_ms.min() >= 5 and 250 <= steps_ms.sum() <= 2500 else None
+    if len(steps_ms) < 2 or steps_ms.min() < SHORTEST_STEP_MS:
+        return None
+    return times_ms if _SHORTEST_BEAT_MS <= steps_ms.sum() <= _LONGEST_BEAT_MS else None

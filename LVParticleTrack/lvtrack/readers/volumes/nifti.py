@@ -1,9 +1,10 @@
 """NIfTI-1 and NIfTI-2 files.
 
-SimpleITK (2.5 and 2.6) is not used here, since it misreads without a word. It takes a truncated or corrupt file for a
-whole one, gives `a.nii`'s pixels for `a.nii.gz`, turns NaN into 0, shifts the pixels where `vox_offset` is too small,
-drops a stack's shear and ignores a spacing that only the sform holds. It refuses NIfTI-2, and importing it costs 0.27 s
-and 130 MB. On sound files the geometry is the same, so results overlay their input in Slicer.
+SimpleITK (2.5 and 2.6) is not used here, since it misreads without a word. It takes a truncated or
+corrupt file for a whole one, gives `a.nii`'s pixels for `a.nii.gz`, turns NaN into 0, shifts the
+pixels where `vox_offset` is too small, drops a stack's shear and ignores a spacing that only the
+sform holds. It also refuses NIfTI-2. On sound files the geometry is the same, so results overlay
+their input in Slicer.
 """
 
 import gzip
@@ -14,7 +15,7 @@ import zlib
 from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,54 +24,86 @@ from lvtrack.model.flags import Flag
 from lvtrack.model.grid import Grid
 from lvtrack.readers.volumes.volume import Volume, regular_times_ms
 
-# Each field's (offset, struct format) in NIfTI-1 and in NIfTI-2.
+_HEADER_BYTES = (348, 540)
+"""Of NIfTI-1 and of NIfTI-2. The next table gives each field's offset and format in both."""
 _FIELDS = {
     "dim": ((40, "8h"), (16, "8q")),
     "datatype": ((70, "h"), (12, "h")),
     "pixdim": ((76, "8f"), (104, "8d")),
-    "offset": ((108, "f"), (168, "q")),
-    "scale": ((112, "2f"), (176, "2d")),
+    "vox_offset": ((108, "f"), (168, "q")),
+    "slope_and_intercept": ((112, "2f"), (176, "2d")),
     "units": ((123, "B"), (500, "i")),
     "description": ((148, "80s"), (240, "80s")),
-    "codes": ((252, "2h"), (344, "2i")),
-    "quaternion": ((256, "6f"), (352, "6d")),
+    "qform_code": ((252, "h"), (344, "i")),
+    "sform_code": ((254, "h"), (348, "i")),
+    "quaternion": ((256, "3f"), (352, "3d")),
+    "qform_origin": ((268, "3f"), (376, "3d")),
     "sform": ((280, "12f"), (400, "12d")),
 }
-_TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 32: "c8", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8"}
-_TYPES |= {1280: "u8", 1792: "c16"}
+_EXTENSION_BYTES = 4
+_MOST_OFFSET_BYTES = 2**40
+_MOST_DIMENSIONS = 7
+_DTYPES = {
+    **{2: "u1", 512: "u2", 768: "u4", 1280: "u8"},
+    **{256: "i1", 4: "i2", 8: "i4", 1024: "i8"},
+    **{16: "f4", 64: "f8", 32: "c8", 1792: "c16"},
+}
+_LENGTH_UNIT_BITS = 0b000111
+_TIME_UNIT_BITS = 0b111000
 _MM_PER_UNIT = {1: 1000.0, 3: 1e-3}
 _MS_PER_UNIT = {8: 1000.0, 24: 1e-3}
+_SCANNER_FRAME = 1
+_SAME_SPACING_FRACTION = 0.01
+
+# Cosines between the sform's axes.
+_ORTHOGONAL_COSINE = 1e-4
+_SHEARED_COSINE = 0.02
+_MENDABLE_COSINE = 0.05
+
 _SCANNER_NOTE = re.compile(rb"T[ER] ?= ?[\d.]|Time=\d|dcm2nii")
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, struct.error)
+_REPETITION_TIME = Flag(
+    "repetition-time",
+    "The file's time step is the sequence's repetition time, as dcm2niix writes it, and need not be "
+    "the time between frames. For rates and times, give the DICOM files.",
+)
+
+
+class _Header(NamedTuple):
+    byte_order: str
+    dim: tuple[int, ...]
+    datatype: int
+    pixdim: tuple[float, ...]
+    vox_offset: float
+    slope_and_intercept: tuple[float, float]
+    units: int
+    description: bytes
+    qform_code: int
+    sform_code: int
+    quaternion: tuple[float, float, float]
+    qform_origin: tuple[float, float, float]
+    sform: tuple[float, ...]
 
 
 def read_nifti(path: Path) -> Volume:
     """Read the header now, and the pixels on demand."""
     try:
         with _open(path) as stream:
-            header, order = _parse(stream.read(540), path)
+            header = _parse(stream.read(max(_HEADER_BYTES)), path)
     except _DAMAGE as error:
         raise _damaged(path) from error
-    rank, *sizes = header["dim"]
-    if not 2 <= rank <= 7 or min(sizes[:rank]) < 1 or not header["offset"][0] < 2**40:
-        raise _damaged(path)
-    columns, rows, slices, *rest = sizes[:rank] + [1] * (7 - rank)
-    if sum(size > 1 for size in rest) > 1:
-        raise LVTrackError(f"{path.name} has more than four dimensions. Save the cine alone, as a 4-D file.")
-    if header["datatype"][0] not in _TYPES:
+    frames, slices, rows, columns = shape = _shape(header, path)
+    if header.datatype not in _DTYPES:
         raise LVTrackError(f"{path.name} holds colour or other unsupported pixels. Save it with grey values.")
-    frames = math.prod(rest)
     matrix, flags = _ijk_to_ras(header, slices, path)
     grid = Grid.from_ijk_to_ras((slices, rows, columns), matrix)
-    times_ms = regular_times_ms(header["pixdim"][4], frames, _MS_PER_UNIT.get(header["units"][0] & 56, 1.0))
-    if frames > 2 and header["pixdim"][4] not in (0, 1) and _SCANNER_NOTE.search(header["description"][0]):
-        message = (
-            "The file's time step is the sequence's repetition time, as dcm2niix writes it, and need not be the time "
-            "between frames. For rates and times, give the DICOM files."
-        )
-        times_ms, flags = None, (*flags, Flag("repetition-time", message))
-    load = partial(_pixels, path, header, np.dtype(order + _TYPES[header["datatype"][0]]), (frames, *grid.shape))
-    return Volume(grid, frames, load, times_ms, path.name, flags)
+
+    time_step = header.pixdim[4]
+    times_ms = regular_times_ms(time_step, frames, _MS_PER_UNIT.get(header.units & _TIME_UNIT_BITS, 1.0))
+    if frames > 2 and time_step not in (0, 1) and _SCANNER_NOTE.search(header.description):
+        times_ms = None
+        flags += (_REPETITION_TIME,)
+    return Volume(grid, frames, partial(_pixels, path, header, shape), times_ms, path.name, flags)
 
 
 def _open(path: Path) -> BufferedIOBase:
@@ -81,80 +114,142 @@ def _damaged(path: Path) -> LVTrackError:
     return LVTrackError(f"{path.name} is truncated, damaged or not a NIfTI file. Copy or export it again.")
 
 
-def _parse(raw: bytes, path: Path) -> tuple[dict[str, Any], str]:
-    for order in "<>":
-        if (size := struct.unpack_from(order + "i", raw)[0]) in (348, 540):
-            places = {name: versions[size == 540] for name, versions in _FIELDS.items()}
-            header = {name: struct.unpack_from(order + form, raw, at) for name, (at, form) in places.items()}
-            # By nifti1.h, the pixels never start before the end of the header and its four extension bytes.
-            return header | {"offset": (max(header["offset"][0], size + 4),)}, order
+def _parse(raw: bytes, path: Path) -> _Header:
+    """The header's first number is its size, which tells the byte order and the version."""
+    for byte_order in "<>":
+        (size,) = struct.unpack_from(f"{byte_order}i", raw)
+        if size not in _HEADER_BYTES:
+            continue
+        fields: dict[str, Any] = {}
+        for name, by_version in _FIELDS.items():
+            offset, form = by_version[_HEADER_BYTES.index(size)]
+            values = struct.unpack_from(byte_order + form, raw, offset)
+            fields[name] = values if len(values) > 1 else values[0]
+        # By nifti1.h, the pixels never start any earlier.
+        fields["vox_offset"] = max(fields["vox_offset"], size + _EXTENSION_BYTES)
+        return _Header(byte_order, **fields)
     raise _damaged(path)
 
 
-def _pixels(path: Path, header: dict[str, Any], dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
-    pixels, stored = np.empty(shape, np.float32), np.empty(shape[1:], dtype)
+def _shape(header: _Header, path: Path) -> tuple[int, int, int, int]:
+    """Frames, slices, rows and columns. The frames may lie along any one axis after the third."""
+    rank, *sizes = header.dim
+    if not (2 <= rank <= _MOST_DIMENSIONS and min(sizes[:rank]) >= 1 and header.vox_offset < _MOST_OFFSET_BYTES):
+        raise _damaged(path)
+    columns, rows, slices, *rest = sizes[:rank] + [1] * (_MOST_DIMENSIONS - rank)
+    if sum(size > 1 for size in rest) > 1:
+        raise LVTrackError(f"{path.name} has more than four dimensions. Save the cine alone, as a 4-D file.")
+    return math.prod(rest), slices, rows, columns
+
+
+def _pixels(path: Path, header: _Header, shape: tuple[int, ...]) -> np.ndarray:
+    pixels = np.empty(shape, np.float32)
+    stored = np.empty(shape[1:], header.byte_order + _DTYPES[header.datatype])
     try:
         with _open(path) as stream:
-            stream.seek(int(header["offset"][0]))
+            stream.seek(int(header.vox_offset))
             for frame in pixels:
                 if stream.readinto(stored.view(np.uint8).data) != stored.nbytes:
                     raise _damaged(path)
-                frame[:] = np.abs(stored) if dtype.kind == "c" else stored
+                frame[:] = np.abs(stored) if np.iscomplexobj(stored) else stored
             stream.read(1)  # Reaching the end is what makes gzip verify its checksum.
     except _DAMAGE as error:
         raise _damaged(path) from error
-    slope, intercept = np.nan_to_num(header["scale"])
+    slope, intercept = np.nan_to_num(header.slope_and_intercept)
     if slope != 0 and (slope, intercept) != (1, 0):
         pixels *= slope
         pixels += intercept
     return pixels
 
 
-def _ijk_to_ras(header: dict[str, Any], slices: int, path: Path) -> tuple[np.ndarray, tuple[Flag, ...]]:
+def _ijk_to_ras(header: _Header, slices: int, path: Path) -> tuple[np.ndarray, tuple[Flag, ...]]:
     """The (3, 4) matrix in millimetres."""
-    qform_code, sform_code = header["codes"]
-    spacing = np.abs(np.nan_to_num(header["pixdim"][1:4], posinf=0))
+    spacing = np.abs(np.nan_to_num(header.pixdim[1:4], posinf=0))
     if slices == 1 and not spacing[2]:
         spacing[2] = 1.0
-    sform = np.reshape(header["sform"], (3, 4))
-    lengths = np.linalg.norm(sform[:, :3], axis=0)
-    has_sform = sform_code > 0 and np.isfinite(sform).all() and np.linalg.det(sform[:, :3]) != 0
+    sform = _Sform.of(header)
+    has_qform = header.qform_code > 0
     flags: tuple[Flag, ...] = ()
-    # Of pixdim and the sform's scale, one that is all ones is a placeholder.
-    if has_sform and not np.allclose(lengths, spacing, 0.01):
-        # Of a sheared stack, pixdim may hold the distance between the planes.
-        same_voxel = np.allclose([*lengths[:2], abs(np.linalg.det(sform[:, :3]))], [*spacing[:2], spacing.prod()], 0.01)
-        if not spacing.all() or np.allclose(spacing, 1) or same_voxel:
-            spacing, qform_code = lengths, 0
-        elif not np.allclose(lengths, 1):
-            both = (" x ".join(f"{value:.3g}" for value in values) for values in (spacing, lengths))
-            message = "The header gives two spacings. Its pixdim, {}, is used, and not its sform's, {}.".format(*both)
-            flags = (Flag("conflicting-spacing", message),)
+    if sform and not _same_spacing(sform.spacing, spacing):
+        if sform.overrules(spacing):
+            spacing = sform.spacing
+            has_qform = False
+        elif not _is_placeholder(sform.spacing):
+            flags = (_conflicting_spacing(spacing, sform.spacing),)
     if not spacing.all():
         raise LVTrackError(f"{path.name} has no pixel spacing. Set it in the file, or export the study again.")
 
-    axes = sform[:, :3] / lengths if has_sform else np.eye(3)
-    skew = np.abs(axes.T @ axes - np.eye(3))
-    sheared = skew[2].max() > 0.02
-    trusted = np.allclose(lengths, spacing, 0.01) and (sheared or (sform_code == 1 and skew.max() < 1e-4))
-    if has_sform and (trusted or qform_code <= 0):
-        count = 2 if sheared else 3
-        if skew[0, 1] < 0.05:
-            left, _, right = np.linalg.svd(axes[:, :count], full_matrices=False)
-            axes[:, :count] = left @ right
-        origin = sform[:, 3]
-    elif qform_code > 0:
-        axes, origin = _rotation(*header["quaternion"][:3]), header["quaternion"][3:]
-        axes[:, 2] *= -1 if header["pixdim"][0] < 0 else 1
+    if sform and (not has_qform or sform.outranks_qform(spacing)):
+        axes, origin = sform.orthogonalised_axes(), sform.origin
+    elif has_qform:
+        axes, origin = _qform_axes(header, path), np.array(header.qform_origin)
     else:
         axes, origin = np.diag([-1.0, -1.0, 1.0]), np.zeros(3)
-    return np.column_stack([axes * spacing, origin]) * _MM_PER_UNIT.get(header["units"][0] & 7, 1.0), flags
+    mm_per_unit = _MM_PER_UNIT.get(header.units & _LENGTH_UNIT_BITS, 1.0)
+    return np.column_stack([axes * spacing, origin]) * mm_per_unit, flags
 
 
-def _rotation(b: float, c: float, d: float) -> np.ndarray:
-    """The rotation of a unit quaternion, from its vector part."""
+class _Sform:
+    """The header's general affine matrix. `axes` (3, 3) has the unit vectors as its columns."""
+
+    def __init__(self, matrix: np.ndarray, code: int) -> None:
+        self.origin = matrix[:, 3]
+        self.spacing = np.linalg.norm(matrix[:, :3], axis=0)
+        self.axes = matrix[:, :3] / self.spacing
+        self._code = code
+        self._voxel = abs(np.linalg.det(matrix[:, :3]))
+        self._cosines = np.abs(self.axes.T @ self.axes - np.eye(3))
+        self._is_sheared = self._cosines[2].max() > _SHEARED_COSINE
+
+    @classmethod
+    def of(cls, header: _Header) -> "_Sform | None":
+        """None if the header has no valid one."""
+        matrix = np.reshape(header.sform, (3, 4))
+        is_valid = header.sform_code > 0 and np.isfinite(matrix).all() and np.linalg.det(matrix[:, :3]) != 0
+        return cls(matrix, header.sform_code) if is_valid else None
+
+    def overrules(self, pixdim: np.ndarray) -> bool:
+        """Whether its spacing is the one to take. A sheared stack's pixdim may be between the planes."""
+        same_voxel = _same_spacing([*self.spacing[:2], self._voxel], [*pixdim[:2], pixdim.prod()])
+        return not pixdim.all() or _is_placeholder(pixdim) or same_voxel
+
+    def outranks_qform(self, spacing: np.ndarray) -> bool:
+        """It does if it is the scanner's own, or holds a shear, which a qform cannot."""
+        is_scanner_s = self._code == _SCANNER_FRAME and self._cosines.max() < _ORTHOGONAL_COSINE
+        return _same_spacing(self.spacing, spacing) and bool(self._is_sheared or is_scanner_s)
+
+    def orthogonalised_axes(self) -> np.ndarray:
+        """With rounding taken out. A sheared stack keeps its third axis."""
+        axes = self.axes.copy()
+        if self._cosines[0, 1] < _MENDABLE_COSINE:
+            count = 2 if self._is_sheared else 3
+            left, _, right = np.linalg.svd(axes[:, :count], full_matrices=False)
+            axes[:, :count] = left @ right
+        return axes
+
+
+def _qform_axes(header: _Header, path: Path) -> np.ndarray:
     from scipy.spatial.transform import Rotation
 
-    scalar_squared = 1 - (b * b + c * c + d * d)
+    if not np.isfinite(header.quaternion).all():
+        raise _damaged(path)
+    scalar_squared = 1 - sum(part * part for part in header.quaternion)
     scalar = math.sqrt(scalar_squared) if scalar_squared > 1e-7 else 0.0  # Less is float32 rounding.
-    return Rotation.from_quat([b, c, d, scalar]).as_matrix()
+    axes = Rotation.from_quat([*header.quaternion, scalar]).as_matrix()
+    if header.pixdim[0] < 0:  # Left-handed.
+        axes[:, 2] *= -1
+    return axes
+
+
+def _same_spacing(first: Any, second: Any) -> bool:
+    return np.allclose(first, second, _SAME_SPACING_FRACTION)
+
+
+def _is_placeholder(spacing: np.ndarray) -> bool:
+    return np.allclose(spacing, 1)
+
+
+def _conflicting_spacing(pixdim: np.ndarray, of_sform: np.ndarray) -> Flag:
+    used, unused = (" x ".join(f"{value:.3g}" for value in each) for each in (pixdim, of_sform))
+    message = f"The header gives two spacings. Its pixdim, {used}, is used, and not its sform's, {unused}."
+    return Flag("conflicting-spacing", message)

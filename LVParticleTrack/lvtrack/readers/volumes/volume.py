@@ -17,14 +17,26 @@ from lvtrack.readers.stacking import cine_from_planes, is_oblique
 from lvtrack.runtime.progress import Progress, silent
 
 Axes = tuple[int, int, int]
+"""The stored axes, of which 0 is the fastest, that are column, row and slice."""
+
+_LONGEST_STEP_MS = 250
+_SHORTEST_BEAT_MS = 250
+_LONGEST_BEAT_MS = 1501
+"""A time step that gives under 40 or over 240 beats a minute is the sequence's repetition time."""
+_LEAST_SLICE_TO_PIXEL_RATIO = 1.5
+_SAME_STEP_MM = 2e-3
+_SAME_ORIGIN_MM = 0.1
+_MOST_LABEL = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Volume:
     """An image as it is stored. `load` gives its pixels, (frames, *grid.shape), only once they are needed.
 
-    times_ms: (frames,) or None. name: how messages call it.
-    metadata: an NRRD header's fields and keys, such as a segmentation's `Segment0_Name`. Its layers count as frames.
+    times_ms: (frames,) or None.
+    name: how messages call it.
+    metadata: an NRRD header's fields and keys, such as a segmentation's `Segment0_Name`.
+        A segmentation's layers count as frames.
     """
 
     grid: Grid
@@ -51,8 +63,7 @@ def regular_times_ms(step: float, frames: int, ms_per_unit: float = 1.0) -> np.n
         return None
     # Writers often label milliseconds as seconds, and only one of the two can give a cine's frame rate.
     for step_ms in (step * ms_per_unit, step, step * 1000):
-        # A beat faster than 240 or slower than 40 a minute means that the step is the sequence's repetition time.
-        if step_ms <= 250 <= step_ms * frames <= 1501:
+        if step_ms <= _LONGEST_STEP_MS and _SHORTEST_BEAT_MS <= step_ms * frames <= _LONGEST_BEAT_MS:
             return np.arange(frames) * step_ms
     return None
 
@@ -75,7 +86,7 @@ def cine_from_volumes(
     apart = next((volume for volume in volumes if not _same_grid(volume.grid, volumes[0].grid)), None)
     if apart is None:
         cine = _join_phases(volumes, description, orientation_known, progress)
-    elif all((v.grid.shape[0] == 1 or v.frames > 1) and parallel(v.grid, volumes[0].grid) for v in volumes):
+    elif all(_may_be_slices(volume, volumes[0].grid) for volume in volumes):
         cine = replace(cine_from_planes(_planes(volumes), description, orientation_known, progress), sources=None)
     else:
         raise LVTrackError(
@@ -88,17 +99,20 @@ def cine_from_volumes(
 
 def to_file_order(array: np.ndarray, cine: Cine) -> tuple[np.ndarray, Grid]:
     """Put (..., slices, rows, columns) values on the cine's grid back in the input's own voxel order."""
-    first, second, third = np.argsort(cine.file_axes).tolist()
-    return _transposed(array, (first, second, third)), _reordered_grid(cine.grid, (first, second, third))
+    inverse: Axes = tuple(np.argsort(cine.file_axes).tolist())
+    return _transposed(array, inverse), _reordered_grid(cine.grid, inverse)
 
 
 def _stack_axes(grid: Grid) -> Axes:
-    """The stored axes that are column, row and slice: slices lie across the only short, or the coarsest, axis."""
-    spacing_mm, sizes = np.linalg.norm(grid.steps_mm, axis=0), grid.shape[::-1]
-    across = int(np.argmin(sizes)) if min(sizes) == 1 else int(spacing_mm.argmax())
-    if across == 2 or sizes[across] >= sizes[2] or (min(sizes) > 1 and spacing_mm[across] < 1.5 * spacing_mm[2]):
-        return 0, 1, 2
-    return (1, 2, 0) if across == 0 else (0, 2, 1)
+    """Slices lie across an axis of one voxel, or else across the coarsest. In doubt, it is the third."""
+    spacing_mm = np.linalg.norm(grid.steps_mm, axis=0)
+    sizes = np.flip(grid.shape)
+    is_flat = sizes.min() == 1
+    across = int(sizes.argmin() if is_flat else spacing_mm.argmax())
+    is_coarser = spacing_mm[across] >= _LEAST_SLICE_TO_PIXEL_RATIO * spacing_mm[2]
+    if sizes[across] < sizes[2] and (is_flat or is_coarser):
+        return (1, 2, 0) if across == 0 else (0, 2, 1)
+    return 0, 1, 2
 
 
 def _transposed(array: np.ndarray, axes: Axes) -> np.ndarray:
@@ -114,15 +128,22 @@ def _reordered(volume: Volume, axes: Axes) -> Volume:
     return replace(volume, grid=_reordered_grid(volume.grid, axes), load=lambda: _transposed(volume.load(), axes))
 
 
+def _may_be_slices(volume: Volume, grid: Grid) -> bool:
+    """Of one stack with that grid's: a single slice, or a cine of several."""
+    return (volume.grid.shape[0] == 1 or volume.frames > 1) and parallel(volume.grid, grid)
+
+
 def _same_grid(first: Grid, second: Grid) -> bool:
     return (
         first.shape == second.shape
-        and np.allclose(first.steps_mm, second.steps_mm, atol=2e-3)
-        and np.allclose(first.origin_mm, second.origin_mm, atol=0.1)
+        and np.allclose(first.steps_mm, second.steps_mm, atol=_SAME_STEP_MM)
+        and np.allclose(first.origin_mm, second.origin_mm, atol=_SAME_ORIGIN_MM)
     )
 
 
-def _join_phases(volumes: Sequence[Volume], description: str, known: bool | None, progress: Progress) -> Cine:
+def _join_phases(
+    volumes: Sequence[Volume], description: str, orientation_known: bool | None, progress: Progress
+) -> Cine:
     grid = volumes[0].grid
     if len(volumes) > 1 and any(volume.frames > 1 for volume in volumes):
         raise LVTrackError(
@@ -143,14 +164,16 @@ def _join_phases(volumes: Sequence[Volume], description: str, known: bool | None
     _refuse_labels(images, volumes)
     times = [volume.times_ms for volume in volumes if volume.times_ms is not None]
     times_ms = np.concatenate(times) if len(times) == len(volumes) else None
-    cine = Cine(images, grid, times_ms, is_oblique(grid) if known is None else known, None, description)
+    if orientation_known is None:
+        orientation_known = is_oblique(grid)
+    cine = Cine(images, grid, times_ms, orientation_known, description=description)
     return replace(cine, flags=doubts(cine))
 
 
 def _refuse_labels(images: np.ndarray, volumes: Sequence[Volume]) -> None:
     """A wildcard easily sweeps up the masks that lie beside the phases."""
     for image, volume in zip(images, volumes, strict=False):
-        if 0 < image.max() <= 8 and image.min() == 0 and np.array_equal(image, np.rint(image)):
+        if 0 < image.max() <= _MOST_LABEL and image.min() == 0 and np.array_equal(image, np.rint(image)):
             raise LVTrackError(f"{volume.name} holds labels, not an MR image. Give only the cine's images.")
 
 
@@ -161,7 +184,8 @@ def _planes(volumes: Sequence[Volume]) -> list[ImagePlane]:
     planes: list[ImagePlane] = []
     for number, volume in enumerate(volumes):
         check_size(volume.frames, *volume.grid.shape)
-        load, (slices, rows, columns) = cache(volume.load), volume.grid.shape
+        load = cache(volume.load)
+        slices, rows, columns = volume.grid.shape
         for index in range(slices):
             grid = Grid((1, rows, columns), volume.grid.to_lps([0, 0], index), volume.grid.steps_mm)
             for frame in range(volume.frames):

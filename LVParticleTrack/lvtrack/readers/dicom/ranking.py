@@ -1,0 +1,120 @@
+"""Which of an exam's stacks is the short-axis cine, which may be its views, and what it leaves out."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lvtrack.model.checks import MAX_PLANES
+from lvtrack.model.cycle import LEAST_FRAMES_FOR_CURVES
+from lvtrack.readers.dicom.series_kinds import kind_by_name, names_short_axis, names_tagging, other_body_part
+from lvtrack.readers.dicom.stack import DicomStack, protocol_of
+from lvtrack.readers.planes import CineLoop, centres_mm
+from lvtrack.readers.positions import SLICES_PER_EXTRA, gaps_mm
+
+_LEAST_STACK_SLICES = 3
+_WHOLE_STACK_SLICES = 6
+_LEAST_VIEW_FRAMES = 4
+_MOST_VIEW_COSINE = 0.6
+_NEARLY_PARALLEL_COSINE = 0.95
+
+# How far another stack's slice lies from the nearest of the chosen one's, in spacings.
+_AT_A_SLICE = 0.2
+_BETWEEN_SLICES = 0.6
+_ADJOINING = 2.5
+
+
+def short_axis_score(stack: DicomStack) -> int:
+    """2 if the slices' direction is a short axis's, 1 if only their name is, and else 0."""
+    if stack.lies_as_short_axis:
+        return 2
+    return 1 if names_short_axis(stack.description) else 0
+
+
+def likeliest(stacks: list[DicomStack]) -> list[DicomStack]:
+    """Narrow the choice by timing and geometry, and only then by words. Nothing chooses between exams."""
+    stacks = _best_by(
+        stacks,
+        lambda stack: stack.frames > 1,
+        lambda stack: stack.one_beat is not False,
+        lambda stack: stack.slices >= _LEAST_STACK_SLICES,
+        short_axis_score,
+    )
+    if any(stack.other_exam(other) for stack in stacks for other in stacks):
+        return stacks
+    most_slices = max(stack.slices for stack in stacks)
+    return _best_by(
+        stacks,
+        lambda stack: stack.slices >= _WHOLE_STACK_SLICES or stack.slices > most_slices / 2,
+        lambda stack: bool(stack.one_beat) and stack.frames >= LEAST_FRAMES_FOR_CURVES,
+        lambda stack: not names_tagging(stack.description),
+        lambda stack: not stack.derived,
+        lambda stack: not _is_named_otherwise(stack),
+        lambda stack: not other_body_part(stack.header),
+    )
+
+
+def possible_views(stacks: list[DicomStack], short_axis: DicomStack) -> list[tuple[DicomStack, CineLoop]]:
+    """The cines that could be long-axis views, in order. Of too many, those nearest the middle."""
+    views = [(stack, loop) for stack in stacks for loop in stack.loops if _may_be_view(loop, stack, short_axis)]
+    middle_mm = centres_mm([loop[0] for loop in short_axis.loops]).mean(axis=0)
+    grids = [loop[0].grid for _, loop in views]
+    distances_mm = [abs((middle_mm - grid.origin_mm) @ grid.normal) for grid in grids]
+    return [views[index] for index in sorted(np.argsort(distances_mm)[:MAX_PLANES])]
+
+
+def why_left_out(other: DicomStack, stack: DicomStack) -> str:
+    """Why images that seem to belong to `stack` are not in it. Empty if they do not seem to."""
+    if not other.loops:
+        related = other.series_numbers & stack.series_numbers or other.description == stack.description
+        return f"they are {other.kind}" if related and other.kind.startswith("without") else ""
+    if other.kind or other.frames == 1 or abs(other.normal @ stack.normal) < _NEARLY_PARALLEL_COSINE:
+        return ""
+    spacings = _spacings_to_nearest_slice(other, stack)
+    same_protocol = protocol_of(other.header) == protocol_of(stack.header)
+    lie_between = ((spacings > _AT_A_SLICE) & (spacings <= _BETWEEN_SLICES)).all()
+    if same_protocol and lie_between and SLICES_PER_EXTRA * other.slices <= stack.slices:
+        return "they lie between the stack's evenly spaced slices"
+
+    is_plain_cine = not (other.derived or kind_by_name(other.description))
+    same_kind = same_protocol or (other.frames == stack.frames and is_plain_cine)
+    repeat_a_few = (spacings <= _AT_A_SLICE).all() and other.slices <= stack.slices / 2
+    if same_kind and repeat_a_few and not other.other_exam(stack):
+        return "they may repeat some of the stack's slices, but differ from them in direction or protocol"
+
+    if not ((spacings > _BETWEEN_SLICES) & (spacings < _ADJOINING)).any():
+        return ""
+    if other.other_exam(stack):
+        return "they adjoin the stack, but come from another exam or frame of reference"
+    return "they adjoin the stack, but differ in direction or spacing"
+
+
+def _best_by(stacks: list[DicomStack], *scores: Callable[[DicomStack], int]) -> list[DicomStack]:
+    """Those with the highest first score, of those the ones with the highest second, and so on."""
+    for score in scores:
+        highest = max(map(score, stacks))
+        stacks = [stack for stack in stacks if score(stack) == highest]
+    return stacks
+
+
+def _is_named_otherwise(stack: DicomStack) -> bool:
+    return bool(kind_by_name(stack.description)) or names_short_axis(stack.description) is False
+
+
+def _may_be_view(loop: CineLoop, stack: DicomStack, short_axis: DicomStack) -> bool:
+    if stack.kind or stack.derived or stack.other_exam(short_axis) or names_tagging(stack.description):
+        return False
+    crosses = abs(loop[0].grid.normal @ short_axis.normal) < _MOST_VIEW_COSINE
+    is_several_beats = stack.one_beat is False and len(stack.loops) == 1
+    return bool(crosses and len(loop) >= _LEAST_VIEW_FRAMES and not is_several_beats)
+
+
+def _spacings_to_nearest_slice(other: DicomStack, stack: DicomStack) -> np.ndarray:
+    """(other's slices,) in units of the stack's spacing."""
+
+    def along_normal_mm(each: DicomStack) -> np.ndarray:
+        return centres_mm([position[0][0] for position in each.positions]) @ stack.normal
+
+    spacing_mm = stack.loops[0][0].grid.slice_spacing_mm
+    if stack.slices > 1:
+        spacing_mm = np.median(gaps_mm(stack.positions))
+    return np.abs(along_normal_mm(other)[:, None] - along_normal_mm(stack)).min(axis=1) / spacing_mm

@@ -1,0 +1,105 @@
+"""The one grid that holds all of a stack's slices, and their images on it."""
+
+import numpy as np
+
+from lvtrack.model.errors import LVTrackError
+from lvtrack.model.flags import Flag
+from lvtrack.model.grid import Grid
+from lvtrack.readers.planes import CineLoop, ImagePlane, depths_mm, name_series, same_layout
+from lvtrack.readers.positions import evenly_spaced
+
+_EVEN_FRACTION = 0.03
+_WHOLE_GAPS_TOLERANCE = 0.1
+_SAME_PLACE_PX = 0.25
+_COINCIDING_PX = 0.02
+# Orders of spline.
+_NEAREST = 0
+_LINEAR = 1
+_CUBIC = 3
+
+
+def fit_grid(planes: list[ImagePlane], slice_depths_mm: np.ndarray, usual: ImagePlane, flags: list[Flag]) -> Grid:
+    """Through one plane of each slice, with the layout of `usual`, at those depths along its normal."""
+    if len(planes) == 1:
+        return planes[0].grid
+    _check_spacing(planes, np.abs(np.diff(slice_depths_mm)), flags)
+
+    alike = [index for index, plane in enumerate(planes) if same_layout(plane.grid, usual.grid)]
+    first = alike[0]
+    grid = planes[first].grid
+    in_plane_mm = grid.steps_mm[:, :2]
+    offsets_mm = np.array([planes[index].grid.origin_mm for index in alike]) - grid.origin_mm
+    offsets_px = offsets_mm @ in_plane_mm / grid.pixel_mm**2
+    start_px, drift_px = _line_of_corners(offsets_px, np.array(alike) - first)
+
+    normal = np.cross(*in_plane_mm.T) / grid.pixel_mm.prod()
+    step_mm = normal * np.diff(slice_depths_mm).mean() + in_plane_mm @ drift_px
+    off_line_mm = slice_depths_mm[first] - depths_mm([usual, planes[first]])[1]
+    origin_mm = grid.origin_mm + in_plane_mm @ start_px + normal * off_line_mm - first * step_mm
+    return Grid((len(planes), *grid.shape[1:]), origin_mm, np.column_stack([in_plane_mm, step_mm]))
+
+
+def onto_grid(loop: CineLoop, grid: Grid, index: int, flags: list[Flag]) -> list[np.ndarray]:
+    """A loop's images as slice `index` of the grid."""
+    source = loop[0].grid
+    images = [plane.load() for plane in loop]
+    to_source_px = (source.steps_mm[:, :2] / source.pixel_mm**2).T
+    offset_px = to_source_px @ (grid.to_lps([0, 0], index) - source.origin_mm)
+    if same_layout(source, grid):
+        offset_px[np.abs(offset_px) <= _SAME_PLACE_PX] = 0
+        if not offset_px.any():
+            return images
+        matrix = np.eye(2)
+        order = _LINEAR
+        difference = "a shifted field of view"
+    else:
+        matrix = to_source_px @ grid.steps_mm[:, :2]
+        order = _CUBIC
+        difference = "another matrix, pixel size or rotation"
+    whole_steps = np.allclose(matrix, matrix.round(), atol=1e-4)
+    if whole_steps and np.allclose(offset_px, offset_px.round(), atol=_COINCIDING_PX):
+        order = _NEAREST  # The pixels coincide, so they keep their values.
+    message = f"Slice {index} has {difference}, and was resampled onto the grid of the others."
+    flags.append(Flag("shifted-slice", message, slice=index))
+    return [_resampled(image, matrix, offset_px, grid, order) for image in images]
+
+
+def _check_spacing(planes: list[ImagePlane], gaps_mm: np.ndarray, flags: list[Flag]) -> None:
+    if not evenly_spaced(gaps_mm):
+        usual_mm = np.sort(gaps_mm)[(len(gaps_mm) - 1) // 2]
+        odd = int(np.abs(gaps_mm - usual_mm).argmax())
+        ratio = gaps_mm[odd] / usual_mm
+        is_multiple = round(ratio) > 1 and abs(ratio - round(ratio)) < _WHOLE_GAPS_TOLERANCE
+        cause = "A slice is missing" if is_multiple else "The spacing is uneven"
+        raise LVTrackError(
+            f"{cause}: slices {odd} and {odd + 1} ({name_series(planes[odd : odd + 2])}) are "
+            f"{gaps_mm[odd]:.1f} mm apart, and others {usual_mm:.1f} mm. Give a whole, evenly spaced stack."
+        )
+    if not evenly_spaced(gaps_mm, _EVEN_FRACTION):
+        message = f"The slice spacing is uneven, {gaps_mm.min():.1f} to {gaps_mm.max():.1f} mm. Its mean is used."
+        flags.append(Flag("uneven-spacing", message))
+
+
+def _line_of_corners(offsets_px: np.ndarray, slices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The start (2,) and the drift a slice (2,) of the corners' offsets (n, 2), on slices (n,) from 0.
+
+    A steady drift is a sheared stack, which the grid holds as it is. A moved field of view is not steady.
+    """
+    drift_px = offsets_px[-1] / max(1, slices[-1])
+    is_steady = np.abs(offsets_px - np.outer(slices, drift_px)).max() <= _SAME_PLACE_PX
+    if is_steady and np.abs(offsets_px[-1]).max() >= _SAME_PLACE_PX:
+        return np.zeros(2), drift_px
+    if np.abs(offsets_px).max() > _SAME_PLACE_PX:
+        median_px = np.sort(offsets_px, axis=0)[len(slices) // 2]
+        return median_px, np.zeros(2)
+    return np.zeros(2), np.zeros(2)
+
+
+def _resampled(image: np.ndarray, matrix: np.ndarray, offset_px: np.ndarray, grid: Grid, order: int) -> np.ndarray:
+    """The matrix and offset take the grid's (column, row) to the image's. SciPy's are by (row, column)."""
+    from scipy.ndimage import affine_transform
+
+    resampled = affine_transform(
+        image, np.flip(matrix), np.flip(offset_px), grid.shape[1:], np.float32, order, mode="nearest"
+    )
+    return resampled.clip(image.min(), image.max())
