@@ -22,11 +22,15 @@ class Definition(NamedTuple):
     scale: tuple[float, float] | None = None
 
     @property
-    def interval_key(self) -> str:
-        """The word "interval" goes before the unit, as in `cardiac_output_interval_l_min`."""
+    def stem(self) -> str:
+        """The key, less its unit."""
         unit_words = 1 + self.unit.count("/")
-        name, *unit = self.key.rsplit("_", unit_words)
-        return "_".join([name, "interval", *unit])
+        return self.key.rsplit("_", unit_words)[0]
+
+    @property
+    def interval_key(self) -> str:
+        """Such as `cardiac_output_interval_l_min`."""
+        return f"{self.stem}_interval{self.key.removeprefix(self.stem)}"
 
     @property
     def indexed_key(self) -> str:

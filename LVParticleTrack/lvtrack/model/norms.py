@@ -1,6 +1,7 @@
 """A lab's normal ranges, and where one subject's measures stand in them."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -8,7 +9,10 @@ from typing import Any, NamedTuple
 
 from lvtrack.model.errors import LVTrackError
 
+ADULT_YEARS = 18
 OLDEST_YEARS = 120
+_STRAIN = re.compile(r"(g[clr]s|.*_strain)_.*(percent|per_s)")
+_NEGATIVE = re.compile(r"(g[cl]s|rv_free_wall)_(.*percent|peak_systolic.*)|grs_peak_diastolic.*")
 _SEXES = {
     **dict.fromkeys(("f", "female", "females", "w", "woman", "women", "girl", "girls"), "F"),
     **dict.fromkeys(("m", "male", "males", "man", "men", "boy", "boys"), "M"),
@@ -30,12 +34,19 @@ class NormalRange(NamedTuple):
     def by_age(self) -> bool:
         return (self.from_years, self.to_years) != (None, None)
 
+    @property
+    def names_children(self) -> bool:
+        """A row that gives no age, or says only "under 40", is for adults."""
+        if self.from_years is not None:
+            return self.from_years < ADULT_YEARS
+        return self.to_years is not None and self.to_years <= ADULT_YEARS
+
     def serves(self, age_years: float | None, sex: str | None) -> bool:
         if self.sex not in (None, sex):
             return False
         if age_years is None:
             return not self.by_age
-        if age_years < (self.from_years or 0):
+        if age_years < (self.from_years or 0) or (age_years < ADULT_YEARS and not self.names_children):
             return False
         if self.to_years is None:
             return True
@@ -43,10 +54,12 @@ class NormalRange(NamedTuple):
         return (math.floor(age_years) if in_whole_years else age_years) <= self.to_years
 
     def standing(self, value: float) -> str:
+        """Less shortening is "low", though its number is the greater."""
+        below, above = ("high", "low") if is_negative(self.key) else ("low", "high")
         if self.low is not None and value < self.low:
-            return "low"
+            return below
         if self.high is not None and value > self.high:
-            return "high"
+            return above
         return "normal"
 
 
@@ -69,6 +82,17 @@ class Norms:
             if not sex_from(self.sex):
                 raise LVTrackError(f"The sex is {self.sex!r}. Give F, M or O.")
             object.__setattr__(self, "sex", sex_from(self.sex))
+
+
+def is_negative(key: str) -> bool:
+    """Whether a measure is negative in a normal heart, as shortening is."""
+    return bool(_NEGATIVE.fullmatch(key))
+
+
+def standing_word(key: str, standing: str) -> str:
+    """How "low" or "high" is said of a measure. Strain is reduced or increased, whatever its sign."""
+    words = {"low": "reduced", "high": "increased"} if _STRAIN.fullmatch(key) else {}
+    return words.get(standing, standing)
 
 
 def sex_from(text: object) -> str | None:
@@ -107,4 +131,8 @@ def _why_none_serves(candidates: list[NormalRange], age_years: float | None, sex
         unknown.append("age")
     if sex is None and any(each.sex for each in candidates):
         unknown.append("sex")
-    return f"It needs the subject's {' and '.join(unknown)}." if unknown else "None is for this age and sex."
+    if unknown:
+        return f"It needs the subject's {' and '.join(unknown)}."
+    if age_years is not None and age_years < ADULT_YEARS:
+        return "None is for this age and sex. A child takes only a row that gives children's ages."
+    return "None is for this age and sex."

@@ -103,7 +103,7 @@ def _column(measure: Definition, all_metrics: Sequence[Metrics]) -> dict[str, An
     key = measure.key
     ejection_fractions = [f"{structure.key}_ef_percent" for structure in other_structures()]
     values = [metrics.get(key) for metrics in all_metrics]
-    standings = [metrics.get("outside_range", {}).get(key) for metrics in all_metrics]
+    standings = [wording.standing_of(key, metrics) for metrics in all_metrics]
     spans = []
     if key == "ef_percent":
         spans = [wording.span(metrics.get(measure.interval_key)) for metrics in all_metrics]

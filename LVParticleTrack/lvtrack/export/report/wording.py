@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from lvtrack.export.report.summary import Metrics
 from lvtrack.model.definitions import DEFINITIONS, OF_THE_HEART, SEGMENT_NAMES, Definition
+from lvtrack.model.norms import standing_word
 
 _DECIMALS = {"mL/s": 0, "ms": 0, "bpm": 0, "g/mL": 2, "1/s": 2, "": 2}
 _USUAL_DECIMALS = 1
@@ -17,7 +18,7 @@ class Row(NamedTuple):
 
     automatic: its value before the edits, where that differs.
     normal: the lab's ranges for it, plain and indexed.
-    standing, indexed_standing: "low" or "high", outside those.
+    standing, indexed_standing: a word such as "low", outside those.
     """
 
     label: str
@@ -55,6 +56,11 @@ def measure_rows(metrics: Metrics) -> list[Row]:
 def sentences(*texts: str | None) -> str:
     """Those that are not empty, as one paragraph."""
     return " ".join(filter(None, texts))
+
+
+def standing_of(key: str, metrics: Metrics) -> str:
+    """The word for a value outside its normal range, or else nothing."""
+    return standing_word(key, metrics.get("outside_range", {}).get(key, ""))
 
 
 def marked(text: str, standing: str) -> str:
@@ -136,7 +142,7 @@ def outside_text(metrics: Metrics) -> str:
     if not outside:
         return ""
     measures = [measure for measure in OF_THE_HEART if measure.key in outside]
-    clauses = [f"{_in_sentence(measure.label)} is {outside[measure.key]}" for measure in measures]
+    clauses = [f"{_in_sentence(measure.label)} is {standing_of(measure.key, metrics)}" for measure in measures]
     return f"Outside the normal range: {'; '.join(clauses)}."
 
 
@@ -180,7 +186,6 @@ def footer_text(version: str) -> str:
 
 def _row(measure: Definition, metrics: Metrics) -> Row:
     ranges = metrics.get("normal_ranges", {})
-    outside = metrics.get("outside_range", {})
     indexed = measure.over_area
     value = metrics[measure.key]
     automatic = (metrics["automatic"] or {}).get(measure.key)
@@ -194,8 +199,8 @@ def _row(measure: Definition, metrics: Metrics) -> Row:
         reason=metrics["unavailable"].get(measure.key, ""),
         automatic=f"{automatic:.1f}" if was_changed else "",
         normal="; ".join(filter(None, limits)),
-        standing=outside.get(measure.key, ""),
-        indexed_standing=outside.get(indexed.key, ""),
+        standing=standing_of(measure.key, metrics),
+        indexed_standing=standing_of(indexed.key, metrics),
     )
 
 
