@@ -90,7 +90,7 @@ def wait_for(condition):
 def test_each_study_has_a_row_and_a_bad_one_costs_only_itself(finished):
     table = table_of(finished / "out")
     assert {name: row["status"] for name, row in table.items()} == dict.fromkeys(GOOD, "ok") | {"broken": "failed"}
-    assert "broken.nii.gz" in table["broken"]["message"]
+    assert table["broken"]["message"].startswith("[the input] is truncated")
     assert (table["broken"]["ef_percent"], table["b/cine"]["bsa_m2"], table[GOOD[0]]["bsa_m2"]) == ("", "", "2.0")
     for name in GOOD:
         row = table[name]
@@ -437,3 +437,17 @@ def test_a_row_never_shows_what_another_run_wrote_during_the_batch(lab, monkeypa
     assert main(["batch", "list.csv", "-o", "out"]) == 1
     row = table_of(lab / "out")["b/cine"]
     assert (row["status"], row["edv_ml"]) == ("failed", "")
+
+
+def test_a_height_mended_in_the_manifest_reaches_a_review_and_one_mended_by_the_reader_stays(lab, rerun):
+    def first_row():
+        assert "=1+1 _é_" not in rerun("list.csv")
+        row = read_table(lab / "out/cohort.csv")[0]
+        return float(row["height_cm"]), row["reviewed"], "manifest gives others" in row["message"]
+
+    folder = lab / "out" / cohort.members_of(lab / "out")[0].folder
+    lvtrack.save(replace(lvtrack.load(folder), review=Review("A")), folder)
+    (lab / "list.csv").write_text(MANIFEST.replace("180,80", "170,80"), "utf-8")
+    assert first_row() == (170, "TRUE", False)
+    lvtrack.save(lvtrack.load(folder), folder, height_cm=175)
+    assert first_row() == first_row() == (175, "TRUE", True)

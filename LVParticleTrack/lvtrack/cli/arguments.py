@@ -81,6 +81,8 @@ def _add_batch(command: argparse.ArgumentParser) -> None:
     purpose = "a study's folder or file, or a .csv manifest with a row for each study"
     command.add_argument("inputs", nargs="+", type=Path, metavar="STUDY", help=purpose)
     _add_output(command)
+    purpose = "keep names, columns and paths that may identify a patient in the cohort's tables and pages"
+    command.add_argument("--keep-names", action="store_true", help=purpose)
     add = command.add_mutually_exclusive_group().add_argument
     add("-j", "--workers", type=_positive, metavar="N", help="studies at a time (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster (needs distributed)")

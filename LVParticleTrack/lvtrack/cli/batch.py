@@ -4,13 +4,13 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from lvtrack.cli.terminal import progress_bar, say, warn
-from lvtrack.cohort import plan
+from lvtrack.cohort import plan, privacy
 from lvtrack.cohort.batch import LOCK, check_still_ours, keep_protected, only_batch_in
-from lvtrack.cohort.cohort import COHORT_FILES, INDEX, Member, write_cohort
+from lvtrack.cohort.cohort import COHORT_FILES, INDEX, Member, listed_bodies, write_cohort
 from lvtrack.cohort.cohort_tables import TABLE
 from lvtrack.cohort.executors import run_locally, run_on_cluster
 from lvtrack.cohort.job import Job
@@ -43,17 +43,33 @@ def run_batch(paths: Sequence[Path], settings: Settings, ranges: tuple[NormalRan
     if arguments.ranges:  # A wildcard may have caught it.
         paths = [path for path in paths if path.resolve() != arguments.ranges.resolve()]
     entries = plan.named(_entries(paths, output, arguments.series))
+    if not arguments.keep_names:
+        entries, changes = privacy.without_identities(entries)
+        entries = plan.named(entries)  # Two studies of one exam get one code.
+        for change in changes:
+            warn(f"{change} --keep-names keeps it.")
+    if carried := dict.fromkeys(heading for entry in entries for heading in entry.carried):
+        warn(f"Carrying the columns {', '.join(carried)} into {TABLE}.")
 
     with only_batch_in(output):
         earlier = plan.earlier_runs(output)
-        studies = dict(zip(plan.result_folders(entries, output, earlier), entries, strict=True))
+        planned = plan.result_folders(entries, output, earlier)
+        studies = dict(zip(map(privacy.folder_under_code, planned, entries), entries, strict=True))
         messages = _complete(studies, settings, ranges, arguments)
         members = []
         for folder, study in studies.items():
-            members.append(Member(study.name, folder.name, messages.get(folder), study.carried))
+            message = messages.get(folder)
+            if message and not arguments.keep_names:
+                message = privacy.without_paths(message, study.origin, folder)
+            members.append(Member(study.name, folder.name, message, study.carried, asdict(study.origin.body)))
         listed = write_cohort(output, members)
 
-    left_out = {output / name: run for name, run in earlier.items() if output / name not in studies}
+    left_out = {output / name: run for name, run in earlier.items() if output / name not in planned}
+    for row, folder in zip(listed, studies, strict=True):
+        if not row.metrics:
+            warn(f"{row.name} failed: {messages.get(folder) or row.message}")  # The terminal may show its paths.
+        elif row.message:
+            warn(f"{row.name}: {row.message}")
     _show_outcome(listed, left_out, output)
     return 0 if all(row.metrics for row in listed) else 1
 
@@ -65,12 +81,13 @@ def _complete(
     messages: Messages = {}
     done = []
     to_run = []
+    bodies_before = listed_bodies(arguments.output.resolve())
     for folder, study in studies.items():
         try:
             job = _job(study, folder, settings, ranges, arguments)
             run = read_run(folder)
             if run and run.protected:
-                messages[folder] = keep_protected(job, run)
+                messages[folder] = keep_protected(job, run, bodies_before.get(folder))
             elif plan.is_done(job, run):
                 done.append(job)
             else:
@@ -117,10 +134,6 @@ def _run(jobs: list[Job], arguments: Namespace) -> Messages:
 
 
 def _show_outcome(listed: list[Listed], left_out: dict[Path, Run | None], output: Path) -> None:
-    for row in listed:
-        if row.message:
-            subject = row.name if row.metrics else f"{row.name} failed"
-            warn(f"{subject}: {row.message}")
     for folder, run in left_out.items():
         if run is None or run.protected:
             held = f"a {run.state} result" if run else "a result that cannot be read"
@@ -166,7 +179,4 @@ def _is_output(path: Path, output: Path) -> bool:
 def _entries_in(path: Path) -> list[Entry]:
     if path.is_dir() or path.suffix.lower() not in _MANIFESTS:
         return [Entry(Origin((path,)))]
-    entries = read_manifest(path)
-    if carried := entries[0].carried:
-        warn(f"{path.name}: carrying the columns {', '.join(carried)} into {TABLE}.")
-    return entries
+    return read_manifest(path)

@@ -3,13 +3,17 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from lvtrack.cohort.job import Job
-from lvtrack.cohort.saving import apply_new_ranges
+from lvtrack.cohort.privacy import is_code
+from lvtrack.cohort.saving import apply_new_facts
 from lvtrack.export.files import DICOM_NOTE
+from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.store import folder as folders
+from lvtrack.store.origin import completed
 from lvtrack.store.run import Run, read_run
 
 LOCK = ".lvtrack-batch.lock"
@@ -37,12 +41,21 @@ def only_batch_in(output: Path) -> Iterator[None]:
         yield
 
 
-def keep_protected(job: Job, run: Run) -> str | None:
-    """Leave a person's work in place of the job's. Returns what its row must say, if anything."""
+def keep_protected(job: Job, run: Run, listed_before: Body | None) -> str | None:
+    """Leave a person's work in place of the job's. Returns what its row must say, if anything.
+
+    listed_before: the body size in the last batch's manifest, if that is known. One that has been mended since
+        is applied. Otherwise the result's own stays, since its reader may have mended that.
+    """
     state = run.state.capitalize()
     if changed := folders.changed_names(job.folder):
         return f"{state} and kept, but {changed[0]} is missing or was changed since."
-    apply_new_ranges(job.folder, run, job.origin)
+    was_mended = listed_before not in (None, job.origin.body)
+    body = job.origin.body if was_mended else Body()
+    name = job.origin.name if is_code(job.origin.name) else ""
+    apply_new_facts(job.folder, run, replace(job.origin, body=body, name=name))
+    if not was_mended and completed(job.origin, run.origin).body != run.origin.body:
+        return f"{state} and kept, with its own height and weight. The manifest gives others."
     if (job.folder / DICOM_NOTE).exists():
         return f"{state} and kept, without its DICOM objects: see {DICOM_NOTE}."
     if run.fingerprint != job.fingerprint:

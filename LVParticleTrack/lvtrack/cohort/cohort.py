@@ -8,10 +8,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from lvtrack.cohort.cohort_tables import CURVES, SEGMENTS, TABLE, cohort_tables, tidy_lines
 from lvtrack.export.files import REPORT, THUMBNAIL
 from lvtrack.export.report.index import Listed, index_page
+from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.runtime.explain import explain
 from lvtrack.store import folder as folders
@@ -21,7 +23,7 @@ from lvtrack.store.stored import check_version
 MEMBERS = "cohort.json"
 INDEX = "index.html"
 COHORT_FILES = (MEMBERS, INDEX, TABLE, SEGMENTS, CURVES)
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MOST_CACHED_STUDIES = 10_000
 _NOT_IN_A_ROW = ("curves", "segments", "views", "history")
 _QUOTED_ERROR = re.compile(r"^(Unexpected \w+): .*", re.DOTALL)
@@ -35,12 +37,14 @@ class Member:
     folder: a name inside the cohort's folder.
     error: why its last run failed, or what the batch had to say of a result that it kept.
     carried: the manifest's other cells, by heading.
+    body: the manifest's height and weight, by `Body`'s names. None if an earlier release listed it.
     """
 
     name: str
     folder: str
     error: str | None = None
     carried: dict[str, str] = field(default_factory=dict, compare=False)
+    body: dict[str, Any] | None = field(default=None, compare=False)
 
 
 def write_cohort(output: Path, members: Sequence[Member] | None = None, succeeded: str = "") -> list[Listed]:
@@ -79,6 +83,13 @@ def members_of(cohort: Path) -> list[Member]:
 
 def result_folders_in(cohort: Path) -> list[Path]:
     return [cohort / member.folder for member in members_of(cohort)]
+
+
+def listed_bodies(cohort: Path) -> dict[Path, Body]:
+    """By result folder, the height and weight that the last batch was given."""
+    with suppress(LVTrackError, TypeError):  # A batch mends a damaged list.
+        return {cohort / each.folder: Body(**each.body) for each in _read_members(cohort) if each.body is not None}
+    return {}
 
 
 def results_in(folder: Path) -> list[str]:
@@ -147,7 +158,7 @@ def _read_listed(member: Member, output: Path) -> Listed:
             return Listed(member.name, member.error)
         metrics = json.loads(folders.read_intact(folder, METRICS))
     except (LVTrackError, OSError) as error:
-        return Listed(member.name, explain(error))
+        return Listed(member.name, explain(error).replace(str(folder), member.folder))
     return Listed(
         name=member.name,
         message=member.error or "",

@@ -112,6 +112,6 @@ def _serve_parent() -> None:
 
     def watch() -> None:
         parent.join()
-        os._exit(1)
+        signal.raise_signal(signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -16,6 +16,7 @@ from lvtrack.cohort.cohort import COHORT_FILES
 from lvtrack.cohort.job import Job, release
 from lvtrack.cohort.manifest import Entry
 from lvtrack.export.results import open_result
+from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.provenance import Origin
 from lvtrack.readers.files import list_files
@@ -73,7 +74,7 @@ def result_folders(studies: Sequence[Entry], output: Path, earlier: EarlierRuns)
 def fingerprint(job: Job) -> str:
     """Changes with the version, the model, any setting, or the name, size or time of any input file."""
     origin = job.origin
-    choices = release(), asdict(job.settings), job.dicom, job.save_cine, origin.series, asdict(origin.body)
+    choices = release(), asdict(job.settings), job.dicom, job.save_cine, origin.series
     paths = (*origin.inputs, origin.points, origin.follow, origin.first_labels, *origin.long_axis)
     listings: list[object] = [_listing(path) if path and path.exists() else str(path) for path in paths]
     for path, frame in origin.labels:
@@ -83,8 +84,11 @@ def fingerprint(job: Job) -> str:
 
 def is_done(job: Job, run: Run | None) -> bool:
     """Whether the folder, which says `run`, holds this very job's whole result."""
+    if run is None:
+        return False
+    given_body = Body() if run.origin.body.from_dicom else run.origin.body
     return (
-        run is not None
+        given_body == job.origin.body
         and run.fingerprint == job.fingerprint
         and run.origin.inputs == _resolved_inputs(job.origin)
         and run.origin.name == job.origin.name

@@ -105,13 +105,15 @@ def save_correction(
     return warning
 
 
-def apply_new_ranges(folder: Path, run: Run, wanted: Origin) -> None:
-    """Hold a protected result to the normal ranges of `wanted`, if they are new. No contour or measure changes."""
-    has_ranges = run.origin.norms.ranges or wanted.norms.ranges
-    if has_ranges and run.origin.norms != wanted.norms:
+def apply_new_facts(folder: Path, run: Run, wanted: Origin) -> None:
+    """Give a protected result the normal ranges, and any name or body size, of `wanted`. No contour changes."""
+    origin = replace(run.origin, body=completed(wanted, run.origin).body)
+    origin = replace(origin, name=wanted.name or origin.name)
+    if run.origin.norms.ranges or wanted.norms.ranges:
+        origin = replace(origin, norms=wanted.norms)
+    if origin != run.origin:
         result, _ = open_result(folder, read_study(wanted.inputs, wanted.series))
         seen = {folder_key(folder): run.revision}
-        origin = replace(run.origin, norms=wanted.norms)
         _rewrite(result, folder, replace(run, origin=origin), seen, new_entry=False)
 
 

@@ -143,7 +143,7 @@ def _facts(reading: Reading) -> dict[str, Any]:
 def _differences(study: Study, readings: Sequence[Reading]) -> Iterator[str]:
     cohort, reference = (study[side] for side in SIDES)
     if cohort["name"] != reference["name"]:
-        yield "The two names differ in case or Unicode form, and were taken as one study."
+        yield "The two names differ in case, Unicode form or the number of a repeat, and were taken as one study."
     for key, text in _IF_DIFFERENT.items():
         if cohort[key] != reference[key]:
             yield text.format(cohort[key], reference[key])

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -13,6 +12,7 @@ from typing import Any, BinaryIO
 
 from lvtrack.model.checks import MAX_FILES, MAX_UNPACKED_BYTES
 from lvtrack.model.errors import LVTrackError
+from lvtrack.runtime.temporary import private_folder
 
 RECORD = "lvtrack-files.json"
 """Lists the files that lvtrack wrote in a folder, each with its checksum."""
@@ -37,7 +37,7 @@ class Archives(ExitStack):
             error.args = (self.restore(str(error)),)
 
     def unpack(self, path: Path) -> Path:
-        folder = self.enter_context(tempfile.TemporaryDirectory(prefix="lvtrack-"))
+        folder = self.enter_context(private_folder())
         self._origins[folder] = self.restore(str(path.absolute()))
         try:
             with zipfile.ZipFile(path) as archive:

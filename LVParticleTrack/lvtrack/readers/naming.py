@@ -1,7 +1,7 @@
 """What a study is called where the user has not said, and how its series are named in errors."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from lvtrack.model.errors import LVTrackError
@@ -21,13 +21,12 @@ def name_of(paths: Sequence[Path]) -> str:
     elif len(paths) == 1:
         names.insert(0, path.name.partition(".")[0])
     names = [name for name in names if name] or [path.name]
-    return next((name for name in names if not _SAYS_NOTHING.fullmatch(name)), names[0])
+    return next((name for name in names if not says_nothing(name)), names[0])
 
 
-def echoes(name: str, identities: Iterable[str]) -> bool:
-    """Whether it holds any part of a patient's name or ID, as the folders of an export often do."""
-    parts = (part for identity in identities for part in re.split(r"[\W_]+", identity.casefold()))
-    return any(part in name.casefold() for part in parts if len(part) > 1)
+def says_nothing(name: str) -> bool:
+    """Whether it tells only what the files are, as "DICOM" or "cine_4d" does."""
+    return bool(_SAYS_NOTHING.fullmatch(name))
 
 
 def no_such_series(series: str) -> LVTrackError:

@@ -11,7 +11,8 @@ import numpy as np
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.readers.files import Archives, is_zip, list_files
-from lvtrack.readers.naming import MOST_LISTED, echoes, name_of, no_such_series
+from lvtrack.readers.identity import IDENTITY_TAGS, Identity
+from lvtrack.readers.naming import MOST_LISTED, name_of, no_such_series
 from lvtrack.readers.positions import gaps_mm
 from lvtrack.readers.volumes.file_sets import file_sets, format_of, in_phase_order, read_files
 from lvtrack.runtime.progress import Progress, portion, silent
@@ -62,8 +63,10 @@ def read_study(paths: StrPath | Sequence[StrPath], series: str | None = None, pr
         if isinstance(found, dict):
             return replace(read_files(found[_choose_files(found, series)], progress), name=name)
         cine = found.read(series, portion(progress, _HEADERS_PROGRESS, 1))
-    identities = {image.header.text(tag) for image in found.images for tag in ("PatientName", "PatientID")}
-    return replace(_with_archive_paths(cine, archives), name="" if echoes(name, identities) else name)
+    patients = {tuple(map(image.header.text, IDENTITY_TAGS)) for image in found.images}
+    if any(Identity.of(*patient).shows_in(name) for patient in patients):
+        name = ""
+    return replace(_with_archive_paths(cine, archives), name=name)
 
 
 def read_cines(path: Path) -> list[Cine]:

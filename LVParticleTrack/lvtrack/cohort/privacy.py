@@ -1,0 +1,148 @@
+"""Keeps patients' names, and the paths that may hold them, out of a cohort's tables and pages."""
+
+import hashlib
+import itertools
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+from lvtrack.cohort.manifest import Entry
+from lvtrack.model.errors import LVTrackError
+from lvtrack.model.provenance import Origin
+from lvtrack.readers.files import is_zip, list_files
+from lvtrack.readers.identity import IDENTITY_TAGS, Identity
+from lvtrack.readers.naming import says_nothing
+from lvtrack.readers.spreadsheet import plain
+from lvtrack.readers.volumes.file_sets import format_of
+from lvtrack.runtime.explain import without_warnings
+
+_TAGS = [*IDENTITY_TAGS, "StudyInstanceUID"]
+_MOST_FILES_TRIED = 50
+_CODE_DIGITS = 8
+_IDENTIFYING_HEADING = re.compile(
+    r"(patients?|pt|full|first|last|family|given|sur|fore)name|mrn|(medicalrecord|hospital|nhs)(number|no|id)"
+    r"|dob|dateofbirth|(patient)?birthdate"
+)
+_PATH = re.compile(r"([A-Za-z]:|~|\.\.?)?[/\\]+[^/\\]+[/\\].*|.*[/\\].*\.[A-Za-z]{2,4}")
+"""A cell that starts as a path does, or that leads through a folder to a file."""
+
+
+def without_identities(studies: Sequence[Entry]) -> tuple[list[Entry], list[str]]:
+    """The named studies, with a code for each name that is the patient's, and less each column that tells who it is.
+
+    The messages say what was changed. They are for the terminal alone.
+    """
+    kept = []
+    messages = []
+    reasons: dict[str, str] = {}
+    for study in studies:
+        header = _first_header(study.origin.inputs)
+        identity = Identity.of(*(header.get(tag, "") for tag in IDENTITY_TAGS))
+        for heading, cell in study.carried.items():
+            if reason := _why_left_out(heading, cell, identity):
+                reasons.setdefault(heading, reason)
+        if identity.shows_in(study.name):
+            code = _code(header)
+            messages.append(f"{study.name} is listed as {code}, since it matches the patient's name or ID.")
+            study = replace(study, name=code)
+        kept.append(study)
+
+    messages += [f"The column {heading!r} is left out, since it {reason}." for heading, reason in reasons.items()]
+    for number, study in enumerate(kept):
+        carried = {heading: cell for heading, cell in study.carried.items() if heading not in reasons}
+        kept[number] = replace(study, carried=carried)
+    return kept, messages
+
+
+def is_code(name: str) -> bool:
+    """Whether it stands in for a name that was the patient's."""
+    return bool(re.fullmatch(rf"study-[0-9a-f]{{{_CODE_DIGITS}}}(-\d+)?", name))
+
+
+def folder_under_code(folder: Path, study: Entry) -> Path:
+    """A study's folder, renamed if an earlier batch gave it the patient's name."""
+    coded = folder.with_name(study.name) if is_code(study.name) else folder
+    return folder.rename(coded) if folder.exists() and not coded.exists() else folder
+
+
+def without_paths(message: str, origin: Origin, folder: Path) -> str:
+    """With each of a study's files and folders called by what it is. `folder` is its result's."""
+    paths = {
+        "the input": origin.inputs,
+        "the long-axis input": origin.long_axis,
+        "the labels": (origin.first_labels, *(file.path for file in origin.labels)),
+        "the points": (origin.points, origin.follow),
+    }
+    for what, own in paths.items():
+        for path in filter(None, own):
+            message = _replaced(message, path, f"[{what}]")
+    return message.replace(str(folder), folder.name)
+
+
+def _why_left_out(heading: str, cell: str, identity: Identity) -> str:
+    if _IDENTIFYING_HEADING.fullmatch(plain(heading)) or identity.shows_in(cell):
+        return "identifies a patient"
+    return "holds a path" if _PATH.fullmatch(cell) else ""
+
+
+def _code(header: dict[str, str]) -> str:
+    """It is the same in every cohort, wherever the files lie, and tells nothing to someone who lacks them."""
+    digest = hashlib.sha256(header["StudyInstanceUID"].encode(errors="replace")).hexdigest()
+    return f"study-{digest[:_CODE_DIGITS]}"
+
+
+def _first_header(inputs: Sequence[Path]) -> dict[str, str]:
+    """The texts of `_TAGS`, or none if it is not DICOM. One file stands for all."""
+    with suppress(LVTrackError, OSError, zipfile.BadZipFile, RuntimeError), without_warnings():
+        files = [file for file in list_files(list(inputs)) if not format_of(file)]
+        streams = (stream for file in files for stream in _streams(file.open("rb"), file.name))
+        for stream in itertools.islice(streams, _MOST_FILES_TRIED):
+            from pydicom import dcmread
+
+            with suppress(Exception):  # Any other file may lie among the images.
+                dataset = dcmread(stream, stop_before_pixels=True, force=True, specific_tags=[*_TAGS])
+                header = {tag: str(dataset.get(tag) or "") for tag in _TAGS}
+                if any(header.values()):
+                    return header
+    return {}
+
+
+def _streams(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    """The file itself or, of an archive, each member. Each is open until the next is asked for."""
+    with file:
+        if not name.lower().endswith(".zip"):
+            yield file
+            return
+        with zipfile.ZipFile(file) as archive:
+            for member in archive.infolist():
+                if not member.is_dir():
+                    yield from _streams(archive.open(member), member.filename)
+
+
+def _replaced(message: str, path: Path, stand_in: str) -> str:
+    """A message may give the path, a path below it, or the bare name of either."""
+    names = {path.name, *_names_below(path)}
+    any_name = _any_of(names)
+    above = _any_of({str(path), str(path.resolve())})
+    message = re.sub(rf"(?:{above})(?:[/\\](?:{any_name}))*(?!\w)", stand_in, message)
+    telling = {name for name in names if not (says_nothing(name) or name.isdecimal())}
+    return re.sub(rf"(?<![\w\[])(?:{_any_of(telling)})(?![\w\]])", stand_in, message) if telling else message
+
+
+def _names_below(path: Path) -> set[str]:
+    names: set[str] = set()
+    with suppress(LVTrackError, OSError, zipfile.BadZipFile):
+        for file in list_files([path]):
+            names.update(file.relative_to(path.absolute()).parts)
+            if is_zip(file):
+                with zipfile.ZipFile(file) as archive:
+                    names.update(part for member in archive.namelist() for part in member.split("/"))
+    return names - {""}
+
+
+def _any_of(texts: set[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
