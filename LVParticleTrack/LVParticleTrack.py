@@ -40,8 +40,9 @@ class LVParticleTrack(ScriptedLoadableModule):
             "<p><b>For research use only.</b> It is not a medical device. Nothing leaves this computer.</p>"
         )
         parent.acknowledgementText = _(
-            "The methods follow Imanirad (2006) and Zhu et al. (2008). The default method's network was trained on "
-            "the Sunnybrook Cardiac Data (Radau et al., 2009; CC0) and on synthetic images."
+            "The methods follow Imanirad (2006) and Zhu et al. (2008). The networks were trained on synthetic "
+            "images, the Sunnybrook Cardiac Data (Radau et al., 2009), the Children's Hospital Los Angeles data "
+            "(Karimi-Bidhendi et al., J Cardiovasc Magn Reson 22:80, 2020), and the samples of biv-me and MVnet."
         )
         # The DICOM module may not have been made yet.
         if not hasattr(slicer.modules, "dicomPlugins"):

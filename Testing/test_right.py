@@ -83,7 +83,7 @@ def test_every_output_has_it(cine, tmp_path):
     assert "rv_cavity_ml" in read_table(folder / "frames.csv")[0] and (folder / "meshes" / "rv-004.vtk").exists()
     assert "RV ejection fraction" in (folder / "report.html").read_text("utf-8")
     assert pydicom.dcmread(folder / "dicom" / "seg-ed.dcm").SegmentSequence[2].SegmentLabel == "RV cavity"
-    assert b"rv_ef_percent" in (folder / "dicom" / "measurements.dcm").read_bytes()
+    assert b"8818-7" in (folder / "dicom" / "measurements.dcm").read_bytes()
     opened = lvtrack.load(folder)
     assert np.array_equal(opened.labels(2), result.labels(2)) and opened.measures.rv_sv_ml == metrics["rv_sv_ml"]
     fewer = after(opened, changes.on_right(changes.count_slice(0, counted(opened)[0], False)))

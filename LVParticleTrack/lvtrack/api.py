@@ -161,6 +161,7 @@ def save(
     sex: str | None = None,
     dicom: bool | None = None,
     save_cine: bool | None = None,
+    stl: bool | None = None,
 ) -> None:
     """Write the folder that `lvtrack run` writes, and add the save to the result's history.
 
@@ -175,7 +176,7 @@ def save(
         name=_checked(name, str, "Give the name as text"),
         norms=_norms(ranges, age_years, sex),
     )
-    if warning := save_from_script(result, _path(folder), given, dicom, save_cine, _own_saves):
+    if warning := save_from_script(result, _path(folder), given, dicom, save_cine, stl, _own_saves):
         warnings.warn(warning, stacklevel=2)
 
 

@@ -9,6 +9,7 @@ import pytest
 from PIL import ImageColor
 from pydicom import config, dcmread
 
+import lvtrack
 from lvtrack.export.report.window import BORDER_COLOURS
 from lvtrack.export.results import write_result
 from lvtrack.readers.study import read_study
@@ -121,6 +122,20 @@ def test_slicer_s_reader_gets_one_row_with_every_measure_under_its_standard_code
     standard |= {"18087-7": "mass_g", "122616": "peak_ejection_rate_ml_s", "122618": "peak_filling_rate_ml_s"}
     for code, key in (standard | {"130677": "gcs_percent", "130675": "grs_percent"}).items():
         assert cells[code] == pytest.approx(metrics[key], abs=1e-3)
+
+
+def test_slicer_s_reader_gets_the_right_ventricle_under_its_own_headings(tmp_path):
+    images = save_dicom(one_series(dicom_images(small_phantom(frames=2).cine)), tmp_path / "in")
+    metrics = write_result(lvtrack.track(images, rv=True), tmp_path, dicom=True)
+    dcmqi("tid1500reader", "--inputDICOM", tmp_path / "dicom/measurements.dcm", "--outputMetadata", tmp_path / "sr")
+    (row,) = json.loads((tmp_path / "sr").read_text())["Measurements"]
+    cells = {item["quantity"]["CodeMeaning"]: float(item["value"]) for item in row["measurementItems"]}
+    assert len(cells) == len(row["measurementItems"])
+    for heading, key in (("Left Ventricular ED Volume", "edv_ml"), ("Right Ventricular ED Volume", "rv_edv_ml")):
+        assert cells[heading] == pytest.approx(metrics[key], abs=1e-3)
+    (group,) = hd.sr.srread(tmp_path / "dicom/measurements.dcm").content.get_image_measurement_groups()
+    sites = {each.name.value: each.finding_sites[0].value.meaning for each in group.get_measurements()}
+    assert [sites[code] for code in ("90096001", "rv_sv_ml", "8818-7")] == ["Left ventricle", *["Right ventricle"] * 2]
 
 
 def test_slicer_s_reader_gets_the_report_s_colours(exported, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import sysconfig
@@ -38,6 +39,20 @@ def test_cmake_ships_every_file_of_the_module_and_names_pictures_that_exist(tmp_
     revision = json.loads((ROOT / "Resources" / "LVParticleTrack.json").read_text())["scm_revision"]
     for address in (tmp_path / "build" / "pictures").read_text().split(";"):
         assert (ROOT / address.partition(f"/{revision}/")[2]).is_file()
+
+
+def test_the_extensions_index_can_read_the_addresses_without_cmake():
+    entry = json.loads((ROOT / "Resources" / "LVParticleTrack.json").read_text())
+    values = dict(re.findall(r'set\(EXTENSION_(\w+) "(.*)"\)', (ROOT / "CMakeLists.txt").read_text()))
+    assert (values["HOMEPAGE"] + ".git", values["CATEGORY"]) == (entry["scm_url"], entry["category"])
+    assert all(re.fullmatch(r"https://[^$]+", values[name]) for name in ("ICONURL", "SCREENSHOTURLS"))
+
+
+def test_what_is_shipped_credits_all_the_data_that_the_model_card_names():
+    credits = (MODULE / "lvtrack/observation/weights/CREDITS.txt").read_text("utf-8")
+    card = (ROOT / "docs/model-card.md").read_text("utf-8")
+    for name in ("Radau", "Karimi-Bidhendi", "biv-me", "MVnet"):
+        assert (name in credits) == (name in (MODULE / "LVParticleTrack.py").read_text("utf-8")) == (name in card)
 
 
 def test_slicer_finds_just_one_module_in_the_folder():

@@ -123,6 +123,8 @@ def _add_extras(command: argparse.ArgumentParser) -> None:
     purpose = "also write DICOM Segmentations of ED and ES, and a measurement report (needs highdicom)"
     command.add_argument("--dicom", action="store_true", help=purpose)
     command.add_argument("--save-cine", action="store_true", help="also write the stacked cine, as images.nii.gz")
+    purpose = "also write closed surfaces of both ventricles for every frame, as STL. It turns on --rv"
+    command.add_argument("--stl", action="store_true", help=purpose)
     _add_file(command, "--ranges", "mark what lies outside these normal ranges (.csv)")
 
 

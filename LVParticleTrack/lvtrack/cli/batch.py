@@ -112,7 +112,7 @@ def _job(study: Entry, folder: Path, settings: Settings, ranges: tuple[NormalRan
         raise LVTrackError(study.problem)
     norms = replace(study.origin.norms, ranges=ranges)
     origin = replace(study.origin, name=study.name, norms=norms)
-    job = Job(origin, settings, folder, dicom=arguments.dicom, save_cine=arguments.save_cine)
+    job = Job(origin, settings, folder, dicom=arguments.dicom, save_cine=arguments.save_cine, stl=arguments.stl)
     return replace(job, fingerprint=plan.fingerprint(job))
 
 

@@ -35,7 +35,9 @@ def run(arguments: Namespace) -> int:
         norms=Norms(_ranges(arguments), arguments.age, arguments.sex),
     )
     settings = _settings(arguments)
-    _run_and_show(Job(origin, settings, arguments.output, dicom=arguments.dicom, save_cine=arguments.save_cine))
+    _run_and_show(
+        Job(origin, settings, arguments.output, dicom=arguments.dicom, save_cine=arguments.save_cine, stl=arguments.stl)
+    )
     return 0
 
 
@@ -98,7 +100,7 @@ def _settings(arguments: Namespace) -> Settings:
         enhanced_resampling=arguments.enhanced_resampling,
         model=model,
         long_axis=not arguments.no_long_axis,
-        rv=arguments.rv,
+        rv=arguments.rv or getattr(arguments, "stl", False),
     )
 
 

@@ -26,7 +26,7 @@ _TRACKED_FRACTION = 0.9
 
 @dataclass(frozen=True)
 class Job:
-    """dicom, save_cine: whether to write those files too. Only a batch's job has a `fingerprint`."""
+    """dicom, save_cine, stl: whether to write those files too. Only a batch's job has a `fingerprint`."""
 
     origin: Origin
     settings: Settings
@@ -34,6 +34,7 @@ class Job:
     dicom: bool = False
     fingerprint: str | None = None
     save_cine: bool = False
+    stl: bool = False
 
 
 def release() -> str:
@@ -67,9 +68,9 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
     )
     progress(_TRACKED_FRACTION, "Writing")
     if job.fingerprint is None:
-        return save_run(result, job.folder, origin, job.dicom, job.save_cine)
+        return save_run(result, job.folder, origin, job.dicom, job.save_cine, job.stl)
     return write_result(
-        result, job.folder, origin, dicom=job.dicom, save_cine=job.save_cine, fingerprint=job.fingerprint
+        result, job.folder, origin, dicom=job.dicom, save_cine=job.save_cine, stl=job.stl, fingerprint=job.fingerprint
     )
 
 

@@ -74,7 +74,7 @@ def result_folders(studies: Sequence[Entry], output: Path, earlier: EarlierRuns)
 def fingerprint(job: Job) -> str:
     """Changes with the version, the model, any setting, or the name, size or time of any input file."""
     origin = job.origin
-    choices = release(), asdict(job.settings), job.dicom, job.save_cine, origin.series
+    choices = release(), asdict(job.settings), job.dicom, job.save_cine, job.stl, origin.series
     paths = (*origin.inputs, origin.points, origin.follow, origin.first_labels, *origin.long_axis)
     listings: list[object] = [_listing(path) if path and path.exists() else str(path) for path in paths]
     for path, frame in origin.labels:

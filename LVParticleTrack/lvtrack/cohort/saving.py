@@ -34,19 +34,25 @@ class _Held:
     source: Source
 
 
-def save_run(result: Result, folder: Path, origin: Origin, dicom: bool, save_cine: bool) -> Metrics:
+def save_run(result: Result, folder: Path, origin: Origin, dicom: bool, save_cine: bool, stl: bool) -> Metrics:
     """Save as `lvtrack run` does: with what its options say, and never over a person's work."""
     if member_of(folder):
         listed = _held(folder, result).run.origin
         norms = listed.norms if origin.norms == Norms() else origin.norms
         origin = replace(origin, name=origin.name or listed.name, norms=norms)
-    metrics = write_result(result, folder, origin, dicom=dicom, save_cine=save_cine)
+    metrics = write_result(result, folder, origin, dicom=dicom, save_cine=save_cine, stl=stl)
     _update_row(folder, clear_error=True)
     return metrics
 
 
 def save_from_script(
-    result: Result, folder: Path, given: Origin, dicom: bool | None, save_cine: bool | None, own_saves: Seen
+    result: Result,
+    folder: Path,
+    given: Origin,
+    dicom: bool | None,
+    save_cine: bool | None,
+    stl: bool | None,
+    own_saves: Seen,
 ) -> str:
     """Save as `lvtrack.save` does. Returns a warning, if there is one.
 
@@ -60,6 +66,8 @@ def save_from_script(
         origin = replace(origin, name=given.name or held.run.origin.name)
     for source in sources:
         origin = completed(origin, source.origin)
+    if stl is None:
+        stl = any(source.has_stl for source in sources)
     if save_cine is None:
         save_cine = any(source.has_cine for source in sources)
     warning = ""
@@ -78,6 +86,7 @@ def save_from_script(
         origin,
         dicom=warning or dicom,
         save_cine=save_cine,
+        stl=stl,
         reviewed=is_old_review,
         corrected=is_edited,
         fingerprint=_fingerprint(held, result) if held and is_protected else None,
@@ -127,6 +136,7 @@ def _rewrite(result: Result, folder: Path, run: Run, seen: Seen | None, new_entr
         run.origin,
         dicom=warning or source.has_dicom,
         save_cine=source.has_cine,
+        stl=source.has_stl,
         reviewed=run.reviewed,
         corrected=bool(edit_counts(result)),
         fingerprint=run.fingerprint,

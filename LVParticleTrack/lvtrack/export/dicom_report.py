@@ -32,6 +32,11 @@ _CONCEPTS = {
     "gcs_percent": codes.DCM.CircumferentialLagrangianStrain,
     "grs_percent": codes.DCM.RadialLagrangianStrain,
     "gls_percent": codes.DCM.LongitudinalLagrangianStrain,
+    "rv_edv_ml": codes.LN.RightVentricularEDVolume,
+    "rv_esv_ml": codes.LN.RightVentricularESVolume,
+    "rv_ef_percent": codes.LN.RightVentricularEjectionFractionByMR,
+    "rv_fac_percent": codes.LN.RightVentricularFractionalAreaChange,
+    "tapse_mm": codes.LN.TricuspidAnnularPlaneSystolicExcursionTAPSE,
 }
 _MEASURED_ON = {"edv_ml": ("ED", "endo"), "esv_ml": ("ES", "endo"), "mass_g": ("ED", "epi")}
 """The phase and the border of the segment that a measure comes from, by its key less the structure's prefix."""
@@ -52,15 +57,18 @@ def measurement_report(
 ) -> Dataset:
     """`images` are the headers of all the segmentations' sources.
 
-    A structure has one group. Slicer heads its table from the first group, and fills other rows by position.
+    All is one group, and each measure names its own site. Slicer would head its table from the first of several
+    groups, fill the other rows by position, and take the second group for the second segment's.
     """
     by_structure: dict[Structure, list[Definition]] = {structure: [] for structure in STRUCTURES.values()}
     for measure in HEADLINES:
         if metrics.get(measure.key) is not None:
             by_structure[naming.structure_of(measure.key)].append(measure)
     structures = [each for each, measures in by_structure.items() if measures or each is LEFT_VENTRICLE]
-    groups = [_group(each, by_structure[each], metrics, segmentations) for each in structures]
-    groups[0][0].ContentSequence.extend(_comments(metrics))
+    group = _group(
+        structures, [measure for each in structures for measure in by_structure[each]], metrics, segmentations
+    )
+    group[0].ContentSequence.extend(_comments(metrics))
 
     device_uid = generate_uid(entropy_srcs=[PRODUCT, __version__])
     attributes = hd.sr.DeviceObserverIdentifyingAttributes(device_uid, PRODUCT)
@@ -68,7 +76,7 @@ def measurement_report(
     context = hd.sr.ObservationContext(observer_device_context=device)
     return hd.sr.ComprehensiveSR(
         [*segmentations.by_phase.values(), *images],
-        hd.sr.MeasurementReport(context, codes.SCT.CardiacMRI, groups),
+        hd.sr.MeasurementReport(context, codes.SCT.CardiacMRI, [group]),
         series_instance_uid=hd.UID(),
         series_number=series_number,
         sop_instance_uid=hd.UID(),
@@ -82,15 +90,19 @@ def measurement_report(
 
 
 def _group(
-    structure: Structure, measures: list[Definition], metrics: Metrics, segmentations: Segmentations
+    structures: list[Structure], measures: list[Definition], metrics: Metrics, segmentations: Segmentations
 ) -> hd.sr.MeasurementsAndQualitativeEvaluations:
-    value, scheme, _ = structure.cavity.code
-    name = structure.name.capitalize()
+    site = _site(structures[0]) if len(structures) == 1 else codes.SCT.Heart
     return hd.sr.MeasurementsAndQualitativeEvaluations(
-        hd.sr.TrackingIdentifier(hd.UID(), name),
-        finding_sites=[hd.sr.FindingSite(Code(value, scheme, name))],
+        hd.sr.TrackingIdentifier(hd.UID(), site.meaning),
+        finding_sites=[hd.sr.FindingSite(site)],
         measurements=[item for measure in measures for item in _measurements(measure, metrics, segmentations)],
     )
+
+
+def _site(structure: Structure) -> Code:
+    value, scheme, _ = structure.cavity.code
+    return Code(value, scheme, structure.name.capitalize())
 
 
 def _comments(metrics: Metrics) -> list[hd.sr.TextContentItem]:
@@ -103,8 +115,7 @@ def _measurements(measure: Definition, metrics: Metrics, segmentations: Segmenta
     """The value, then the ends of its interval, for which the standard has no codes, and the indexed value."""
     main = _measurement(_concept(measure), metrics[measure.key], measure)
     details = [*_modifiers(measure, metrics), *_source_segment(measure, segmentations)]
-    if details:
-        main[0].ContentSequence = hd.sr.ContentSequence(details)
+    main[0].ContentSequence.extend(details)
     items = [main]
     for end, value in zip(("low", "high"), metrics.get(measure.interval_key) or (), strict=False):
         concept = Code(f"{measure.key}_{end}", _OWN_SCHEME, f"{measure.label}, {end} end of 90% interval")
@@ -120,7 +131,9 @@ def _concept(measure: Definition) -> Code:
 
 
 def _measurement(concept: Code, value: float, measure: Definition) -> hd.sr.Measurement:
-    return hd.sr.Measurement(concept, round(value, _DECIMALS), Code(measure.ucum, "UCUM", measure.ucum))
+    unit = Code(measure.ucum, "UCUM", measure.ucum)
+    site = hd.sr.FindingSite(_site(naming.structure_of(measure.key)))
+    return hd.sr.Measurement(concept, round(value, _DECIMALS), unit, finding_sites=[site])
 
 
 def _modifiers(measure: Definition, metrics: Metrics) -> Iterator[hd.sr.ContentItem]:

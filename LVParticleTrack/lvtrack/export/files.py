@@ -29,13 +29,14 @@ POINTS = "points-used.mrk.json"
 FIRST_LABELS = "first-labels-used.nii.gz"
 GIVEN_LABELS = "labels-used.nii.gz"
 EDIT_FILES = (POINTS, GIVEN_LABELS, FIRST_LABELS)
+STL_FOLDER = "stl/"
 DICOM_FOLDER = "dicom/"
 DICOM_NOTE = "dicom/removed.txt"
 Files = dict[str, bytes]
 
 
 def exported_files(
-    result: Result, metrics: Metrics, name: str, *, reviewed: bool, dicom: bool | str, save_cine: bool
+    result: Result, metrics: Metrics, name: str, *, reviewed: bool, dicom: bool | str, save_cine: bool, stl: bool
 ) -> Files:
     """`name` is the study's. `dicom` says whether to make DICOM objects, or is a note to leave in their place."""
     makers: list[Callable[[], Files]] = []  # The slowest first, so that the threads finish together.
@@ -46,6 +47,10 @@ def exported_files(
         from lvtrack.export.dicom_export import dicom_files
 
         makers.append(partial(dicom_files, result, metrics))
+    if stl:
+        from lvtrack.export.stl import stl_files
+
+        makers.append(lambda: {STL_FOLDER + name: content for name, content in stl_files(result).items()})
     if save_cine:
         makers.append(lambda: {IMAGES: image_file(result.cine)})
     makers += [

@@ -58,6 +58,7 @@ def write_result(
     *,
     dicom: bool | str = False,
     save_cine: bool = False,
+    stl: bool = False,
     reviewed: bool = False,
     corrected: bool = False,
     fingerprint: str | None = None,
@@ -87,7 +88,9 @@ def write_result(
         saved = replace(result, history=with_new_entry(history, result) if new_entry else history)
         metrics = summarise(saved, origin.body, origin.norms)
 
-        files = exports.exported_files(saved, metrics, name, reviewed=reviewed, dicom=dicom, save_cine=save_cine)
+        files = exports.exported_files(
+            saved, metrics, name, reviewed=reviewed, dicom=dicom, save_cine=save_cine, stl=stl
+        )
         for file_name in _own_inputs(folder, origin):
             files.pop(file_name, None)
         files[STORE] = encode_result(saved)
@@ -129,7 +132,8 @@ def read_history(folder: Path) -> History:
 def source_of(folder: Path, run: Run) -> Source:
     names = folders.written_names(folder)
     has_dicom = any(name.startswith(exports.DICOM_FOLDER) for name in names)
-    return Source(folder.resolve(), run.revision, run.origin, has_dicom, exports.IMAGES in names)
+    has_stl = any(name.startswith(exports.STL_FOLDER) for name in names)
+    return Source(folder.resolve(), run.revision, run.origin, has_dicom, exports.IMAGES in names, has_stl)
 
 
 def _decode(files: exports.Files, cine: Cine) -> Result:

@@ -57,6 +57,7 @@ class Source:
     origin: Origin
     has_dicom: bool
     has_cine: bool
+    has_stl: bool
 
 
 @dataclass(frozen=True)
