@@ -7,19 +7,29 @@ import numpy as np
 from lvtrack.measures.strain import measure_strain
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
-from lvtrack.model.contours import contours_from_labels
+from lvtrack.model.contours import CAVITY, contours_from_labels
 from lvtrack.model.motion import linear_weights
 from lvtrack.model.result import Result
 from lvtrack.phantom.heart import squeeze_curve
+
+_BORDER_ZONE_RAD = 0.6
+_SLIDE_PHASE_PER_SLICE_RAD = 0.15
+_CAVITY_HARMONICS = 3
+_INVERSION_LINES = 720
+_CYCLE_MS = 900
 
 
 @dataclass(frozen=True)
 class Movement:
     """Amounts at ES. Angles are the plane's.
 
-    emptying: the share of the cavity's area that a sound wall takes. sick: what the sector does of that; 0 is akinetic
-    and under 0 dyskinetic. delay: the sector's, as a share of the cycle. slide_rad: uneven, in `lobes` waves.
-    turn_rad: of the first slice and the last. shortening: of the long axis.
+    emptying: the fraction of the cavity's area that a sound wall takes.
+    sick: the fraction of that which the sector takes. 0 is akinetic, and less is dyskinetic.
+    delay: the sector's, as a fraction of the cycle.
+    slide_rad: the amplitude of an uneven rotation, which has `lobes` waves round the ring.
+    turn_rad: of the first slice and of the last.
+    shortening: of the long axis.
+    noise: as a fraction of the blood's brightness.
     """
 
     emptying: float = 0.0
@@ -37,70 +47,51 @@ class Movement:
 
 
 class Warp:
-    """The movement on one stack, whose `labels` give its axis and its cavity."""
+    """The movement on one stack, whose `labels` give its axis and its cavity.
+
+    Plane points are complex numbers, and `index` (n, 1) holds fractional slices at ED.
+    """
 
     def __init__(self, cine: Cine, labels: np.ndarray, movement: Movement, frames: int) -> None:
-        self.grid, self.movement, self.frames = cine.grid, movement, frames
-        ed = contours_from_labels(labels[None], cine.grid, True)
-        self.slices = np.flatnonzero(ed.present()[0])
-        spectrum = np.fft.rfft(ed.endo_mm[0, self.slices])[:, :4]
-        self._centre_mm, self._endo_mm = ed.centre_mm[0, self.slices], np.fft.irfft(spectrum, polar.LINES)
-        base_first = self._endo_mm[0].mean() > self._endo_mm[-1].mean()
-        self._apex = self.slices[-1] + 1.0 if base_first else self.slices[0] - 1.0
-        self._blood = float(np.median(cine.images[0][labels == 1]))
-        middle_mm = polar.to_plane(ed.centre_mm[0], (ed.endo_mm[0] + ed.epi_mm[0]) / 2)
-        self.middle_mm = cine.grid.to_lps(middle_mm[self.slices], self.slices[:, None]).reshape(-1, 3)
+        self.grid = cine.grid
+        self.movement = movement
+        self.frames = frames
+        self._squeeze = squeeze_curve(frames)
+        self._blood = float(np.median(cine.images[0][labels == CAVITY]))
 
-    def _laws(self, index: np.ndarray, angle: np.ndarray, frame: int) -> tuple[np.ndarray, ...]:
-        """For tissue at these ED slices and angles: its turn, its loss of area, and the cavity's squared radius."""
-        move, curve = self.movement, squeeze_curve(self.frames)
-        late = np.interp(frame - move.delay * self.frames, np.arange(self.frames), curve, left=0)
-        away = np.abs((angle - move.sector_rad + np.pi) % (2 * np.pi) - np.pi)
-        sound = (1 - np.cos(np.pi * np.clip((away - move.half_width_rad) / 0.6, 0, 1))) / 2
-        loss = move.emptying * (sound * curve[frame] + (1 - sound) * move.sick * late)
-        turn = np.interp(index, self.slices[[0, -1]], move.turn_rad)
-        turn = turn + move.slide_rad * np.sin(move.lobes * angle + move.slide_phase_rad + 0.15 * index)
-        endo_mm = polar.radius_at(linear_weights(index[:, 0], self.slices) @ self._endo_mm, angle)
-        return turn * curve[frame], loss, endo_mm**2
+        ed = contours_from_labels(labels[None], cine.grid, base_first=True)
+        self._slices = np.flatnonzero(ed.present()[0])
+        self._centre_mm = ed.centre_mm[0, self._slices] @ [1, 1j]
+        spectrum = np.fft.rfft(ed.endo_mm[0, self._slices])
+        self._endo_mm = np.fft.irfft(spectrum[:, : _CAVITY_HARMONICS + 1], polar.LINES)
+        narrows = self._endo_mm[0].mean() > self._endo_mm[-1].mean()
+        self._apex = self._slices[-1] + 1.0 if narrows else self._slices[0] - 1.0
+        mid_wall_mm = polar.to_plane(ed.centre_mm[0], (ed.endo_mm[0] + ed.epi_mm[0]) / 2)
+        self._mid_wall_mm = cine.grid.to_lps(mid_wall_mm[self._slices], self._slices[:, None]).reshape(-1, 3)
 
-    def _axis(self, index: np.ndarray, frame: int) -> tuple[np.ndarray, np.ndarray, float]:
-        """The centres, as complex numbers, at ED and on the frame, and the long axis's stretch."""
-        squeeze = squeeze_curve(self.frames)[frame]
-        centre_mm = (linear_weights(index[:, 0], self.slices) @ self._centre_mm @ [1, 1j])[:, None]
-        return centre_mm, centre_mm + squeeze * complex(*self.movement.shift_mm), 1 - self.movement.shortening * squeeze
+    @property
+    def es_frame(self) -> int:
+        return int(self._squeeze.argmax())
 
     def move(self, points_mm: np.ndarray, frame: int) -> np.ndarray:
         """Where LPS points (..., 3) of frame 0 have gone."""
         plane_mm, index = self.grid.from_lps(points_mm.reshape(-1, 1, 3))
-        was_mm, now_mm, stretch = self._axis(index, frame)
-        offset_mm = plane_mm @ [1, 1j] - was_mm
-        turn, loss, endo_mm2 = self._laws(index, np.angle(offset_mm), frame)
-        kept = 1 - loss * np.minimum(endo_mm2 / np.abs(offset_mm) ** 2, 1)
-        moved_mm = now_mm + offset_mm * np.sqrt(kept / stretch) * np.exp(1j * turn)
-        index = self._apex + (index - self._apex) * stretch
-        return self.grid.to_lps(polar.as_points(moved_mm), index).reshape(points_mm.shape)
+        ed_centre_mm = self._ed_centre_mm(index)
+        spoke_mm = plane_mm @ [1, 1j] - ed_centre_mm
+        angle = np.angle(spoke_mm)
+        in_cavity = np.minimum(self._endo_mm2(index, angle) / np.abs(spoke_mm) ** 2, 1)
+        area_ratio = (1 - self._area_loss(angle, frame) * in_cavity) / self._stretch(frame)
+        spoke_mm = spoke_mm * np.sqrt(area_ratio) * np.exp(1j * self._rotation_rad(index, angle, frame))
+        moved_mm = ed_centre_mm + self._shift_mm(frame) + spoke_mm
+        moved_index = self._apex + (index - self._apex) * self._stretch(frame)
+        return self.grid.to_lps(polar.as_points(moved_mm), moved_index).reshape(points_mm.shape)
 
     def cine(self, volume: np.ndarray, seed: int) -> Cine:
         """The cycle made from the ED `volume`. Each frame gets noise of its own."""
-        rows, columns = np.indices(volume.shape[1:]).reshape(2, -1)
-        plane_mm = columns * self.grid.pixel_mm[0] + 1j * rows * self.grid.pixel_mm[1]
-        every, lines, images = np.arange(len(volume)), polar.line_angles(720)[None] + np.zeros((len(volume), 1)), []
-        for frame in range(self.frames):
-            index = self._apex + (every[:, None] - self._apex) / self._axis(every[:, None], frame)[2]
-            was_mm, now_mm, stretch = self._axis(index, frame)
-            offset_mm = plane_mm - now_mm
-            landed = lines + self._laws(index, lines, frame)[0]
-            back = [np.interp(lines[0], own, own - lines[0], period=2 * np.pi) for own in landed]
-            angle = np.angle(offset_mm) - polar.radius_at(np.array(back), np.angle(offset_mm))
-            _, loss, endo_mm2 = self._laws(index, angle, frame)
-            now_mm2 = stretch * np.abs(offset_mm) ** 2
-            was_mm2 = now_mm2 + loss * np.minimum(endo_mm2, now_mm2 / (1 - loss))
-            source_mm = was_mm + np.sqrt(was_mm2) * np.exp(1j * angle)
-            planes = np.tensordot(linear_weights(index[:, 0], every), volume, 1)
-            images.append(polar.sample_images(planes, self.grid.pixel_mm, polar.as_points(source_mm)))
-        noisy = np.random.default_rng(seed).normal(images, self.movement.noise * self._blood).astype(np.float32)
-        times_ms = np.arange(self.frames) * 900 / self.frames
-        return Cine(noisy.reshape(-1, *volume.shape), self.grid, times_ms, closes_cycle=self.frames > 2)
+        images = [self._warped(volume, frame) for frame in range(self.frames)]
+        noisy = np.random.default_rng(seed).normal(images, self.movement.noise * self._blood)
+        times_ms = np.arange(self.frames) * _CYCLE_MS / self.frames
+        return Cine(noisy.astype(np.float32), self.grid, times_ms, closes_cycle=self.frames > 2)
 
     def truth(self, result: Result) -> Result:
         """The result with the true motion of its own wall, and so of its own segments."""
@@ -112,24 +103,79 @@ class Warp:
     def errors_mm(self, result: Result) -> tuple[float, float]:
         """The mean error at ES of the expert's mid-wall points: in the plane, and through it."""
         assert result.motion
-        frame = int(squeeze_curve(self.frames).argmax())
-        error_mm = result.motion.move(self.middle_mm, frame) - self.move(self.middle_mm, frame)
+        found_mm = result.motion.move(self._mid_wall_mm, self.es_frame)
+        error_mm = found_mm - self.move(self._mid_wall_mm, self.es_frame)
         in_plane_mm = np.linalg.norm(np.cross(error_mm, self.grid.normal), axis=1)
         return float(in_plane_mm.mean()), float(np.abs(error_mm @ self.grid.normal).mean())
+
+    def _warped(self, volume: np.ndarray, frame: int) -> np.ndarray:
+        """Each pixel takes its value from where `move` would have brought it from."""
+        slices = np.arange(len(volume))
+        index = self._apex + (slices[:, None] - self._apex) / self._stretch(frame)
+        rows, columns = np.indices(volume.shape[1:]).reshape(2, -1)
+        plane_mm = columns * self.grid.pixel_mm[0] + 1j * rows * self.grid.pixel_mm[1]
+        ed_centre_mm = self._ed_centre_mm(index)
+        spoke_mm = plane_mm - (ed_centre_mm + self._shift_mm(frame))
+
+        ed_angle = self._ed_angle(index, np.angle(spoke_mm), frame)
+        loss = self._area_loss(ed_angle, frame)
+        unstretched_mm2 = self._stretch(frame) * np.abs(spoke_mm) ** 2
+        lost_mm2 = loss * np.minimum(self._endo_mm2(index, ed_angle), unstretched_mm2 / (1 - loss))
+        source_mm = ed_centre_mm + np.sqrt(unstretched_mm2 + lost_mm2) * np.exp(1j * ed_angle)
+
+        planes = np.tensordot(linear_weights(index[:, 0], slices), volume, 1)
+        return polar.sample_images(planes, self.grid.pixel_mm, polar.as_points(source_mm)).reshape(volume.shape)
+
+    def _ed_angle(self, index: np.ndarray, angle: np.ndarray, frame: int) -> np.ndarray:
+        """Of the tissue that now lies at these angles (n, points): the inverse of the rotation."""
+        lines = polar.line_angles(_INVERSION_LINES)
+        from_lines = self._rotation_rad(index, lines, frame)
+        onto_lines = [np.interp(lines, lines + each, each, period=2 * np.pi) for each in from_lines]
+        return angle - polar.radius_at(np.array(onto_lines), angle)
+
+    def _rotation_rad(self, index: np.ndarray, angle: np.ndarray, frame: int) -> np.ndarray:
+        movement = self.movement
+        rigid_rad = np.interp(index, self._slices[[0, -1]], movement.turn_rad)
+        phase_rad = movement.lobes * angle + movement.slide_phase_rad + _SLIDE_PHASE_PER_SLICE_RAD * index
+        return (rigid_rad + movement.slide_rad * np.sin(phase_rad)) * self._squeeze[frame]
+
+    def _area_loss(self, angle: np.ndarray, frame: int) -> np.ndarray:
+        """The fraction of the cavity's area, at these ED angles."""
+        movement = self.movement
+        delayed = np.interp(frame - movement.delay * self.frames, np.arange(self.frames), self._squeeze, left=0)
+        outside_rad = np.abs(polar.wrapped_rad(angle - movement.sector_rad)) - movement.half_width_rad
+        sound = (1 - np.cos(np.pi * np.clip(outside_rad / _BORDER_ZONE_RAD, 0, 1))) / 2
+        return movement.emptying * (sound * self._squeeze[frame] + (1 - sound) * movement.sick * delayed)
+
+    def _endo_mm2(self, index: np.ndarray, angle: np.ndarray) -> np.ndarray:
+        """The cavity's squared radius at ED."""
+        return polar.radius_at(linear_weights(index[:, 0], self._slices) @ self._endo_mm, angle) ** 2
+
+    def _ed_centre_mm(self, index: np.ndarray) -> np.ndarray:
+        return linear_weights(index[:, 0], self._slices) @ self._centre_mm[:, None]
+
+    def _shift_mm(self, frame: int) -> complex:
+        return self._squeeze[frame] * complex(*self.movement.shift_mm)
+
+    def _stretch(self, frame: int) -> float:
+        """Of the long axis."""
+        return 1 - self.movement.shortening * self._squeeze[frame]
 
 
 def straightened(cine: Cine, labels: np.ndarray) -> tuple[Cine, np.ndarray]:
     """The first frame and its labels with the slices moved into line, to the nearest pixel.
 
-    A breath-hold's shift stays with its slice. In a warp with descent it would travel with the tissue instead.
+    A breath-hold's shift stays with its slice. In a warp with descent it would travel with the tissue.
     """
-    slices = np.flatnonzero((labels == 1).any(axis=(1, 2)))
-    middles = np.array([np.argwhere(labels[index]).mean(axis=0) for index in slices])
-    shifts = np.rint(np.polynomial.polynomial.polyval(slices, np.polyfit(slices, middles, 1)[::-1]).T - middles)
-    images, labels = cine.images[:1].copy(), labels.copy()
-    for index, shift in zip(slices, shifts.astype(int), strict=True):
-        for volume in (images[0], labels):
-            volume[index] = np.roll(volume[index], shift, (0, 1))
+    slices = np.flatnonzero((labels == CAVITY).any(axis=(1, 2)))
+    centroids = np.array([np.argwhere(labels[index]).mean(axis=0) for index in slices])
+    slope, intercept = np.polyfit(slices, centroids, 1)
+    shifts = np.rint(intercept + np.outer(slices, slope) - centroids).astype(int)
+    images = cine.images[:1].copy()
+    labels = labels.copy()
+    for index, shift in zip(slices, shifts, strict=True):
+        images[0, index] = np.roll(images[0, index], shift, (0, 1))
+        labels[index] = np.roll(labels[index], shift, (0, 1))
     return replace(cine, images=images), labels
 
 
