@@ -77,3 +77,13 @@ def test_zhu_starts_from_a_segmentation_node_whatever_its_segments_are_called(lo
         logic.track(sequence)
     with pytest.raises(LVTrackError, match="would overwrite"):
         logic.track(sequence, firstFrame=logic.study(sequence).reference("Segmentation"))
+
+
+def test_zhu_s_own_motion_reaches_the_scene_without_twist_or_intervals(logic, sequence):
+    result = logic.track(sequence, settings=Settings(method="zhu2008", strain=True))
+    study = logic.study(sequence)
+    metrics = logic.metrics(study)
+    assert metrics["gcs_percent"] == result.strain.gcs_percent < -10
+    assert "point matching" in metrics["unavailable"]["gcs_interval_percent"]
+    assert metrics["peak_twist_deg"] is None
+    assert study.reference("Motion") and study.reference("StrainChart")
