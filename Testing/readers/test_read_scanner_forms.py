@@ -237,6 +237,8 @@ def test_jpeg_2000_frames_may_lie_in_several_fragments(read, offsets):
         ({"PatientSize": 1.72, "PatientWeight": 68, "PatientAge": "054Y", "PatientSex": "F"}, (172, 68, 54, "F")),
         ({"PatientSize": 0, "PatientWeight": 7.5, "PatientAge": "006M"}, (None, 7.5, 0.5, "O")),
         ({"PatientSize": 68, "PatientWeight": 1.72, "PatientBirthDate": "19800615"}, (None, None, 39, "O")),
+        ({"PatientBirthDate": "19720302", "StudyDate": "20220302"}, (None, None, 50, "O")),
+        ({"PatientBirthDate": "19720302", "StudyDate": "20220301"}, (None, None, 49, "O")),
         ({"PatientAge": "000Y", "PatientSex": ""}, (None, None, None, None)),
     ],
 )

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from lvtrack.model.errors import LVTrackError
+from lvtrack.store import disk, swap
 from lvtrack.store import folder as folders
-from lvtrack.store import swap
 from made_results import contents
 
 OLD = {"a": b"old a", "stale/b": b"old b", "last": b"old last"}
@@ -32,7 +32,7 @@ def folder(tmp_path):
 
 
 def before_each_change(monkeypatch, action):
-    for owner, name in (*((Path, name) for name in ("mkdir", "rename", "replace", "rmdir")), (swap, "write_to_disk")):
+    for owner, name in (*((Path, name) for name in ("mkdir", "rename", "replace", "rmdir")), (disk, "write")):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *given, real=real, **named: (action(), real(*given, **named))[1])
 
@@ -112,7 +112,7 @@ def test_a_full_disk_or_a_locked_file_at_any_step_leaves_the_set_that_was_report
         folders.write_files(folder, OLD)
         if next(steps) <= failing:
             break
-    assert refusals >= 9
+    assert refusals >= (5 if code == errno.EACCES else 9)  # A rename waits for a locked file.
 
 
 def test_a_kill_at_any_step_never_shows_a_mixed_set_and_leaves_a_whole_one(folder, monkeypatch, tmp_path, impatient):

@@ -1,12 +1,12 @@
 """`lvtrack adapt`."""
 
-import tempfile
 from pathlib import Path
 
 from lvtrack.cli.terminal import columns, progress_bar, say
 from lvtrack.cohort.adapt import Adaptation, adapt
 from lvtrack.cohort.cohort import result_folders_in
 from lvtrack.model.errors import LVTrackError
+from lvtrack.store.disk import check_can_write
 from lvtrack.store.folder import write_file
 from lvtrack.store.lab_model import encode_model
 
@@ -15,8 +15,8 @@ _DICE_DECIMALS = 3
 
 def run_adapt(cohort: Path, output: Path) -> int:
     _check_new(output)
+    check_can_write(output.parent)  # Now, rather than after the work.
     output.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=output.parent).close()  # Fails now, rather than after the work.
     with progress_bar() as progress:
         adaptation = adapt(result_folders_in(cohort), progress)
     _show_agreement(adaptation)

@@ -4,6 +4,8 @@ A command imports its own module when it is called, so that `run` loads nothing 
 """
 
 import glob
+import os
+import stat
 from argparse import Namespace
 from pathlib import Path
 
@@ -16,6 +18,9 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.norms import NormalRange, Norms
 from lvtrack.model.provenance import LabelFile, Origin
 from lvtrack.model.settings import Settings
+
+_SYSTEM_FILES = ("desktop.ini", "thumbs.db")
+"""Windows leaves these in folders, and a copy elsewhere is no longer hidden."""
 
 
 def run(arguments: Namespace) -> int:
@@ -116,9 +121,16 @@ def _ranges(arguments: Namespace) -> tuple[NormalRange, ...]:
 
 
 def _expanded(given: list[Path]) -> tuple[Path, ...]:
-    """Windows shells leave wildcards to the program."""
+    """Windows shells leave wildcards to the program. These are `*` and `?`: a square bracket stands for itself."""
     paths = []
     for path in given:
-        matches = [] if path.exists() else glob.glob(str(path))  # noqa: PTH207 (Path.glob takes no absolute pattern.)
-        paths += [Path(match) for match in sorted(matches)] or [path]
-    return tuple(paths)
+        pattern = str(path).replace("[", "[[]")
+        matches = [] if os.path.lexists(path) else glob.glob(pattern)  # noqa: PTH207 (Path.glob must be relative.)
+        paths += [Path(match) for match in sorted(matches) if not _is_hidden(Path(match))] or [path]
+    return tuple(path for path in paths if path.name.casefold() not in _SYSTEM_FILES) or tuple(paths)
+
+
+def _is_hidden(path: Path) -> bool:
+    """As Windows marks it, so that `dir` leaves it out."""
+    attributes = getattr(path.lstat(), "st_file_attributes", 0)
+    return bool(attributes & (stat.FILE_ATTRIBUTE_HIDDEN | stat.FILE_ATTRIBUTE_SYSTEM))

@@ -17,6 +17,7 @@ from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.runtime.explain import explain
 from lvtrack.store import folder as folders
+from lvtrack.store.disk import is_same
 from lvtrack.store.run import CORE_FILES, METRICS, STORE, read_run
 from lvtrack.store.stored import check_version
 
@@ -106,7 +107,7 @@ def member_of(folder: Path) -> Member | None:
     """The study whose row a cohort takes from this folder."""
     folder = folder.resolve()
     for member in _read_members(folder.parent):
-        if folder.parent / member.folder == folder:  # Compared as paths, which on Windows ignores case.
+        if member.folder.casefold() == folder.name.casefold() and is_same(folder.parent / member.folder, folder):
             return member
     return None
 

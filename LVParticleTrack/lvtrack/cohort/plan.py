@@ -19,15 +19,13 @@ from lvtrack.export.results import open_result
 from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.provenance import Origin
-from lvtrack.readers.files import list_files
+from lvtrack.readers.files import list_files, portable_name
 from lvtrack.readers.study import read_study
 from lvtrack.runtime.explain import without_warnings
 from lvtrack.store import folder as folders
 from lvtrack.store.run import Run, read_run
 
 _IMAGE_SUFFIX = re.compile(r"(\.nii(\.gz)?|(\.seq)?\.(nrrd|nhdr)|\.dcm|\.zip)$", re.IGNORECASE)
-_WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
-_UNSAFE_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 _LONGEST_FOLDER_NAME = 60
 _HEADERS_WITHOUT_PIXELS = (".nhdr", ".mhd")
 EarlierRuns = dict[str, Run | None]
@@ -200,6 +198,4 @@ def _numbered(name: str) -> Iterator[str]:
 
 
 def _folder_name(name: str) -> str:
-    """A name that every file system takes."""
-    safe = _UNSAFE_IN_NAMES.sub("_", name)[-_LONGEST_FOLDER_NAME:].strip(". ")
-    return _WINDOWS_DEVICE.sub(r"\1_", safe) or "study"
+    return portable_name(name[-_LONGEST_FOLDER_NAME:].lstrip(". ")) or "study"

@@ -13,7 +13,7 @@ from typing import IO
 from lvtrack.cohort.manifest import Entry
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.provenance import Origin
-from lvtrack.readers.files import is_zip, list_files
+from lvtrack.readers.files import is_zip, list_files, members_by_name
 from lvtrack.readers.identity import IDENTITY_TAGS, Identity
 from lvtrack.readers.naming import says_nothing
 from lvtrack.readers.spreadsheet import plain
@@ -140,7 +140,7 @@ def _names_below(path: Path) -> set[str]:
             names.update(file.relative_to(path.absolute()).parts)
             if is_zip(file):
                 with zipfile.ZipFile(file) as archive:
-                    names.update(part for member in archive.namelist() for part in member.split("/"))
+                    names.update(part for member in members_by_name(archive) for part in member.split("/"))
     return names - {""}
 
 

@@ -16,6 +16,7 @@ from lvtrack.model.result import Result
 from lvtrack.readers.study import read_study
 from lvtrack.runtime.progress import Progress, silent
 from lvtrack.store import folder as folders
+from lvtrack.store.disk import is_same
 from lvtrack.store.origin import known_body
 from lvtrack.store.run import (
     CORE_FILES,
@@ -197,4 +198,4 @@ def _own_inputs(folder: Path, origin: Origin) -> set[str]:
     given = [(exports.POINTS, origin.points), (exports.FIRST_LABELS, origin.first_labels)]
     given += [(exports.GIVEN_LABELS, file.path) for file in origin.labels]
     given += [(exports.IMAGES, path) for path in origin.inputs]
-    return {name for name, path in given if path and path.resolve() == (folder / name).resolve()}
+    return {name for name, path in given if path and is_same(path, folder / name)}

@@ -3,7 +3,10 @@
 import json
 import os
 import re
+import shutil
+import unicodedata
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from io import BytesIO
@@ -20,6 +23,8 @@ _ENCRYPTED_BIT = 1
 _SKIPPED_PREFIXES = ("._", ".lvtrack-")
 """The companion that macOS leaves beside each file on foreign disks, and our own unfinished saves."""
 _LONGEST_NUMBER = 24
+_WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
+_UNSAFE_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 
 
 class Archives(ExitStack):
@@ -42,7 +47,11 @@ class Archives(ExitStack):
         try:
             with zipfile.ZipFile(path) as archive:
                 self._check([member for member in archive.infolist() if not member.is_dir()], path)
-                archive.extractall(folder)
+                for name, member in members_by_name(archive).items():
+                    target = Path(folder, name)
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    with archive.open(member) as packed, target.open("wb") as unpacked:
+                        shutil.copyfileobj(packed, unpacked)
         except (LVTrackError, MemoryError):
             raise
         except OSError as error:
@@ -72,6 +81,27 @@ class Archives(ExitStack):
             raise LVTrackError(f"{path} holds several files of one name. Pack the study again, with its folders.")
 
 
+def members_by_name(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """Its files, by the relative paths under which they are unpacked. Those are valid and distinct on every system."""
+    members = {}
+    seen = Counter[str]()
+    for member in archive.infolist():
+        parts = [part for part in re.split(r"[/\\]", member.filename) if part.strip(". ")]
+        if not parts or member.filename.endswith(("/", "\\")):
+            continue
+        name = "/".join(map(portable_name, parts))
+        spelling = unicodedata.normalize("NFC", name).casefold()
+        seen[spelling] += 1
+        members[name if seen[spelling] == 1 else f"({seen[spelling]})/{name}"] = member
+    return members
+
+
+def portable_name(name: str) -> str:
+    """A file's name, as every file system takes it."""
+    safe = _UNSAFE_IN_NAMES.sub("_", name).rstrip(". ")
+    return _WINDOWS_DEVICE.sub(r"\1_", safe)
+
+
 def is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
 
@@ -84,8 +114,7 @@ def open_source(path: Path) -> BinaryIO:
     stream: BinaryIO = archive.open("rb")
     for name in re.split(r"(?<=\.zip)/", path.relative_to(archive).as_posix(), flags=re.IGNORECASE):
         with stream, zipfile.ZipFile(stream) as packed:
-            members = {Path(member.replace(os.sep, "/").lstrip("/")): member for member in packed.namelist()}
-            stream = BytesIO(packed.read(members[Path(name)]))
+            stream = BytesIO(packed.read(members_by_name(packed)[name]))
     return stream
 
 

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from lvtrack.model.errors import LVTrackError
 from lvtrack.readers.files import RECORD
-from lvtrack.store.swap import settle, swap, write_to_disk
+from lvtrack.store import disk
+from lvtrack.store.swap import settle, swap
 
 Checksums = dict[str, int]
 
@@ -24,9 +25,7 @@ class Overtaken(Exception):
 
 def check_free(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
     """Raise LVTrackError if `write_files` would refuse, so that a run can stop before its work."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise LVTrackError(f"{nearest} is not a folder that you can write in. Choose another output folder.")
+    disk.check_can_write(folder)
     settle(folder)
     _leaving_and_staying(folder, names, inputs)
 
@@ -67,8 +66,9 @@ def write_file(path: Path, content: bytes) -> None:
     """Write one file whole or not at all."""
     unfinished = path.with_name(f".lvtrack-{os.urandom(4).hex()}.part")
     try:
-        write_to_disk(unfinished, content)
-        unfinished.replace(path)
+        disk.write(unfinished, content)
+        disk.flush(path.parent)
+        disk.move(unfinished, path)
     except OSError as error:
         raise LVTrackError(f"Could not write {path}: {error.strerror}.") from error
     finally:
@@ -97,8 +97,10 @@ def peek(folder: Path, *names: str) -> dict[str, bytes]:
     """Those of the files that exist at this moment."""
     files = {}
     for name in names:
-        with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
-            files[name] = (folder / name).read_bytes()
+        path = folder / name
+        with suppress(FileNotFoundError):
+            if path.is_file():
+                files[name] = disk.patiently(path.read_bytes)
     return files
 
 
@@ -122,6 +124,18 @@ def changed_names(folder: Path) -> list[str]:
     return [name for name, checksum in checksums.items() if found.get(name) != checksum]
 
 
+def names_among(folder: Path, names: Iterable[str], paths: Iterable[Path]) -> set[str]:
+    """Those of the folder's files to which one of the paths leads, however it is spelled."""
+    by_spelling = {name.casefold(): name for name in names}
+    found = set()
+    for path in map(Path.resolve, paths):
+        for ending in (path.name, f"{path.parent.name}/{path.name}"):
+            name = by_spelling.get(ending.casefold())
+            if name and disk.is_same(folder / name, path):
+                found.add(name)
+    return found
+
+
 def _checksums(folder: Path, files: Mapping[str, bytes] | None = None) -> Checksums:
     """From the record among `files`, or else in the folder. A name that leads out of the folder is ignored."""
     files = files or peek(folder, RECORD)
@@ -140,12 +154,11 @@ def _leaving_and_staying(folder: Path, names: Iterable[str], inputs: Iterable[Pa
     Raises if any other file is in the way of `names`.
     """
     checksums = _checksums(folder)
-    root = folder.resolve()
-    own_inputs = {path.relative_to(root) for path in map(Path.resolve, inputs) if path.is_relative_to(root)}
+    own_inputs = names_among(folder, checksums, inputs)
     leaving = []
     staying = {}
     for name, content in peek(folder, *checksums).items():
-        if Path(name) in own_inputs:
+        if name in own_inputs:
             staying[name] = checksums[name]
         elif not content or zlib.crc32(content) == checksums[name]:
             leaving.append(name)

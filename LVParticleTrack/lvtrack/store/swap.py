@@ -21,6 +21,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lvtrack.model.errors import LVTrackError
+from lvtrack.store import disk
 from lvtrack.store.older.journal import undo_swap
 
 _WORK = ".lvtrack-writing"
@@ -28,7 +29,6 @@ _PATIENCE_S = 2.0
 _TRIES = 12
 _LONGEST_BACKOFF_S = 0.2
 _POLL_S = 0.02
-_RETRY_S = 0.05
 _WRITING_THREADS = 8
 """Flushes that overlap share one wait for the disk."""
 
@@ -37,7 +37,7 @@ def swap(folder: Path, plan: Callable[[], tuple[Sequence[str], Mapping[str, byte
     """`plan` gives the names that leave, last first, and the files that arrive. What it reads holds until they do."""
     for tries_left in reversed(range(_TRIES)):
         settle(folder)
-        work = folder / f"{_WORK}-{os.urandom(4).hex()}"
+        work = disk.of_any_length(folder) / f"{_WORK}-{os.urandom(4).hex()}"
         work.mkdir(parents=True)
         try:
             for part in ("new", "old", "undecided"):
@@ -47,7 +47,7 @@ def swap(folder: Path, plan: Callable[[], tuple[Sequence[str], Mapping[str, byte
             leaving, arriving = plan()
             _write_new(work, arriving)
             _move_aside(work, leaving)
-            (work / "undecided").rename(work / "keep-new")
+            disk.move(work / "undecided", work / "keep-new")
             return
         except (OSError, LVTrackError) as error:
             overruled = isinstance(error, FileNotFoundError) or not (work / "undecided").exists()
@@ -75,7 +75,7 @@ def settle(folder: Path) -> None:
 
 
 def _swaps(folder: Path) -> list[Path]:
-    return list(folder.glob(f"{_WORK}*"))
+    return [disk.of_any_length(folder) / work.name for work in folder.glob(f"{_WORK}*")]
 
 
 def _is_undecided(work: Path) -> bool:
@@ -85,27 +85,25 @@ def _is_undecided(work: Path) -> bool:
 
 def _write_new(work: Path, files: Mapping[str, bytes]) -> None:
     with ThreadPoolExecutor(_WRITING_THREADS) as pool:
-        list(pool.map(write_to_disk, _flat_paths(work / "new", list(files)), files.values()))
-    _flush(work / "new")
+        list(pool.map(disk.write, _flat_paths(work / "new", list(files)), files.values()))
+    disk.flush(work / "new")
 
 
 def _move_aside(work: Path, names: Sequence[str]) -> None:
     moves = list(zip(names, _flat_paths(work / "old", names), strict=True))
     for name, aside in reversed(moves):
-        (work.parent / name).replace(aside)
+        disk.move(work.parent / name, aside)
 
 
 def _finish(work: Path) -> None:
-    for tries_left in reversed(range(_TRIES)):
-        try:
-            return undo_swap(work) if work.name == _WORK else _move_in(work)
-        except OSError as error:  # Another process may be finishing it too, or a virus scanner holding a file.
-            if not tries_left:
-                raise LVTrackError(
-                    f"A save in {work.parent} is unfinished: {error.strerror}. Its files are safe in {work.name}. "
-                    "Close any program that has them open, and open the folder again where you may write in it."
-                ) from error
-            time.sleep(_RETRY_S)
+    finish = undo_swap if work.name == _WORK else _move_in
+    try:
+        disk.patiently(lambda: finish(work), OSError)  # Another process may be finishing it too.
+    except OSError as error:
+        raise LVTrackError(
+            f"A save in {work.parent.name} is unfinished: {error.strerror}. Its files are safe in {work.name}. "
+            "Close any program that has them open, and open the folder again where you may write in it."
+        ) from error
 
 
 def _move_in(work: Path) -> None:
@@ -124,7 +122,7 @@ def _move_in(work: Path) -> None:
 
 
 def _move_side_in(work: Path, side: str) -> None:
-    _flush(work)  # The decision reaches the disk before any file that it lets in.
+    disk.flush(work)  # The decision reaches the disk before any file that it lets in.
     filled_folders = set()
     for path in sorted((work / side).iterdir()):
         target = work.parent.joinpath(*_name_parts(path.name))
@@ -132,7 +130,7 @@ def _move_side_in(work: Path, side: str) -> None:
         path.replace(target)
         filled_folders.add(target.parent)
     for folder in filled_folders:
-        _flush(folder)
+        disk.flush(folder)
     (work / side).rmdir()
 
 
@@ -145,19 +143,3 @@ def _name_parts(flat_name: str) -> list[str]:
     """The inverse of `_flat_paths`. No name leads out of the folder."""
     _, *parts = flat_name.split("%")
     return [part for part in parts if part != ".."] or [flat_name]
-
-
-def write_to_disk(path: Path, content: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _flush(directory: Path) -> None:
-    with suppress(OSError):  # Windows and some shares cannot flush a directory.
-        descriptor = os.open(directory, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -56,5 +56,5 @@ def _years_between(born: str, scanned: str) -> float:
         days = (datetime.strptime(scanned, "%Y%m%d") - datetime.strptime(born, "%Y%m%d")).days
     except ValueError:
         return 0.0
-    years = days / _DAYS_PER_UNIT["Y"]
-    return float(int(years)) if years >= _INFANT_YEARS else round(years, 1)
+    birthdays = (int(scanned) - int(born)) // 10_000  # A date's last four digits are its month and day.
+    return float(birthdays) if birthdays >= _INFANT_YEARS else round(days / _DAYS_PER_UNIT["Y"], 1)
