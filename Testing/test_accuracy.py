@@ -42,7 +42,7 @@ def test_all_acdc_cases(acdc, guided, dice, mean_error, flagged):
     assert len(errors) == 40 and (scores.dice[:2] >= dice).all(), scores.dice
     assert errors.mean() <= mean_error and errors.max() <= 8 and abs(scores.ef_errors.mean()) <= 1
     assert scores.in_interval.sum() >= 36 and scores.interval_widths.mean() <= 11
-    assert scores.flagged.sum() <= flagged and errors[~scores.flagged].max() <= 7
+    assert scores.flagged.sum() <= flagged and errors[[not result.flags for result in results]].max() <= 7
 
 
 def test_most_stacks_that_lack_their_basal_slice_are_flagged(acdc):

@@ -55,6 +55,12 @@ def cases(pattern: str) -> list[Path]:
     return sorted((Path(os.environ["LVTRACK_DATA"]) / "cases").glob(pattern))
 
 
+def needs_check(result: Result) -> bool:
+    """Whether the left ventricle has a `check` or `stop` flag, leaving coverage aside."""
+    flags = [flag for flag in result.flags if flag.structure == "lv" and not flag.code.endswith("-not-covered")]
+    return any(flag.level != "note" for flag in flags)
+
+
 def overlaps(case: Case, result: Result) -> np.ndarray:
     """Dice (cavity, myocardium, epicardium) by (ED, ES)."""
     pairs = [(result.labels(frame), truth) for frame, truth in zip(case.frames, case.labels, strict=True)]
@@ -132,7 +138,7 @@ class Scores:
             np.array([result.volumes.ef_percent for _, result in done]) - expert,
             (low <= expert) & (expert <= high),
             high - low,
-            np.array([bool(result.flags) for _, result in done]),
+            np.array([needs_check(result) for _, result in done]),
             np.array([result.delineation.review_score for _, result in done]),
         )
 

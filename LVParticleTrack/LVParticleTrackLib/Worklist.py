@@ -7,7 +7,7 @@ from LVParticleTrackLib import Folders
 from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
 from lvtrack.cohort.cohort import MEMBERS, listed_in, results_in
-from lvtrack.export.report.index import WORST_SCORE, Listed
+from lvtrack.export.report.index import Listed, need_of_review
 from lvtrack.store.run import read_run
 
 
@@ -21,6 +21,7 @@ class Entry:
     efPercent: float | None = None
     reviewed: bool = False
     failure: str = ""
+    needOfReview: tuple[float, ...] = ()
 
     @property
     def isWaiting(self) -> bool:
@@ -35,21 +36,17 @@ def isCohort(path: Path) -> bool:
 
 
 def readEntries(cohort: Path) -> list[Entry]:
-    """The most doubtful first, with no score as the worst, and those that failed last."""
+    """Those in most need of review first, and those that failed last."""
     entries = [_entry(folder, listed) for folder, listed in listed_in(cohort.resolve()).items()]
-    return sorted(entries, key=_reviewOrder)
+    return sorted(entries, key=lambda entry: entry.needOfReview, reverse=True)
 
 
 def _entry(folder: Path, listed: Listed) -> Entry:
     metrics = listed.metrics
     if not metrics:
         return Entry(listed.name, folder, failure=listed.message)
-    return Entry(listed.name, folder, metrics.get("review_score"), metrics["ef_percent"], listed.reviewed)
-
-
-def _reviewOrder(entry: Entry) -> tuple[bool, float]:
-    score = WORST_SCORE if entry.score is None else entry.score
-    return bool(entry.failure), -score
+    score = metrics.get("review_score")
+    return Entry(listed.name, folder, score, metrics["ef_percent"], listed.reviewed, "", need_of_review(metrics))
 
 
 class Worklist:

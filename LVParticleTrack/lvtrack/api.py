@@ -82,6 +82,7 @@ def track(
     first_labels: np.ndarray | None = None,
     model: PathLike | None = None,
     long_axis: Paths | Cine | Sequence[Cine] | bool = True,
+    repairs: bool = True,
     progress: Progress | None = silent,
 ) -> Result:
     """Segment and measure a cine, or anything that `read` takes. The options are those of `lvtrack run`.
@@ -93,6 +94,7 @@ def track(
     model: a file that `lvtrack adapt` wrote.
     long_axis: long-axis cines or their files; True to find them in a DICOM exam; False to use none.
     rv: whether to find the right ventricle too.
+    repairs: whether to repair slices that are late, still, repeated or lost.
     progress: called with the fraction done and the stage's name.
     """
     settings = Settings(
@@ -104,6 +106,7 @@ def track(
         model=None if model is None else read_model(_path(model)),
         long_axis=long_axis is not False,
         rv=rv,
+        repairs=repairs,
     )
     labelled = _points(points)
     landmarks = to_landmarks(labelled)

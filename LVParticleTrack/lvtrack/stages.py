@@ -164,6 +164,8 @@ def _stack_inputs(edits: Edits, settings: Settings) -> Inputs:
         inputs["phases"] = fingerprint(list(edits.landmarks.phases.items()))
     if settings.method == "imanirad2006" and settings.enhanced_resampling:
         inputs["enhanced_resampling"] = True
+    if not settings.repairs:
+        inputs["repairs"] = False
     if settings.model:
         inputs["model"] = settings.model.checksum
     if edits.first_labels:

@@ -116,6 +116,15 @@ def test_each_click_overrides_its_guess(phantom):
     assert np.flatnonzero(present[result.volumes.es_frame]).tolist() == [5, 6, 7, 8]
 
 
+def test_an_apex_click_on_the_last_cavity_keeps_the_cap_beyond_it():
+    phantom = make_phantom(frames=2)
+    last = np.flatnonzero(phantom.contours.present()[0])[-1]
+    apex = tuple(phantom.cine.grid.to_lps(phantom.contours.centre_mm[0, last], last))
+    clicked = analyse(phantom.cine, Landmarks(apex=apex), Settings())
+    assert np.unique(clicked.labels(0)[last + 1]).tolist() == [0, 2]
+    assert clicked.volumes.mass_g == pytest.approx(measure_volumes(phantom.contours).mass_g, abs=2)
+
+
 def test_a_click_outside_the_heart_is_refused(phantom):
     point = phantom.cine.grid.to_lps(phantom.contours.centre_mm[0, MIDDLE] + (45, 40), MIDDLE)
     with pytest.raises(LVTrackError, match="left ventricle"):

@@ -91,6 +91,34 @@ def test_what_is_added_to_a_reopened_result_reads_late_slices_in_step(cycle):
     assert found.measures.gcs_percent == pytest.approx(intact.measures.gcs_percent, abs=0.2)
 
 
+def test_a_repair_that_changes_the_ejection_fraction_must_be_checked_and_gives_both_numbers(two_phases):
+    cine = spoiled(two_phases, REPAIRABLE["A slice still in diastole"])
+    repaired, unrepaired = lvtrack.track(cine), lvtrack.track(cine, repairs=False)
+    assert unrepaired.volumes.ef_percent < repaired.volumes.ef_percent - 5
+    for result in (repaired, unrepaired):
+        (flag,) = (flag for flag in result.flags if flag.code == "still-slice")
+        assert flag.level == "check"
+        assert f"{repaired.volumes.ef_percent:.1f}% with repairs" in flag.message
+        assert f"{unrepaired.volumes.ef_percent:.1f}% without" in flag.message
+
+
+def test_a_repair_that_leaves_the_ejection_fraction_is_a_note(two_phases):
+    result = lvtrack.track(spoiled(two_phases, REPAIRABLE["A slice stored twice"]))
+    assert [(flag.code, flag.level) for flag in result.flags] == [("repeated-slice", "note")]
+
+
+@pytest.mark.parametrize("kind", ["A late slice", "A slice stored twice", "A blank slice"])
+def test_with_repairs_off_every_image_counts_as_it_is(cycle, kind):
+    cine = spoiled(cycle, REPAIRABLE[kind])
+    repaired = lvtrack.track(cine)
+    result = pipeline.run(repaired.exam, repaired.edits, Settings(repairs=False, strain=True, rv=True), repaired)
+    assert not is_intact(result, cycle)
+    assert (result.delineation.lv.read_from == np.arange(cine.frames)[:, None]).all()
+    levels = {(flag.code, flag.slice): flag.level for flag in result.flags}
+    assert levels[NAMED[kind]] == ("stop" if "blank" in kind else "check")
+    assert not decode_result(encode_result(result), cine).settings.repairs
+
+
 def test_a_repeat_in_dicom_keeps_its_place(two_phases):
     images = two_phases.cine.images.copy()
     images[:, MIDDLE + 1] = images[:, MIDDLE]

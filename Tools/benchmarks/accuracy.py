@@ -13,7 +13,8 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import lvtrack
-from evaluation import Case, Scores, cases, dice, load_case, overlaps, print_table, size_errors_mm
+from diseasing import DISEASES, DYSSYNCHRONY, ENHANCEMENT
+from evaluation import Case, Scores, cases, dice, load_case, needs_check, overlaps, print_table, size_errors_mm
 from lvtrack.model.cine import Cine, Exam
 from lvtrack.model.contours import Contours
 from lvtrack.model.delineation import Delineation
@@ -36,6 +37,7 @@ from training.children import subjects
 
 _MODES = ("Guided", "Automatic")
 _SPOILED_CASES = ("acdc-0?6", "a2si-07")
+_DISEASED_CASES = ("acdc-0?8", "acdc-0?6", "a2si-0[57]", "sunnybrook-*")
 
 
 def _load(*patterns: str) -> list[Case]:
@@ -155,7 +157,7 @@ def _network_alone(cine: Cine, readings: LineReadings) -> Delineation:
 
 
 def _particles(cine: Cine, readings: LineReadings) -> Delineation:
-    return delineate(cine, readings, {}, np.random.default_rng(0))
+    return delineate(cine, readings, {})
 
 
 def _best_guess(cine: Cine, readings: LineReadings) -> Delineation:
@@ -211,8 +213,20 @@ def ablation() -> None:
     )
 
 
+def disease() -> None:
+    """Diseased hearts made from real ones. Each is held to the intact scan's numbers, moved by the disease."""
+    intact = [lvtrack.track(case.cine) for case in _load(*_DISEASED_CASES)]
+    rows = []
+    for kind, make in (DISEASES | DYSSYNCHRONY | ENHANCEMENT).items():
+        hearts = [make(result) for result in intact if kind not in DYSSYNCHRONY or result.cine.frames > 2]
+        results = [_attempt(lvtrack.track, heart.cine) for heart in hearts]
+        wrong = [found for heart, found in zip(hearts, results, strict=True) if not (found and heart.is_kept_by(found))]
+        rows.append([kind, len(hearts), len(hearts) - len(wrong), sum(not needs_check(r) for r in wrong if r)])
+    print_table(["Disease", "Hearts", "Kept", "Wrong, with no `check` flag"], rows)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (acdc, cycles, children, ablation)}
+    parts = {part.__name__: part for part in (acdc, cycles, children, ablation, disease)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     for name in parser.parse_args().parts or parts:

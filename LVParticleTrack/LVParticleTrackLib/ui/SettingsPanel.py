@@ -32,7 +32,7 @@ class SettingsPanel:
         self._model: LabModel | None = None
         for box in (ui.methodBox, ui.papillaryBox):
             box.connect("currentIndexChanged(int)", self._storeSettings)
-        for box in (ui.strainBox, ui.rvBox, ui.enhancedBox, ui.longAxisBox):
+        for box in (ui.strainBox, ui.rvBox, ui.enhancedBox, ui.longAxisBox, ui.repairsBox):
             box.toggled.connect(self._storeSettings)
         ui.seedBox.connect("valueChanged(int)", self._storeSettings)
         for box in (ui.heightBox, ui.weightBox):
@@ -73,6 +73,7 @@ class SettingsPanel:
         ui.strainBox.checked, ui.enhancedBox.checked = settings.strain, settings.enhanced_resampling
         ui.longAxisBox.checked = settings.long_axis
         ui.rvBox.checked = settings.rv
+        ui.repairsBox.checked = settings.repairs
         ui.seedBox.value = min(settings.seed, ui.seedBox.maximum)
         if self._body != (study, body):  # A value that was refused stays, to be mended.
             self._body = study, body
@@ -99,6 +100,7 @@ class SettingsPanel:
                 papillary=PAPILLARY_CONVENTIONS[ui.papillaryBox.currentIndex],
                 enhanced_resampling=ui.enhancedBox.checked,
                 long_axis=ui.longAxisBox.checked,
+                repairs=ui.repairsBox.checked,
             )
 
     def _storeBody(self, value: float) -> None:

@@ -141,6 +141,7 @@ def _add_settings(command: argparse.ArgumentParser) -> None:
     )
     add("--model", type=Path, metavar="FILE", help="draw as your lab does: a file from `lvtrack adapt`")
     add("--no-long-axis", action="store_true", help="leave the exam's long-axis views unused")
+    add("--no-repairs", action="store_true", help="count late, still, repeated and lost slices as they are")
     add("--seed", type=int, default=0, metavar="N", help="random seed (default: %(default)s)")
     add("--enhanced-resampling", action="store_true", help="imanirad2006's enhanced resampling")
 

@@ -106,6 +106,7 @@ def _settings(arguments: Namespace) -> Settings:
         model=model,
         long_axis=not arguments.no_long_axis,
         rv=arguments.rv or getattr(arguments, "stl", False),
+        repairs=not arguments.no_repairs,
     )
 
 

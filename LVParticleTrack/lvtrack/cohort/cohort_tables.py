@@ -10,6 +10,7 @@ from lvtrack.export.report.index import Listed
 from lvtrack.export.report.summary import Metrics, automatic_keys
 from lvtrack.export.tables import SEGMENT_NUMBERS, csv_bytes, csv_file, csv_text, rows_of
 from lvtrack.model.definitions import DEFINITIONS, Definition
+from lvtrack.model.flags import LEVELS, level_of
 from lvtrack.model.structures import LEFT_VENTRICLE, STRUCTURES, Structure
 
 TABLE = "cohort.csv"
@@ -83,7 +84,7 @@ def _columns_of(structure: Structure) -> list[str]:
         *("study", "status", "message"),
         *main,
         *_PHASES,
-        *("ef_interval_percent", "flags", "outside_range"),
+        *("ef_interval_percent", "flags", "flag_level", "outside_range"),
         *others,
         *_SUBJECT,
         *indexed,
@@ -133,6 +134,7 @@ def _row(study: Listed) -> _Row:
             row |= zip(_interval_ends(measure), interval, strict=True)
     row["report"] = study.report
     row["flags"] = " ".join(dict.fromkeys(flag["code"] for flag in metrics["flags"]))
+    row["flag_level"] = min(map(level_of, metrics["flags"]), key=LEVELS.index, default="")
     outside = metrics.get("outside_range", {})
     row["outside_range"] = " ".join(f"{key}:{standing}" for key, standing in outside.items())
     # Excel, R and pandas all read this spelling as a truth value.

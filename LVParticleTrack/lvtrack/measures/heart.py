@@ -17,7 +17,7 @@ from lvtrack.model.chamber import Chamber
 from lvtrack.model.cine import Cine
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.edits import Edits
-from lvtrack.model.flags import Flag
+from lvtrack.model.flags import Flag, in_order
 from lvtrack.model.labels import is_interpolated, why_no_tracking
 from lvtrack.model.measures import Measures
 from lvtrack.model.result import Result
@@ -64,7 +64,7 @@ def measure_heart(
 
     is_the_methods_own = not (found.lv.source.any() or is_interpolated(found))
     return Measured(
-        measures, tuple(flags), muscles.mask if muscles else None, automatic if is_the_methods_own else None
+        measures, in_order(flags), muscles.mask if muscles else None, automatic if is_the_methods_own else None
     )
 
 

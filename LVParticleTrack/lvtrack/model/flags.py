@@ -1,6 +1,9 @@
 """Warnings that travel with a result."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lvtrack.model.structures import LV, STRUCTURES
 
@@ -16,9 +19,18 @@ _CODES = {
         "long-stack",
         "not-short-axis-cine",
         "not-measured",
+        "partial-cycle",
     ),
     NOTE: (
         "sparse-stack",
+        "uneven-spacing",
+        "phase-count",
+        "shifted-slice",
+        "repeated-slice",
+        "empty-image",
+        "long-axis-left-out",
+        "method-bias",
+        "rv-insertion",
         "handedness-guessed",
         "in-plane-motion",
         "no-motion",
@@ -29,6 +41,14 @@ _CODES = {
     ),
 }
 _LEVEL_OF = {code: level for level, codes in _CODES.items() for code in codes}
+_SAME_ACTION = (
+    ("identical-frames", "no-contraction"),
+    ("unreadable-image", "empty-image"),
+    ("artefact", "doubtful-border"),
+    ("doubtful-end",),
+    ("rv-insertion", "handedness-guessed"),
+)
+"""On one slice, the flags of a row ask for the same thing. The first names them all."""
 
 
 @dataclass(frozen=True)
@@ -62,3 +82,28 @@ class Flag:
         structure = STRUCTURES[key]
         message = f"{structure.name.capitalize()}: {self.message}"
         return replace(self, code=structure.prefix("-") + self.code, message=message, structure=key)
+
+
+def in_order(flags: Iterable[Flag]) -> tuple[Flag, ...]:
+    """The gravest first, with those that ask for the same action merged."""
+    rest = list(flags)
+    merged: list[Flag] = []
+    for kinds in _SAME_ACTION:
+        by_place = defaultdict(list)
+        for kind in kinds:
+            for flag in (flag for flag in rest if flag.kind == kind):
+                by_place[flag.structure, flag.view, flag.slice].append(flag)
+        merged += map(_merged, by_place.values())
+        rest = [flag for flag in rest if flag.kind not in kinds]
+    return tuple(sorted(rest + merged, key=lambda flag: LEVELS.index(flag.level)))
+
+
+def _merged(flags: list[Flag]) -> Flag:
+    message = " ".join(dict.fromkeys(flag.message for flag in flags))
+    level = min((flag.level for flag in flags), key=LEVELS.index)
+    return replace(flags[0], message=message, level=level)
+
+
+def level_of(stored: Mapping[str, Any]) -> str:
+    """Of a flag as `metrics.json` holds it. Earlier releases wrote no level."""
+    return Flag(**stored).level

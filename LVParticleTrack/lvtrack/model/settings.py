@@ -17,6 +17,7 @@ class Settings:
 
     model: a lab's own convention, for the default method. If it counts the papillary muscles as mass, so do these.
     long_axis: whether the default method uses the exam's long-axis views.
+    repairs: whether the default method repairs slices that are late, still, repeated or lost.
     rv: whether to find the right ventricle too. structures: the keys of any others to find.
     """
 
@@ -29,6 +30,7 @@ class Settings:
     long_axis: bool = True
     rv: bool = False
     structures: tuple[str, ...] = ()
+    repairs: bool = True
 
     def __post_init__(self) -> None:
         if self.model is not None and not (isinstance(self.model, LabModel) and self.method == "particle"):
@@ -40,7 +42,7 @@ class Settings:
                 raise LVTrackError(f"Unknown {name} {getattr(self, name)!r}. Choose one of: {', '.join(allowed)}.")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise LVTrackError(f"The seed is {self.seed!r}. Choose a whole number from 0 up.")
-        for name in ("strain", "enhanced_resampling", "long_axis", "rv"):
+        for name in ("strain", "enhanced_resampling", "long_axis", "rv", "repairs"):
             if getattr(value := getattr(self, name), "ndim", 0) or value not in (True, False, None):
                 raise LVTrackError(f"`{name}` is {value!r}. Give True or False.")
         trackable = [key for key, structure in STRUCTURES.items() if structure.tracker]

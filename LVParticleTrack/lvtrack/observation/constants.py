@@ -40,3 +40,17 @@ RIGHT_MOST_LOG_ODDS = 8.0  # No one reading is surer. Guess.
 FACING_LEVELS = (0.25, 0.45)  # The slices on which its side is sought. Guess.
 FACING_DIRECTIONS = 4  # Tried round the left ventricle. Guess.
 FACING_MOST_LOG_ODDS = 4.0  # The greatest vote of one sample for its side. Guess.
+
+# The left ventricle's surroundings.
+SURROUNDINGS_STEP_MM = 5.0  # Between samples. Guess.
+SURROUNDINGS_STEPS = 18  # To either side, which takes in a dilated right ventricle. Guess.
+WALL_MARGIN_MM = 8.0  # They start this far outside its widest epicardium. Cases.
+MOVEMENT_BLUR_MM = 10.0  # Enough for neighbouring slices to move alike, across breath-holds. Cases.
+BLANK_CONTRAST = 0.01  # Against a usual image's. Guess.
+
+# Matching one slice to the next, block by block. All were chosen on the cases.
+BLOCK_STEP_MM = 3.0  # Between samples.
+BLOCK_SAMPLES = 8  # Along a block's side.
+BLOCK_SEARCH_SAMPLES = 4  # To either side: as far as a breath-hold moves.
+SHADING_MM = 20.0  # Coarser changes of brightness are taken out.
+LEAST_BLOCK_ENERGY = 0.1  # Against a well-filled block's. Below it lies air.

@@ -71,6 +71,18 @@ class LineReadings:
         """(frames, slices) the chance, from that image alone, that it shows the ventricle's cavity."""
         return self.levels[..., _FIRST_BIN_BELOW_VALVE : inputs.CAP].sum(axis=-1)
 
+    @property
+    def level(self) -> np.ndarray:
+        """(frames, slices) the mean level, were the image to lie between the valve plane and the apex or near them."""
+        bins = self.levels[..., 1 : inputs.CAP]
+        return bins @ (inputs.LEVEL_EDGES[1:] + inputs.LEVEL_EDGES[:-1]) / 2 / (bins.sum(axis=-1) + 1e-30)
+
+    def showing_nothing(self, images: np.ndarray) -> "LineReadings":
+        """With those images (frames, slices) known to show no heart, whatever the network made of them."""
+        nothing = np.full(inputs.NOTHING + 1, 1e-6, np.float32)
+        nothing[inputs.NOTHING] = 1
+        return replace(self, levels=np.where(images[..., None], nothing, self.levels))
+
     def from_frames(self, frames: np.ndarray) -> "LineReadings":
         """With each image's readings taken from the frame (frames, slices) of its own slice."""
         slices = np.arange(frames.shape[1])

@@ -103,6 +103,7 @@ SETTINGS = Record(
     long_axis=BOOLEAN,
     rv=BOOLEAN,
     structures=sequence(TEXT),
+    repairs=BOOLEAN,
 )
 LANDMARKS = Record(
     Landmarks,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import Any
 from urllib.parse import quote
 
@@ -11,9 +12,13 @@ from lvtrack.export.report.markup import Markup, document, note, script, tag
 from lvtrack.export.report.player import image_anchor
 from lvtrack.export.report.summary import Metrics
 from lvtrack.model.definitions import OF_THE_HEART, Definition
+from lvtrack.model.flags import CHECK, NOTE, STOP, level_of
 
-WORST_SCORE = 1.0
+_WORST_SCORE = 1.0
 """What a study with no review score is ranked by."""
+_OTHER_EF_ERROR_PERCENT = 10.0
+"""The error that matters in any EF but the left ventricle's, on which experts agree twice as well."""
+_SIGMAS_IN_INTERVAL = 3.29
 _MOST_FLAGS = 3
 _MOST_GROUPS = 12
 _DECIMALS = 4
@@ -62,20 +67,32 @@ def index_page(studies: Sequence[Listed], table_names: Sequence[str]) -> bytes:
     )
 
 
+def need_of_review(metrics: Metrics) -> tuple[bool, bool, float]:
+    """Whether it has a `stop` flag; a `check` flag; and the greatest chance of an error that matters in any EF."""
+    levels = {level_of(flag) for flag in metrics["flags"]}
+    score = metrics.get("review_score")
+    chances = [_WORST_SCORE if score is None else score]
+    for structure in other_structures():
+        low, high = metrics.get(f"{structure.key}_ef_interval_percent") or (0, 0)
+        if high > low:
+            errors = NormalDist(sigma=(high - low) / _SIGMAS_IN_INTERVAL)
+            chances.append(2 * errors.cdf(-_OTHER_EF_ERROR_PERCENT))
+    return STOP in levels, CHECK in levels, max(chances)
+
+
 def _review_priority(study: Listed) -> tuple[float, ...]:
-    """Failed; not yet reviewed; the review score; the number of flags; the width of the EF interval."""
+    """Failed; not yet reviewed; its need of review; the width of the EF interval."""
     metrics = study.metrics
     if metrics is None:
         return (True,)
     low, high = metrics["ef_interval_percent"] or (0.0, 0.0)
-    score = metrics.get("review_score")
-    return False, not study.reviewed, WORST_SCORE if score is None else score, len(metrics["flags"]), high - low
+    return False, not study.reviewed, *need_of_review(metrics), high - low
 
 
 def _tally(studies: Sequence[Listed]) -> str:
     finished = [study.metrics for study in studies if study.metrics]
     failed = len(studies) - len(finished)
-    flagged = sum(bool(metrics["flags"]) for metrics in finished)
+    flagged = sum(any(level_of(flag) != NOTE for flag in metrics["flags"]) for metrics in finished)
     reviewed = sum(study.reviewed for study in studies)
     text = (
         f"{wording.count(len(studies), 'study', 'studies')}: {failed} failed, {flagged} flagged, {reviewed} reviewed."

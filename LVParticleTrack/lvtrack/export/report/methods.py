@@ -42,6 +42,8 @@ def _analysis(result: Result, metrics: Metrics) -> str:
     options = [f"method {settings.method}", f"seed {settings.seed}"]
     if settings.enhanced_resampling and settings.method == "imanirad2006":
         options.append("enhanced resampling")
+    if not settings.repairs:
+        options.append("no repairs")
     if result.delineation.model:
         options.append(f"model {result.delineation.model}")
     return (

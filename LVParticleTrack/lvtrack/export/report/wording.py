@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from lvtrack.export.report.summary import Metrics
 from lvtrack.model.definitions import DEFINITIONS, OF_THE_HEART, SEGMENT_NAMES, Definition
+from lvtrack.model.flags import level_of
 from lvtrack.model.norms import standing_word
 
 _DECIMALS = {"mL/s": 0, "ms": 0, "bpm": 0, "g/mL": 2, "1/s": 2, "": 2}
@@ -87,8 +88,8 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def flag_text(flag: dict[str, Any]) -> str:
-    """The message, with its frame and slice unless it names them itself."""
-    message = flag["message"]
+    """Its level and message, with its frame and slice unless the message names them."""
+    message = f"[{level_of(flag)}] {flag['message']}"
     places = [f"{axis} {flag[axis]}" for axis in ("frame", "slice") if flag[axis] is not None]
     unnamed = ", ".join(place for place in places if place not in message.lower())
     return f"{message} ({unnamed})" if unnamed else message

@@ -4,7 +4,7 @@ Each image keeps the detail that it shows. The posterior sets its size. What it 
 frames and slices around it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from lvtrack.model.axis import StackAxis
 from lvtrack.model.cycle import Cycle
 from lvtrack.model.grid import Grid
 from lvtrack.model.left_ventricle import CARRIED, SURPLUS
+from lvtrack.observation.inputs import CAP
 from lvtrack.observation.lines import LineReadings
 from lvtrack.tracking.left_ventricle import constants
 from lvtrack.tracking.left_ventricle.beat import Beat
+from lvtrack.tracking.left_ventricle.scan_faults import ScanFaults
 from lvtrack.tracking.left_ventricle.state import ED, Ends, Posterior
 
 
@@ -36,12 +38,27 @@ class Borders:
     has_cavity: np.ndarray
     read_from: np.ndarray
 
+    @property
+    def counts(self) -> np.ndarray:
+        """(frames, slices) bool: the images whose cavity counts enough to be worth a flag."""
+        return self.has_cavity & (self.share > constants.LEAST_FLAGGED_SHARE)
 
-def rebuild(grid: Grid, readings: LineReadings, beat: Beat, lag: np.ndarray, posterior: Posterior) -> Borders:
-    """`lag` (slices,) is each one's in frames, if the posterior finds it late."""
+    def without_carried(self) -> "Borders":
+        """With no image counted that has its borders from others."""
+        carried = self.read_from == CARRIED
+        own_frames = np.arange(len(carried), dtype=np.int16)[:, None]
+        return replace(
+            self,
+            radii_mm=self.radii_mm * ~carried[..., None, None],
+            share=self.share * ~carried,
+            read_from=np.where(carried, own_frames, self.read_from),
+        )
+
+
+def rebuild(grid: Grid, readings: LineReadings, beat: Beat, faults: ScanFaults, posterior: Posterior) -> Borders:
     cycle = beat.cycle
     ends = posterior.ends
-    source_frames = (np.arange(cycle.frames)[:, None] + lag * posterior.late) % cycle.frames
+    source_frames = (np.arange(cycle.frames)[:, None] + faults.lag * posterior.late) % cycle.frames
     readings = readings.from_frames(source_frames)
     levels = ends.levels(cycle.phase_weights)
     inside = ends.inside(cycle.phase_weights).mean(axis=0)
@@ -67,14 +84,15 @@ def rebuild(grid: Grid, readings: LineReadings, beat: Beat, lag: np.ndarray, pos
 
     above_apex = np.mean(levels < 1, axis=0) > 0.5
     share = without_slivers(ends.shares(cycle.phase_weights, grid.slice_spacing_mm).mean(axis=0)).clip(0, 1)
-    read_from = np.where((trust < 0.5) & (inside > 0.5), CARRIED, source_frames).astype(np.int16)
+    spoiled = (_by_frame(posterior.trusted, cycle) < 0.5) | faults.lost
+    read_from = np.where(spoiled & (inside > 0.5), CARRIED, source_frames).astype(np.int16)
     read_from[:, posterior.surplus] = SURPLUS
     return Borders(
         axis=StackAxis(grid, base_first=bool(np.mean(ends.depth_mm[:, 0] <= ends.depth_mm[:, -1]) >= 0.5)),
         centre_mm=carried_centre_mm + offset_mm,
         radii_mm=np.stack([endo_mm, epi_mm], axis=2),
         spread_mm=spread_mm,
-        share=share * (above_apex | _is_cap(ends, readings)),
+        share=share * (above_apex | _is_cap(ends, readings, grid.slice_spacing_mm)),
         has_cavity=above_apex & (endo_mm.mean(axis=-1) > constants.LEAST_CAVITY_MM),
         read_from=read_from,
     )
@@ -143,7 +161,7 @@ def _own_and_carried_mm(
     own_mm = readings.radii_mm + _by_frame(correction_mm, beat.cycle)[..., None]
 
     sizes_mm = readings.sizes_mm[..., None]
-    relative_detail = (readings.radii_mm - sizes_mm) / np.maximum(sizes_mm, constants.LEAST_SCALED_SIZE_MM)
+    relative_detail = (readings.radii_mm - sizes_mm) / np.maximum(sizes_mm, constants.LEAST_CAVITY_MM)
     carried_detail = np.einsum("tsn,tnbl->tsbl", neighbour_weights, relative_detail)
     carried_mm = (1 + carried_detail) * _by_frame(read_mm + correction_mm, beat.cycle)[..., None]
     return own_mm, carried_mm
@@ -169,7 +187,12 @@ def _smoothed_in_time(values: np.ndarray, weights: np.ndarray, zero_weight: floa
     return np.tensordot(kernel, weights * values, 1) / (np.tensordot(kernel, weights, 1) + zero_weight)
 
 
-def _is_cap(ends: Ends, readings: LineReadings) -> np.ndarray:
-    """(frames, slices) bool: images that still show wall on a slice that has a cavity at ED."""
-    above_ed_apex = np.median(ends.depth_mm - ends.apex_mm[:, [ED]], axis=0) < 0
-    return above_ed_apex & (readings.shown > 0.5)
+def _is_cap(ends: Ends, readings: LineReadings, spacing_mm: float) -> np.ndarray:
+    """(frames, slices) bool: wall without a cavity.
+
+    It is what a slice still shows once its cavity has closed, or what the slice after the last cavity plainly shows.
+    """
+    beyond_ed_apex_mm = np.median(ends.depth_mm - ends.apex_mm[:, [ED]], axis=0)
+    has_closed = (beyond_ed_apex_mm < 0) & (readings.shown > 0.5)
+    shows_cap = np.median(readings.levels[..., CAP], axis=0) > constants.CAP_CHANCE
+    return has_closed | (shows_cap & (beyond_ed_apex_mm < spacing_mm))

@@ -5,7 +5,7 @@ A "guess" was set once and not tuned. A level is 0 in the valve plane and 1 at t
 its area that a usual slice's cavity loses. `observation/constants.py` has the numbers for reading the images.
 """
 
-PARTICLES = 256
+PARTICLES = 1024  # Another seed then moves EF by 0.1 on average. Cases.
 
 # Finding the ventricle.
 CLEAR_RING_CHANCE = 0.8  # An image with at least this chance of a cavity may show a clear ring. Cases.
@@ -18,7 +18,9 @@ CLICK_TOLERANCE_MM = 6.0  # Outside the epicardium. Guess.
 CLICK_TOLERANCE_SLOPE = 0.4  # More per mm from the nearest clear ring, since the axis may lean. Guess.
 CLEAR_LEVEL_STEP = 0.15  # Two slices this far apart in level have a clear order. Cases.
 MOST_DISORDER = 0.08  # Of such pairs may run against the others. Cases.
+DOUBTFUL_DISORDER = 0.2  # Or this many, unflagged, if the surroundings fit the order. Intact cases reach 0.17.
 LEAST_PAIRS = 10  # Fewer pairs count as this many. Guess.
+MOST_DETOUR = 1.02  # Against the best order of the surroundings. Nine cases in ten are under 1.01.
 MOST_SPOILED = 0.4  # Of the ventricle's images may come from their neighbours. Guess.
 
 # The beat.
@@ -42,27 +44,18 @@ RETREAT_STEPS = 9
 LEAST_ES_LENGTH = 0.2  # Of the length at ED.
 INSERTED_ODDS = 9.0  # That a repeated slice was inserted, rather than written over another. Guess.
 
-# The prior of the wall's shape: four Legendre terms along the ventricle for each of a slice's six measurements.
+# The prior of the wall's shape: four Legendre terms along the ventricle for each of a slice's four sizes.
 USUAL_SIZES_MM = (25.0, 33.0, 17.0, 29.0)  # Radii of endo and epi at ED, then at ES. Training.
 SIZE_TERMS_SD_MM = (8.0, 4.0, 3.0, 2.0)  # Guess.
-AXIS_TERMS_SD_MM = (100.0, 8.0, 3.0, 1.5)  # Guess.
 SIZE_CORRELATION = 0.8  # Between the borders, and between the phases. Guess.
 EPI_TAPER = 0.75  # The cavity closes at the apex, where the wall has lost this much of its area. Guess.
 SLICE_SD_MM = 1.2  # A slice's own departure from that shape. Cases.
-SLICE_CORRELATED_PART = 0.75  # The part of that departure that is correlated as the sizes are. Guess.
 APEX_SD_MM = 7.0  # What the apex adds to the departure. Cases.
 APEX_EXPONENT = 8  # It grows as this power of the level. Guess.
-BASE_SD_MM = 3.5  # What the valve plane adds. Cases.
-BASAL_SPAN = 0.05  # In level: the base's influence falls by a factor of e over this. Guess.
 
 # The prior of a slice's condition, as odds against a sound one.
-SHIFTED_ODDS = 0.05  # Guess.
-LATE_ODDS = 0.003  # Guess.
-SPOILED_ODDS = 0.002  # Guess.
-MISREAD_ODDS = 0.3  # Added for an image whose lines are very uncertain. Guess.
-MISREAD_SD_MM = 2.8  # Half of that is added at this deviation. Guess.
-MISREAD_EXPONENT = 6  # How sharply it sets in. Guess.
-LEAST_EDGE_CHANCE = 0.01  # Of either peak of a border's likelihood. Guess.
+ATYPICAL_ODDS = 0.02  # Guess.
+ATYPICAL_SCALE = 5.0  # How many times further an atypical slice departs from the shape. Guess.
 
 # The likelihood of the levels.
 VALVE_LEVEL = 0.038  # The network's level at which experts stop counting. Cases.
@@ -75,44 +68,42 @@ CLICK_PENALTY_PER_MM = 50.0  # In log-likelihood, for ends that leave out a clic
 
 # The likelihood of a slice's measurements.
 LINE_SD_MM = 1.5  # The part of a line's deviation that is independent of the image's other lines. Cases.
-LEAST_SIZE_SD_MM = 0.1  # Added to the lines' deviation. Guess.
-CHOSEN_EDGE_ERROR = 0.4  # An image's error about its chosen edge, in units of that deviation. Guess.
-CENTRE_SD_MM = 4.0  # Of a slice that is in line with the others. Cases.
-SHIFTED_SD_MM = 15.0  # Of one from a deeper breath-hold. Cases.
-OUTSIDE_SD_MM = 4.0  # The scatter of measurements of an atrium. Cases.
-SPOILED_SD_MM = 9.0  # And of a spoiled image. Cases.
+SIZE_ERROR = 0.4  # Of an image's mean radius, in units of its lines' deviation. Guess.
+OUTLIER_SD_MM = 4.0  # The scatter of measurements of an atrium, or of a spoiled image. Cases.
 
-# Faults of the scan.
-SURROUNDINGS_MM = 48.0  # They are sought this far from the ventricle's centre. Guess.
-SURROUNDINGS_STEP_MM = 6.0  # Guess.
-SURROUNDINGS_BLUR_MM = 2.5  # Guess.
-BLANK_CONTRAST = 0.01  # Against the median slice's. Guess.
-STILL_MOTION = 0.15  # Against the median slice's. Well below any intact scan's, cases included.
-REPEAT_CHANGE = 0.25  # From the slice before, against the median change. Likewise.
-STILL_LOG_ODDS = 10.0  # That a still slice is spoiled. Guess.
-EMPTY_LOG_ODDS = 30.0  # That a blank or repeated slice is spoiled throughout. Guess.
-LEAST_LAG = 0.12  # Of the cycle. Dyssynchrony reaches nearly this.
-LAG_FLOOR_MM = 1.0  # The misfit of a sound slice's curve, beside the network's own deviation. Guess.
-INDEPENDENT_FRAMES = 12  # At most this many count towards a lag. Guess.
+# Faults of the scan, as the ventricle's surroundings show them.
+LOST_LIKENESS = 0.25  # An image that correlates less with all its neighbours is lost. No intact case's does.
+REPEAT_UNLIKENESS = 0.06  # From the slice before, against the median. Well below any intact scan's.
+STILL_CAVITY_SD_MM = 0.75  # A cavity whose radius varies more is not still. Guess.
+STILL_MOVEMENT = 0.3  # Against the slices on both sides. Well below any intact scan's.
+WITNESS_SPAN_MM = 8.0  # A slice's timing is judged against others about this near. Cases.
+LONGEST_LATE_RUN = 3  # Of adjoining slices: as many as one breath-hold takes.
+LEAST_LATE_GAIN = 0.3  # In correlation, which re-timing must bring. Cases.
+LEAST_ATRIAL_GAIN = 0.5  # The same in the chance of atrium that comes with the contraction. Guess.
+LATE_LOG_ODDS = 3.0  # For a slice that is out of step with those on both sides. Guess.
+BASAL_LATE_LOG_ODDS = -3.0  # For a first slice, since the atria are out of step by nature. Cases.
+DOUBTFUL_GAIN = 0.4  # In correlation, from which a whole end of the stack is flagged as out of step. Cases.
+DOUBTFUL_MOVEMENT = 0.15  # Against the slice above, from which an apical end is flagged as still. Cases.
 
 # Rebuilding the borders.
 TIME_SPAN = 0.035  # Of the cycle: about one frame of a clinical cine.
 LEAST_LINE_SD_MM = 0.5  # Added in quadrature to a line's deviation. Guess.
 CARRIED_SD_MM = 6.0  # How far a line may lie from what the neighbouring slices suggest. Guess.
 NEIGHBOUR_EXPONENT = 3  # Their weights fall as this power of their distance. Guess.
-LEAST_SCALED_SIZE_MM = 5.0  # The shape of a smaller border is not scaled up in full. Guess.
 CARRIED_CENTRE_WEIGHT = 0.002  # Of the neighbouring slices' centre, against a trusted image's own. Guess.
 CLOSED_WALL_WEIGHT = 0.1  # Of a closed wall, against a trusted image's gap. Guess.
 LOWEST_GAP_LEVEL = 0.25  # The outflow tract opens the wall above this. Guess.
 LEAST_RADIUS_MM = 0.5
 LEAST_CAVITY_MM = 2.0  # A smaller mean radius is a closed cavity. Guess.
+CAP_CHANCE = 0.7  # That a slice beyond the apex shows wall alone, before it counts. Cases.
 LEAST_WALL_MM = 1.5  # About a pixel.
 MOST_SPREAD_MM = 5.0  # Guess.
 SHARE_GAIN = 1.5  # A sliver of a slice is not drawn, and a slice that is all but whole counts whole. Guess.
+BASAL_SPAN = 0.05  # In level: the basal wall lies about this near the valve plane. Guess.
 VALVE_TILT = 0.4  # The valve plane's slope where the basal wall is whole on one side and gone on the other. Guess.
 
 # The intervals. A border's errors against an expert are in units of its spread.
-DRAWS_PER_PARTICLE = 8
+DRAWS_PER_PARTICLE = 2
 STUDY_ERROR = 0.3  # Common to the study. Cases.
 PHASE_ERROR = 0.3  # Common to a phase. Cases.
 IMAGE_ERROR = 0.5  # Of one image. Cases.
@@ -128,9 +119,11 @@ LEAST_SHORTENING = 0.05  # Less is no contraction. Guess.
 OPEN_CYCLE_JUMP = 0.1  # In contraction: how far the last frame's step to the first must pass all others. Guess.
 SURE_OPEN_JUMP = 0.9  # A step this large is always too large. Guess.
 LEAST_FRAMES = 10  # Fewer may miss a tenth of the stroke volume.
+REPAIR_EF_PERCENT = 2.0  # Repairs that change EF by more must be checked.
 LEAST_FLAGGED_SHARE = 0.3  # An image that counts less is not flagged. Guess.
-LOST_IMAGE_CHANCE = 0.9  # That an image shows no heart, and that its slice usually does. Guess.
 HIDDEN_WALL = 0.07  # Of a wall, before an artefact is named. Guess.
 MOST_JUMP_MM = 20.0  # Between two slices' centres. A breath-hold moves less.
+COMPARED_STEPS = 2  # A step between slices is compared with this many on either side. Cases.
+MISSING_MM = 3.5  # The extra distance that its unlikeness must suggest. Cases.
 UNCOVERED_LENGTH = 0.18  # Of the length at either end, before a short stack is named. Cases.
 CLOSED_WALL_GAP = 0.003  # A wall whose lines have a lower chance of a gap is plainly closed. Cases.

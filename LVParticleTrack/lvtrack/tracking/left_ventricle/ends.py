@@ -13,7 +13,6 @@ from lvtrack.tracking.left_ventricle import constants, likelihood, prior
 from lvtrack.tracking.left_ventricle.state import ED, ES, Ends
 
 _RETREATS = np.linspace(0, constants.MOST_RETREAT**0.5, constants.RETREAT_STEPS) ** 2
-_RULED_OUT = -1e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class EndsModel:
         log_prior += self.layouts.log_prior[layout]
         if {"base", "apex"} <= self.clicked.keys():
             upside_down = depth_mm[..., self.clicked["base"]] > depth_mm[..., self.clicked["apex"]]
-            log_prior += _RULED_OUT * upside_down
+            log_prior += likelihood.RULED_OUT * upside_down
         cells = filtering.draw(log_prior + self._log_likelihood(ED, depth_mm, valve_mm, apex_mm), count, rng)
         return Ends(
             depth_mm[cells],

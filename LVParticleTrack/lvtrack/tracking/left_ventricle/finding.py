@@ -1,15 +1,17 @@
 """Making sure of the ventricle: images that hold none, and clicks that miss it, are refused."""
 
 import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from lvtrack.model import polar
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
+from lvtrack.model.flags import Flag
 from lvtrack.model.grid import Grid
 from lvtrack.model.landmarks import Point
-from lvtrack.observation.inputs import CAP, LEVEL_EDGES
 from lvtrack.observation.lines import LineReadings, read_lines
 from lvtrack.observation.locator import locate
+from lvtrack.observation.surroundings import Surroundings
 from lvtrack.runtime.progress import Progress, portion
 from lvtrack.tracking.left_ventricle import constants
 from lvtrack.tracking.left_ventricle.state import TRUSTED, Posterior
@@ -32,11 +34,20 @@ def find_ventricle(cine: Cine, clicks: dict[str, Point], progress: Progress) -> 
             objection = _objection(rival, clicks, cine.grid)
     if objection:
         raise LVTrackError(objection)
-    if _disorder(readings) > constants.MOST_DISORDER:
+    return readings
+
+
+def check_order(readings: LineReadings, surroundings: Surroundings) -> list[Flag]:
+    """The stack is refused only if neither the slices' levels nor their surroundings fit its order, either way up."""
+    if _disorder(readings) <= constants.MOST_DISORDER:
+        return []
+    if _detour(surroundings) > constants.MOST_DETOUR:
         raise LVTrackError(
             "The slices do not run in order from base to apex. Export the study again, or give its files in order."
         )
-    return readings
+    if _disorder(readings) <= constants.DOUBTFUL_DISORDER:
+        return []
+    return [Flag("doubtful-order", "The slices may not run in order from base to apex. Scroll through them.")]
 
 
 def check_enough_is_sound(posterior: Posterior) -> None:
@@ -94,12 +105,19 @@ def _is_near_ventricle(readings: LineReadings, plane_mm: np.ndarray, index: int,
 def _disorder(readings: LineReadings) -> float:
     """Of the pairs of ringed slices at clearly different levels, the fraction that run against the others."""
     ringed = np.median(readings.ringed, axis=0) > constants.CLEAR_RING_CHANCE
-    bins = np.median(readings.levels[:, ringed, 1:CAP], axis=0)
-    levels = bins @ (LEVEL_EDGES[1:] + LEVEL_EDGES[:-1]) / 2 / bins.sum(axis=1)
+    levels = np.median(readings.level[:, ringed], axis=0)
     steps = np.triu(levels - levels[:, None])
     rising = int(np.sum(steps > constants.CLEAR_LEVEL_STEP))
     falling = int(np.sum(steps < -constants.CLEAR_LEVEL_STEP))
     return min(rising, falling) / max(rising + falling, constants.LEAST_PAIRS)
+
+
+def _detour(surroundings: Surroundings) -> float:
+    """The path from slice to slice, over the shortest links between like slices that join them all. At best it is 1."""
+    shown = ~surroundings.blank.all(axis=0)
+    likeness = surroundings.slice_likeness.mean(axis=0)[np.ix_(shown, shown)]
+    distances = np.sqrt(np.maximum(1 - likeness, 1e-6))
+    return float(np.diagonal(distances, 1).sum() / minimum_spanning_tree(distances).sum())
 
 
 def _area_change(readings: LineReadings) -> float:

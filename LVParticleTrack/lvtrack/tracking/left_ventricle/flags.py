@@ -1,4 +1,4 @@
-"""What a person should know of the beat, of the repairs, and of the images that leave EF uncertain."""
+"""What a person should know of the beat, of odd images, and of the images that leave EF uncertain."""
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from lvtrack.tracking.left_ventricle.borders import Borders
 from lvtrack.tracking.left_ventricle.scan_faults import ScanFaults
 from lvtrack.tracking.left_ventricle.state import ED, Posterior
 from lvtrack.tracking.left_ventricle.uncertainty import Uncertainty
-
-_CARRIED = "Its borders come from the images around it"
 
 
 def beat_flags(beat: Beat, es_frame: int) -> list[Flag]:
@@ -27,43 +25,30 @@ def beat_flags(beat: Beat, es_frame: int) -> list[Flag]:
     return []
 
 
-def slice_flags(
+def image_flags(
     readings: LineReadings, faults: ScanFaults, posterior: Posterior, borders: Borders, phases: tuple[int, int]
 ) -> list[Flag]:
-    """At most one a slice, for what was repaired or read through. `phases` are the frames of ED and ES."""
-    counts = borders.has_cavity & (borders.share > constants.LEAST_FLAGGED_SHARE)
-    spoiled = (1 - posterior.trusted) * counts[list(phases)]
-    usually_shown = np.median(readings.shown, axis=0) >= constants.LOST_IMAGE_CHANCE
-    lost = (1 - readings.shown) * counts * usually_shown
-    hidden = (readings.hidden.mean(axis=-1) * counts)[list(phases)]
-    jumps_mm = _jumps_mm(borders.centre_mm[phases[ED]], counts[phases[ED]])
-    inserted = posterior.surplus & faults.repeats
-
-    def flag_of(index: int) -> Flag | None:
-        def flag(code: str, what: str, frame: int | None = None) -> Flag:
-            on_frame = "" if frame is None else f" on frame {frame}"
-            return Flag(code, f"Slice {index}{on_frame} {what}.", frame, index)
-
-        is_spoiled = spoiled[:, index].max() > 0.5
-        if faults.repeats[index]:
-            remedy = "It counts once" if inserted[index] else _CARRIED
-            return flag("repeated-slice", f"repeats slice {index - 1}. {remedy}")
-        if posterior.late[index]:
-            return flag("late-slice", f"is out of step by {faults.lag[index]} frames. Its borders were re-timed")
-        if faults.still[index] and is_spoiled:
-            return flag("still-slice", "does not beat. Its motion comes from the slices around it")
-        if is_spoiled or lost[:, index].max() > constants.LOST_IMAGE_CHANCE:
-            frame = phases[spoiled[:, index].argmax()] if is_spoiled else int(lost[:, index].argmax())
-            return flag("unreadable-image", f"does not fit the rest of the ventricle. {_CARRIED}", frame)
-        if hidden[:, index].mean() > constants.HIDDEN_WALL:
-            frame = phases[hidden[:, index].argmax()]
-            return flag("artefact", "has a dark band or void across its wall. Check the borders", frame)
-        if jumps_mm[index] > constants.MOST_JUMP_MM:
-            return flag("misaligned-slice", "is far out of line with the slice before. Check both")
-        return None
-
-    flags = map(flag_of, np.flatnonzero(counts.any(axis=0) | inserted).tolist())
-    return [flag for flag in flags if flag]
+    """For images that were kept as they are, though something is odd. `phases` are the frames of ED and ES."""
+    counts = borders.counts[list(phases)]
+    flags = []
+    hidden = readings.hidden[list(phases)].mean(axis=-1) * counts
+    for index in np.flatnonzero(hidden.mean(axis=0) > constants.HIDDEN_WALL).tolist():
+        frame = phases[hidden[:, index].argmax()]
+        message = f"Slice {index} on frame {frame} has a dark band or void across its wall. Check the borders."
+        flags.append(Flag("artefact", message, frame, index))
+    jumps_mm = _jumps_mm(borders.centre_mm[phases[ED]], counts[ED])
+    for index in np.flatnonzero(jumps_mm > constants.MOST_JUMP_MM).tolist():
+        message = f"Slice {index} is far out of line with the slice before. Check both."
+        flags.append(Flag("misaligned-slice", message, None, index))
+    unusual = np.flatnonzero((posterior.atypical | faults.doubtful) & counts.any(axis=0)).tolist()
+    if unusual:
+        which = f"Slice {unusual[0]} is" if len(unusual) == 1 else f"Slices {', '.join(map(str, unusual))} are"
+        message = (
+            f"{which} unlike the rest of the ventricle in size or motion. Nothing proves the scan at fault, so the "
+            "images count as they are. Check whether it is disease."
+        )
+        flags.append(Flag("unusual-slice", message, None, unusual[0]))
+    return flags
 
 
 def review_flags(uncertainty: Uncertainty) -> list[Flag]:

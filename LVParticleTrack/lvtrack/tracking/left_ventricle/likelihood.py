@@ -1,6 +1,6 @@
 """The likelihood: what each slice's images say of the ventricle, under each choice that a particle can make.
 
-A slice gives its level, which places the ends; its measurements, which give the shape; and signs of a faulty scan.
+A slice gives its level, which places the ends; its sizes, which give the shape; and signs of a faulty scan.
 """
 
 from dataclasses import dataclass
@@ -13,19 +13,17 @@ from lvtrack.tracking.left_ventricle import constants
 from lvtrack.tracking.left_ventricle.beat import Beat
 from lvtrack.tracking.left_ventricle.scan_faults import ScanFaults
 from lvtrack.tracking.left_ventricle.state import (
-    CENTRE,
     CONDITION_OF_CHOICE,
     CONDITIONS,
     LATE,
-    MEASUREMENTS,
-    SHIFTED,
     SIZES,
     SOUND,
-    SPOILED,
     TAKES_OUTER_EDGE,
     TRUSTED,
 )
 
+RULED_OUT = -1e3
+"""The log-likelihood of what cannot be."""
 _TABLE_LEVELS = np.linspace(-0.5, 1.5, 201)
 _INNER_BIN_LEVELS = (LEVEL_EDGES[1:] + LEVEL_EDGES[:-1]) / 2
 _BIN_LEVELS = np.array([-0.21, *_INNER_BIN_LEVELS, 1.03])  # The network's first bin and its cap are open-ended.
@@ -34,15 +32,14 @@ _BASAL_BINS = slice(np.count_nonzero(LEVEL_EDGES < 0.5))
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
-    """values_mm: (slices, choices, 6) as each choice reads them. variance_mm2: (slices, conditions, 6) their noise.
+    """values_mm: (slices, choices, sizes) as each choice reads them.
 
-    outer_chance: (slices, 4) that a size's outer edge is the true one. line_sd_mm: (slices, 4) of that size's lines.
+    variance_mm2: (slices, conditions, sizes) their noise. outer_chance: (slices, sizes) that the outer edge is true.
     """
 
     values_mm: np.ndarray
     variance_mm2: np.ndarray
     outer_chance: np.ndarray
-    line_sd_mm: np.ndarray
 
 
 def condition_weights(readings: LineReadings, beat: Beat, faults: ScanFaults) -> np.ndarray:
@@ -56,39 +53,35 @@ def measure_slices(readings: LineReadings, weights: np.ndarray) -> Measurements:
 
     def at_phases(values: np.ndarray) -> np.ndarray:
         """(frames, slices, 2) to (slices, conditions, 4): both values at ED, then both at ES."""
-        return np.einsum("cpts,tsb->scpb", weights, values).reshape(-1, len(CONDITIONS), 4)
+        return np.einsum("cpts,tsb->scpb", weights, values).reshape(-1, len(CONDITIONS), SIZES)
 
     sizes_mm = at_phases(readings.sizes_mm)
     sd_mm = at_phases(readings.sd_mm.mean(axis=-1))
-    ed_centre_mm = at_phases(readings.centre_mm + readings.shift_mm)[..., :2]
-    values_mm = np.concatenate([sizes_mm, ed_centre_mm], axis=-1)[:, CONDITION_OF_CHOICE]
-    values_mm[..., CENTRE] -= np.average(ed_centre_mm[:, SOUND], axis=0, weights=readings.ringed.mean(axis=0) + 1e-6)
 
     edges_mm = readings.edges_mm.mean(axis=-1)
     inwards_mm = at_phases(edges_mm[..., 0])[:, SOUND] - sizes_mm[:, SOUND]
     outwards_mm = at_phases(edges_mm[..., 1])[:, SOUND] - sizes_mm[:, SOUND]
-    outer_chance = inwards_mm / (inwards_mm - outwards_mm - 1e-6)
-    outer_chance = np.clip(outer_chance, constants.LEAST_EDGE_CHANCE, 1 - constants.LEAST_EDGE_CHANCE)
+    outer_chance = np.clip(inwards_mm / (inwards_mm - outwards_mm - 1e-6), 1e-6, 1 - 1e-6)
     # Small deviations differ from line to line and average out. Large ones are common to the whole image.
     common = 1 - 1 / (1 + np.square(sd_mm[:, SOUND] / constants.LINE_SD_MM))
     to_edge_mm = np.where(TAKES_OUTER_EDGE, outwards_mm[:, None], inwards_mm[:, None])
-    values_mm[:, CONDITION_OF_CHOICE == SOUND, SIZES] += common[:, None] * to_edge_mm
-
-    noise_mm = np.empty((*sd_mm.shape[:2], MEASUREMENTS))
-    noise_mm[..., SIZES] = sd_mm + constants.LEAST_SIZE_SD_MM
-    noise_mm[:, SOUND, SIZES] *= constants.CHOSEN_EDGE_ERROR
-    noise_mm[..., CENTRE] = constants.CENTRE_SD_MM
-    noise_mm[:, SHIFTED, CENTRE] = constants.SHIFTED_SD_MM
-    return Measurements(values_mm, noise_mm**2, outer_chance, sd_mm[:, SOUND])
+    values_mm = sizes_mm[:, CONDITION_OF_CHOICE]
+    values_mm[:, CONDITION_OF_CHOICE == SOUND] += common[:, None] * to_edge_mm
+    return Measurements(values_mm, np.square(constants.SIZE_ERROR * sd_mm), outer_chance)
 
 
-def fault_log_likelihood(faults: ScanFaults) -> np.ndarray:
-    """(slices, conditions) of the signs that a slice is late, still, repeated or blank."""
-    conditions = np.array(CONDITIONS)
-    late = faults.lag_log_odds[:, None] * (conditions == LATE)
-    still = constants.STILL_LOG_ODDS * faults.still[:, None] * TRUSTED.all(axis=1)
-    empty = constants.EMPTY_LOG_ODDS * (faults.repeats | faults.blank)[:, None] * (conditions != SPOILED)
-    return late - still - empty
+def fault_log_likelihood(faults: ScanFaults, image_weights: np.ndarray) -> np.ndarray:
+    """(slices, conditions) of the ventricle's surroundings. A fault that they do not show is ruled out.
+
+    image_weights: (2, frames, slices) each image's weight for its slice's ED and ES.
+    """
+    is_lost = np.sum(image_weights * (faults.lost | faults.repeats), axis=1).T > 0.5
+    spoils_just_the_lost = np.all(is_lost[:, None] == ~TRUSTED, axis=-1)
+    total = np.where(spoils_just_the_lost, 0.0, RULED_OUT)
+    shows_one_phase_at_most = ~TRUSTED.all(axis=1)
+    total[faults.still] = np.where(shows_one_phase_at_most, 0.0, RULED_OUT)
+    total[:, LATE] += np.where(faults.lag > 0, faults.lag_log_odds, RULED_OUT)
+    return total
 
 
 def level_tables(readings: LineReadings, weights: np.ndarray, slice_in_levels: float) -> np.ndarray:

@@ -21,8 +21,7 @@ from lvtrack.tracking.left_ventricle.state import (
     CONDITIONS,
     ED,
     ES,
-    MEASUREMENT_PHASE,
-    MEASUREMENTS,
+    PHASE_OF_SIZE,
     SIZES,
     SOUND,
     TRUSTED,
@@ -60,7 +59,7 @@ class VentricleModel:
 
     def observation_order(self) -> list[int]:
         """The slices in the ventricle. Each is best judged against the others, so the oddest come last."""
-        sizes_mm = np.pad(self.measurements.values_mm[:, _PLAIN_CHOICE, SIZES], ((1, 1), (0, 0)))
+        sizes_mm = np.pad(self.measurements.values_mm[:, _PLAIN_CHOICE], ((1, 1), (0, 0)))
         curvature_mm = np.abs(np.diff(sizes_mm, 2, axis=0)).sum(axis=1)
         sound_chance = _condition_chances(self.choice_log_prior)[:, SOUND]
         oddness = curvature_mm / np.sqrt(sound_chance.clip(1e-3))
@@ -73,11 +72,13 @@ class VentricleModel:
         predicted = kalman.predict(particles.shape_mm, self._matrix(index))
         innovation_mm = self.measurements.values_mm[index] - predicted.mean[:, None]
         total = self.level_log_ratio[particles.ends_row, index][:, CONDITION_OF_CHOICE]
-        for condition in CONDITIONS:
+        possible = self.choice_log_prior[index] > likelihood.RULED_OUT / 2
+        for condition in np.unique(CONDITION_OF_CHOICE[possible]):
             choices = np.equal(CONDITION_OF_CHOICE, condition)
             covariance_mm2 = predicted.covariance + self._noise_mm2(particles.ends_row, index, condition)
+            unused = np.sum(~self._used(particles.ends_row, index, condition), axis=-1, keepdims=True)
             total[:, choices] += kalman.log_density(innovation_mm[:, choices], covariance_mm2[:, None])
-            total[:, choices] += self._outlier_log_ratio(particles.ends_row, index, condition)[:, None]
+            total[:, choices] += unused * _outlier_log_ratio()
         return self.tempering * total
 
     def update(self, particles: Particles, index: int, parents: np.ndarray, choices: np.ndarray) -> Particles:
@@ -90,50 +91,50 @@ class VentricleModel:
         return Particles(ends_row, all_choices, shape_mm)
 
     def posterior(self, particles: Particles) -> Posterior:
-        """Each slice's sizes are the shape's, plus as much of the slice's own departure as its measurements show."""
+        """Each slice's sizes are the shape's, plus as much of the slice's own departure as its images show."""
         conditions = CONDITION_OF_CHOICE[particles.choices]
         sizes_mm = []
         for index, levels in enumerate(self._levels):
-            about_shape = kalman.Gaussian(particles.shape_mm.mean @ self._matrix(index).T, prior.departure_mm2(levels))
+            shape_mm = particles.shape_mm.mean @ self._matrix(index).T
             measured_mm = self.measurements.values_mm[index, particles.choices[:, index]]
-            noise_mm2 = self._reading_noise_mm2(particles.ends_row, index, conditions[:, index])
-            sizes_mm.append(kalman.update(about_shape, np.eye(MEASUREMENTS), measured_mm, noise_mm2).mean[:, SIZES])
+            departure_mm2 = prior.departure_mm2(levels, conditions[:, index])
+            reading_mm2 = self._reading_mm2(particles.ends_row, index, conditions[:, index])
+            sizes_mm.append(shape_mm + (measured_mm - shape_mm) * departure_mm2 / (departure_mm2 + reading_mm2))
         return Posterior(self.ends.take(particles.ends_row), conditions, np.stack(sizes_mm, axis=1))
 
     @cached_property
     def _inside(self) -> np.ndarray:
-        """(first particles, slices, measurements) bool: whether a measurement is of the ventricle."""
+        """(first particles, slices, sizes) bool: whether a size is measured within the ventricle."""
         inside = self.ends.inside()
         inside[:, ES] &= self.has_es
-        return inside[:, MEASUREMENT_PHASE].swapaxes(1, 2)
+        return inside[:, PHASE_OF_SIZE].swapaxes(1, 2)
 
     @cached_property
     def _levels(self) -> np.ndarray:
-        """(slices, measurements) over all particles. The shape is too smooth to feel one's own few millimetres."""
-        return np.clip(self.ends.levels(), 0, _DEEPEST_LEVEL).mean(axis=0)[MEASUREMENT_PHASE].T
+        """(slices, sizes) over all particles. The shape is too smooth to feel one's own few millimetres."""
+        return np.clip(self.ends.levels(), 0, _DEEPEST_LEVEL).mean(axis=0)[PHASE_OF_SIZE].T
 
     def _matrix(self, index: int) -> np.ndarray:
         return prior.observation_matrix(self._levels[index])
 
     def _used(self, ends_row: np.ndarray, index: int, condition: np.ndarray | int) -> np.ndarray:
-        """(n, measurements) bool: those of the shape, and not of an atrium or of a spoiled image."""
-        return self._inside[ends_row, index] & TRUSTED[:, MEASUREMENT_PHASE][condition]
+        """(n, sizes) bool: the measurements that are of the shape, and not of an atrium or of a spoiled image."""
+        return self._inside[ends_row, index] & TRUSTED[:, PHASE_OF_SIZE][condition]
 
-    def _reading_noise_mm2(self, ends_row: np.ndarray, index: int, condition: np.ndarray | int) -> np.ndarray:
-        """(n, measurements, measurements) about the slice's true sizes."""
+    def _reading_mm2(self, ends_row: np.ndarray, index: int, condition: np.ndarray | int) -> np.ndarray:
+        """(n, sizes) the variance of a slice's measurements about its true sizes."""
         used = self._used(ends_row, index, condition)
-        variance_mm2 = np.where(used, self.measurements.variance_mm2[index, condition], _IGNORED_MM2)
-        return variance_mm2[..., None] * np.eye(MEASUREMENTS)
+        return np.where(used, self.measurements.variance_mm2[index, condition], _IGNORED_MM2)
 
     def _noise_mm2(self, ends_row: np.ndarray, index: int, condition: np.ndarray | int) -> np.ndarray:
-        """The same about the shape."""
-        return prior.departure_mm2(self._levels[index]) + self._reading_noise_mm2(ends_row, index, condition)
+        """(n, sizes, sizes) their covariance about the shape."""
+        departure_mm2 = prior.departure_mm2(self._levels[index], condition)
+        return (departure_mm2 + self._reading_mm2(ends_row, index, condition))[..., None] * np.eye(SIZES)
 
-    def _outlier_log_ratio(self, ends_row: np.ndarray, index: int, condition: int) -> np.ndarray:
-        """(n,) gives each unused measurement the density of a typical outlier, for that which `_IGNORED_MM2` gave."""
-        outlier_sd_mm = np.where(self._inside[ends_row, index], constants.SPOILED_SD_MM, constants.OUTSIDE_SD_MM)
-        log_ratio = np.log(np.sqrt(_IGNORED_MM2) / outlier_sd_mm) - 0.5
-        return np.sum(log_ratio, axis=-1, where=~self._used(ends_row, index, condition))
+
+def _outlier_log_ratio() -> float:
+    """Gives an unused measurement the density of a typical outlier, in place of the one that `_IGNORED_MM2` gave it."""
+    return np.log(np.sqrt(_IGNORED_MM2) / constants.OUTLIER_SD_MM) - 0.5
 
 
 def run_filter(
@@ -149,8 +150,8 @@ def run_filter(
     tempering = min(spacing_mm / constants.INDEPENDENT_SPACING_MM, 1)
     weights = likelihood.condition_weights(readings, beat, faults)
     measurements = likelihood.measure_slices(readings, weights)
-    choice_log_prior = prior.choice_log_prior(measurements.outer_chance, measurements.line_sd_mm)
-    choice_log_prior += likelihood.fault_log_likelihood(faults)[:, CONDITION_OF_CHOICE]
+    choice_log_prior = prior.choice_log_prior(measurements.outer_chance)
+    choice_log_prior += likelihood.fault_log_likelihood(faults, weights[SOUND])[:, CONDITION_OF_CHOICE]
 
     # The ends, from the slices' levels, with each slice's condition summed out.
     length_mm = prior.expected_length_mm(readings, ed_epi_mm=measurements.values_mm[:, _PLAIN_CHOICE, 1])
@@ -166,6 +167,7 @@ def run_filter(
     level_log_ratio = _level_log_ratio(np.log(tables / marginal_tables), ends)
     model = VentricleModel(ends, measurements, choice_log_prior, level_log_ratio, tempering, has_es=cine.frames > 1)
     posterior = model.posterior(filtering.run(model, constants.PARTICLES, rng))
+    posterior = posterior.with_lags_decided()
     return replace(posterior, ends=within_clicks(posterior.ends, clicked, spacing_mm))
 
 

@@ -3,21 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from lvtrack.observation.lines import LineReadings
 from lvtrack.tracking.kalman import Gaussian
 from lvtrack.tracking.left_ventricle import constants
 from lvtrack.tracking.left_ventricle.state import (
+    ATYPICAL,
     CONDITION_OF_CHOICE,
     CONDITIONS,
-    ED,
-    ED_SPOILED,
-    ES,
-    ES_SPOILED,
-    LATE,
-    MEASUREMENTS,
-    SHIFTED,
     SIZES,
     SOUND,
     TAKES_OUTER_EDGE,
@@ -26,7 +19,7 @@ from lvtrack.tracking.left_ventricle.state import (
 _TERMS = len(constants.SIZE_TERMS_SD_MM)
 _PAIR_CORRELATION = np.array([[1, constants.SIZE_CORRELATION], [constants.SIZE_CORRELATION, 1]])
 _SIZE_CORRELATION = np.kron(_PAIR_CORRELATION, _PAIR_CORRELATION)  # Between the phases, times between the borders.
-_TAPER = np.array([1, constants.EPI_TAPER, 1, constants.EPI_TAPER, 0, 0])
+_TAPER = np.array([1, constants.EPI_TAPER, 1, constants.EPI_TAPER])
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,21 +74,14 @@ def es_ends_log_prior(descent: np.ndarray, retreat: np.ndarray, shortening: floa
     return descent_log_prior + cell_log_width - retreat / mean_retreat
 
 
-def choice_log_prior(outer_chance: np.ndarray, sd_mm: np.ndarray) -> np.ndarray:
-    """(slices, choices), unnormalised.
+def choice_log_prior(outer_chance: np.ndarray) -> np.ndarray:
+    """(slices, choices), unnormalised. outer_chance: (slices, sizes) that the outer edge is the true one.
 
-    outer_chance: (slices, sizes) that the outer edge is the true one. sd_mm: (slices, sizes) of the lines.
+    The faults of the scan have even odds here. The surroundings decide them, in the likelihood.
     """
-    odds = np.full((len(sd_mm), len(CONDITIONS)), constants.SPOILED_ODDS)
-    odds[:, SOUND] = 1
-    odds[:, SHIFTED] = constants.SHIFTED_ODDS
-    odds[:, LATE] = constants.LATE_ODDS
-    phase_sd_mm = sd_mm.reshape(-1, 2, 2).mean(axis=-1)
-    misread = constants.MISREAD_ODDS / (1 + (constants.MISREAD_SD_MM / phase_sd_mm) ** constants.MISREAD_EXPONENT)
-    odds[:, ED_SPOILED] += misread[:, ED]
-    odds[:, ES_SPOILED] += misread[:, ES]
-
-    odds = odds[:, CONDITION_OF_CHOICE]
+    odds = np.ones(len(CONDITIONS))
+    odds[ATYPICAL] = constants.ATYPICAL_ODDS
+    odds = np.tile(odds[CONDITION_OF_CHOICE], (len(outer_chance), 1))
     edge_chances = np.where(TAKES_OUTER_EDGE, outer_chance[:, None], 1 - outer_chance[:, None])
     odds[:, CONDITION_OF_CHOICE == SOUND] *= edge_chances.prod(axis=-1)
     return np.log(odds)
@@ -103,27 +89,22 @@ def choice_log_prior(outer_chance: np.ndarray, sd_mm: np.ndarray) -> np.ndarray:
 
 def shape_prior(count: int) -> Gaussian:
     """Of the shape's coefficients, repeated for that many particles."""
-    mean_mm = np.zeros((MEASUREMENTS, _TERMS))
-    mean_mm[SIZES, 0] = constants.USUAL_SIZES_MM
-    sizes_mm2 = np.kron(_SIZE_CORRELATION, np.diag(np.square(constants.SIZE_TERMS_SD_MM)))
-    axis_mm2 = np.diag(np.square(constants.AXIS_TERMS_SD_MM))
-    covariance_mm2 = block_diag(sizes_mm2, axis_mm2, axis_mm2)
+    mean_mm = np.zeros((SIZES, _TERMS))
+    mean_mm[:, 0] = constants.USUAL_SIZES_MM
+    covariance_mm2 = np.kron(_SIZE_CORRELATION, np.diag(np.square(constants.SIZE_TERMS_SD_MM)))
     return Gaussian(np.tile(mean_mm.ravel(), (count, 1)), np.tile(covariance_mm2, (count, 1, 1)))
 
 
 def observation_matrix(levels: np.ndarray) -> np.ndarray:
-    """(measurements, coefficients) from the shape to a slice's measurements, each at its level (measurements,)."""
+    """(sizes, coefficients) from the shape to a slice's sizes, each at its level (sizes,)."""
     polynomials = np.polynomial.legendre.legvander(2 * levels - 1, _TERMS - 1)
     taper = np.sqrt(1 - _TAPER * levels**3)
-    return block_diag(*(polynomials * taper[:, None]))
+    own_terms = polynomials * taper[:, None]
+    return (np.eye(SIZES)[..., None] * own_terms).reshape(SIZES, -1)  # Block diagonal.
 
 
-def departure_mm2(levels: np.ndarray) -> np.ndarray:
-    """(measurements, measurements) the covariance of a slice's true sizes about the shape. It is great at the ends."""
-    near_apex_mm = constants.APEX_SD_MM * levels**constants.APEX_EXPONENT
-    near_base_mm = constants.BASE_SD_MM * np.exp(-levels / constants.BASAL_SPAN)
-    sd_mm = constants.SLICE_SD_MM + near_apex_mm + near_base_mm
-    correlated = constants.SLICE_CORRELATED_PART
-    correlation = np.zeros((MEASUREMENTS, MEASUREMENTS))
-    correlation[SIZES, SIZES] = correlated * _SIZE_CORRELATION + (1 - correlated) * np.eye(4)
-    return correlation * np.outer(sd_mm, sd_mm)
+def departure_mm2(levels: np.ndarray, condition: np.ndarray | int) -> np.ndarray:
+    """(..., sizes) the variance of a slice's true sizes about the shape, in conditions (...)."""
+    sd_mm = constants.SLICE_SD_MM + constants.APEX_SD_MM * levels**constants.APEX_EXPONENT
+    scale = np.where(np.equal(condition, ATYPICAL), constants.ATYPICAL_SCALE, 1)
+    return np.square(np.multiply.outer(scale, sd_mm))

@@ -1,89 +1,154 @@
-"""Signs that a slice was badly scanned or stored: late, still, repeated or blank."""
+"""Slices that were badly scanned or stored, as the ventricle's surroundings prove.
 
-from dataclasses import dataclass
+The ventricle's own size and motion are never evidence here, since disease makes those odd too.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lvtrack.model import outlines
 from lvtrack.model.cine import Cine
-from lvtrack.observation.inputs import gaussian_rows
 from lvtrack.observation.lines import LineReadings
+from lvtrack.observation.surroundings import Surroundings
 from lvtrack.tracking.left_ventricle import constants
-from lvtrack.tracking.left_ventricle.beat import Beat
-
-_RULED_OUT = -1e3
 
 
 @dataclass(frozen=True, eq=False)
 class ScanFaults:
-    """Each array is (slices,).
+    """lost: (frames, slices) bool, images of noise or of nothing. The other arrays are (slices,).
 
-    lag, lag_log_odds: the likeliest lag in frames other than none, and its log odds against none.
-    still, repeats, blank: whether the pixels hardly change in time, from the slice before, or across the image.
-    maybe_inserted: the repeats that may have no place of their own in the stack.
+    padding: bool, blank slices at either end of the stack.
+    repeats: bool, copies of the slice before. maybe_inserted: those that may have no place of their own in the stack.
+    still: bool, those that stand still while the slices on both sides move.
+    lag: in frames, or 0. lag_log_odds: that the slice is indeed late by that.
+    doubtful: bool, an end of the ventricle that is out of step or still. Disease can do that, so it proves nothing.
     """
 
+    lost: np.ndarray
+    padding: np.ndarray
+    repeats: np.ndarray
+    maybe_inserted: np.ndarray
+    still: np.ndarray
     lag: np.ndarray
     lag_log_odds: np.ndarray
-    still: np.ndarray
-    repeats: np.ndarray
-    blank: np.ndarray
-    maybe_inserted: np.ndarray
+    doubtful: np.ndarray
 
-    @property
-    def padding(self) -> np.ndarray:
-        """(slices,) bool: the blank ones at either end."""
-        leading = np.logical_and.accumulate(self.blank)
-        trailing = np.flip(np.logical_and.accumulate(np.flip(self.blank)))
-        return leading | trailing
+    def unrepaired(self) -> "ScanFaults":
+        """Every image taken as it stands. The lost ones remain, since they show nothing to take."""
+        none = np.zeros_like(self.still)
+        return replace(self, repeats=none, maybe_inserted=none, still=none, lag=np.zeros_like(self.lag))
 
 
-def find_faults(cine: Cine, readings: LineReadings, beat: Beat) -> ScanFaults:
-    mid = beat.mid_slices
-    patches = _patches(cine, np.median(readings.centre_mm[:, mid], axis=(0, 1)))
-
-    contrast = patches.std(axis=-1).max(axis=0)
-    blank = contrast < constants.BLANK_CONTRAST * np.median(contrast[mid])
-
-    motion = patches.std(axis=0).mean(axis=-1)
-    wide = readings.sizes_mm[..., 0].max(axis=0) > beat.cavity_mm[1] / 2
-    ringed = np.median(readings.ringed, axis=0) > 0.5
-    still = (motion < constants.STILL_MOTION * np.median(motion[mid])) & wide & ringed
-
-    change = np.abs(np.diff(patches, axis=1)).mean(axis=(0, 2))
-    beside_mid = mid[1:] | mid[:-1]
-    usual_change = np.median(change[beside_mid]) if beside_mid.any() else 0
-    repeats = np.append(False, change < constants.REPEAT_CHANGE * usual_change)
-    repeats &= ~blank & (readings.shown.max(axis=0) > 0.5)
+def find_faults(cine: Cine, readings: LineReadings, surroundings: Surroundings, contraction: np.ndarray) -> ScanFaults:
+    spacing_mm = cine.grid.slice_spacing_mm
+    lost = _lost(surroundings)
+    blank = surroundings.blank.all(axis=0) & lost.all(axis=0)
+    padding = np.logical_and.accumulate(blank) | np.flip(np.logical_and.accumulate(np.flip(blank)))
+    repeats = _repeats(surroundings, readings)
     maybe_inserted = repeats & (cine.sources is None)  # DICOM gives each slice its own position.
 
-    log_odds = _lag_log_odds(readings, beat.cycle.contraction)
-    return ScanFaults(log_odds.argmax(axis=0), log_odds.max(axis=0), still, repeats, blank, maybe_inserted)
+    # Only slices through the ventricle are sure to move together, so only they bear witness to one another.
+    witnesses = (readings.ringed.max(axis=0) > 0.5) & ~lost.any(axis=0) & ~repeats
+    levels = np.median(readings.level, axis=0)
+    is_basal = levels < 0.5
+    beats = readings.sizes_mm[..., 0].std(axis=0) > constants.STILL_CAVITY_SD_MM
+    still = _still(surroundings.movement, witnesses, is_basal) & ~beats
+    lag, lag_log_odds = _lags(surroundings.synchrony, witnesses & ~still, is_basal, spacing_mm)
+    atrial_lag = _atrial_lags(readings, contraction) * (witnesses & is_basal)
+    lag = np.where(atrial_lag > 0, atrial_lag, lag)
+    lag_log_odds[atrial_lag > 0] = constants.BASAL_LATE_LOG_ODDS
+
+    in_ventricle = witnesses & (readings.ringed.min(axis=0) > 0.5)
+    doubtful = _doubtful_end(surroundings, np.flatnonzero(in_ventricle & ~still & (lag == 0)), levels, spacing_mm)
+    return ScanFaults(lost, padding, repeats, maybe_inserted, still, lag, lag_log_odds, doubtful)
 
 
-def _lag_log_odds(readings: LineReadings, contraction: np.ndarray) -> np.ndarray:
-    """(lags, slices) of each lag against none, by how well the lagged beat explains a slice's own curve."""
-    frames = len(contraction)
-    lags = np.arange(frames)
-    # A slice that leaves the ventricle shrinks too, whatever the atrium does.
-    curves_mm = readings.sizes_mm[..., 0] * np.sqrt(readings.ringed)
-    curves_mm -= curves_mm.mean(axis=0)
-    lagged = np.array([np.roll(contraction, lag) for lag in lags]) - contraction.mean()
-    explained_mm2 = np.minimum(lagged @ curves_mm, 0) ** 2 / (lagged[0] @ lagged[0] + 1e-9)
-    misfit_mm2 = (np.square(curves_mm).sum(axis=0) - explained_mm2) / frames + constants.LAG_FLOOR_MM**2
-    misfit_mm2 += np.square(readings.sd_mm[:, :, 0].mean(axis=(0, 2))) / 2
-    log_odds = np.clip(frames - 2, 0, constants.INDEPENDENT_FRAMES) * np.log(misfit_mm2[0] / misfit_mm2)
-    log_odds[np.minimum(lags, frames - lags) < constants.LEAST_LAG * frames] = _RULED_OUT
-    return log_odds
+def _lost(surroundings: Surroundings) -> np.ndarray:
+    """(frames, slices) bool: the images that are like no other frame of their slice, and no other slice."""
+    frames, slices = surroundings.blank.shape
+    if frames * slices == 1 or surroundings.blank.all():
+        return np.zeros((frames, slices), bool)
+    like_a_slice = np.max(surroundings.slice_likeness * (1 - np.eye(slices)), axis=-1)
+    like_a_frame = np.max(surroundings.frame_likeness * (1 - np.eye(frames)), axis=-1).T
+    return np.maximum(like_a_slice, like_a_frame) < constants.LOST_LIKENESS
 
 
-def _patches(cine: Cine, centre_mm: np.ndarray) -> np.ndarray:
-    """(frames, slices, pixels) coarse copies of the heart's surroundings, in which noise has averaged out."""
-    offsets_mm = np.arange(-constants.SURROUNDINGS_MM, constants.SURROUNDINGS_MM + 1, constants.SURROUNDINGS_STEP_MM)
-    x_mm = np.arange(cine.grid.shape[2]) * cine.grid.pixel_mm[0]
-    y_mm = np.arange(cine.grid.shape[1]) * cine.grid.pixel_mm[1]
-    across = gaussian_rows(centre_mm[0] + offsets_mm, x_mm, constants.SURROUNDINGS_BLUR_MM)
-    down = gaussian_rows(centre_mm[1] + offsets_mm, y_mm, constants.SURROUNDINGS_BLUR_MM)
-    rows, columns = outlines.box(np.outer(down.sum(axis=0), across.sum(axis=0)))
-    patches = down[:, rows] @ cine.images[..., rows, columns] @ across[:, columns].T
-    return patches.reshape(cine.frames, cine.slices, -1)
+def _repeats(surroundings: Surroundings, readings: LineReadings) -> np.ndarray:
+    shown = readings.shown.max(axis=0) > 0.5
+    unlikeness = 1 - np.diagonal(surroundings.slice_likeness.mean(axis=0), 1)
+    usual = np.median(unlikeness[shown[1:]]) if shown[1:].any() else 0
+    return np.append(False, unlikeness < constants.REPEAT_UNLIKENESS * usual) & shown
+
+
+def _still(movement: np.ndarray, witnesses: np.ndarray, is_basal: np.ndarray) -> np.ndarray:
+    """Round the base something always moves. Round an akinetic apex nothing need, so there both sides must move."""
+    witnessed = movement * witnesses
+    most_before = np.maximum.accumulate(witnessed)
+    most_after = np.flip(np.maximum.accumulate(np.flip(witnessed)))
+    expected = np.minimum(most_before, most_after)
+    padded = np.pad(witnessed, 1)
+    beside = np.maximum(padded[:-2], padded[2:])
+    expected = np.where(is_basal, np.maximum(expected, beside / 2), expected)
+    return witnesses & (movement < constants.STILL_MOVEMENT * expected)
+
+
+def _lags(
+    synchrony: np.ndarray, witnesses: np.ndarray, is_basal: np.ndarray, spacing_mm: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each slice's lag and its log odds. Runs of adjoining slices are taken best first.
+
+    A run must be out of step with the slices on both of its sides, since a dyssynchronous apex is out of step with
+    those on one. Only the first basal slice may be judged from one side.
+    """
+    lag = np.zeros(len(witnesses), int)
+    log_odds = np.zeros(len(witnesses))
+    while True:
+        in_step = np.flatnonzero(witnesses & (lag == 0))
+        best_gain = constants.LEAST_LATE_GAIN
+        best = None
+        for length in range(1, constants.LONGEST_LATE_RUN + 1):
+            for start in range(len(in_step) - length + 1):
+                before, run, after = np.split(in_step, [start, start + length])
+                sides = [side for side in (before, after) if side.size]
+                is_first_basal = length == 1 and is_basal[run[0]] and len(in_step) > 2
+                if len(sides) < 2 and not is_first_basal:
+                    continue
+                gains = np.min([_lag_gains(synchrony, run, side, spacing_mm) for side in sides], axis=0)
+                if gains.max() > best_gain:
+                    best_gain = gains.max()
+                    best = run, gains.argmax(), len(sides) == 2
+        if best is None:
+            return lag, log_odds
+        run, best_lag, is_two_sided = best
+        lag[run] = best_lag
+        log_odds[run] = constants.LATE_LOG_ODDS if is_two_sided else constants.BASAL_LATE_LOG_ODDS
+
+
+def _atrial_lags(readings: LineReadings, contraction: np.ndarray) -> np.ndarray:
+    """(slices,) the lag of a slice that shows the atrium out of turn, or 0. No disease lifts the base in systole."""
+    atrium = 1 - readings.ringed
+    lagged = np.array([np.roll(contraction, lag) for lag in range(len(contraction))]) - contraction.mean()
+    slopes = lagged @ atrium / (lagged[0] @ lagged[0] + 1e-9)
+    return np.where(slopes.max(axis=0) - slopes[0] > constants.LEAST_ATRIAL_GAIN, slopes.argmax(axis=0), 0)
+
+
+def _doubtful_end(surroundings: Surroundings, slices: np.ndarray, levels: np.ndarray, spacing_mm: float) -> np.ndarray:
+    """(all slices,) bool: of those slices, two or more at the apical end that part from two or more above them."""
+    doubtful = np.zeros(len(levels), bool)
+    if slices.size and levels[slices[0]] > levels[slices[-1]]:
+        slices = np.flip(slices)
+    splits = [np.split(slices, [place]) for place in range(2, len(slices) - 1)]
+    gains = [_lag_gains(surroundings.synchrony, apical, basal, spacing_mm).max() for basal, apical in splits]
+    if max(gains, default=0) > constants.DOUBTFUL_GAIN:
+        doubtful[splits[np.argmax(gains)][1]] = True
+    for basal, apical in splits:
+        if surroundings.movement[apical].max() < constants.DOUBTFUL_MOVEMENT * surroundings.movement[basal[-1]]:
+            doubtful[apical] = True
+    return doubtful
+
+
+def _lag_gains(synchrony: np.ndarray, run: np.ndarray, others: np.ndarray, spacing_mm: float) -> np.ndarray:
+    """(lags,) how much better the run of slices moves with the others, the nearest above all, if it is re-timed."""
+    weights = np.exp(-np.abs(run[:, None] - others) * spacing_mm / constants.WITNESS_SPAN_MM)
+    correlations = np.tensordot(synchrony[:, run[:, None], others], weights / weights.sum())
+    return correlations - correlations[0]

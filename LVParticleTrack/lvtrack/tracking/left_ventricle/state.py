@@ -3,8 +3,7 @@
 It has ends, a choice for each slice, and a shape. The ends and the choices are sampled. Given them the shape is
 Gaussian, and each particle carries its mean and covariance.
 
-A slice gives six measurements of that shape: the mean radius of endo and of epi at ED, the same at ES, and the x and
-y of its centre. The first four are its sizes.
+A slice has four sizes: the mean radius of endo and of epi at ED, and the same at ES.
 """
 
 from dataclasses import dataclass
@@ -15,16 +14,15 @@ import numpy as np
 from lvtrack.tracking.kalman import Gaussian
 
 ED, ES = PHASES = range(2)
-SIZES = slice(0, 4)
-CENTRE = slice(4, 6)
-MEASUREMENT_PHASE = np.array([ED, ED, ES, ES, ED, ED])
-MEASUREMENTS = len(MEASUREMENT_PHASE)
+PHASE_OF_SIZE = np.array([ED, ED, ES, ES])
+SIZES = len(PHASE_OF_SIZE)
 
-SOUND, SHIFTED, LATE, ED_SPOILED, ES_SPOILED, SPOILED = CONDITIONS = range(6)
-"""A slice is in one of these conditions."""
+SOUND, ATYPICAL, LATE, ED_SPOILED, ES_SPOILED, SPOILED = CONDITIONS = range(6)
+"""A slice is in one of these conditions. An atypical one is well scanned but unlike the others, as disease makes it.
+Those from LATE on are faults of the scan, and lead to repairs."""
 TRUSTED = np.array([[1, 1], [1, 1], [1, 1], [0, 1], [1, 0], [0, 0]], bool)
 """(conditions, 2) whether its images at ED and at ES show the ventricle as it is."""
-TAKES_OUTER_EDGE = np.array(list(product((False, True), repeat=4)))
+TAKES_OUTER_EDGE = np.array(list(product((False, True), repeat=SIZES)))
 """(16, sizes) a sound slice also chooses, for each of its sizes, the inner or the outer peak of the likelihood."""
 CONDITION_OF_CHOICE = np.array([SOUND] * len(TAKES_OUTER_EDGE) + [*CONDITIONS[1:]])
 """(choices,) the sixteen sound choices, then one for each other condition."""
@@ -70,7 +68,7 @@ class Particles:
     """The ventricles while the filter runs, a row each.
 
     ends_row: (n,) which of the ends that were drawn at the start. choices: (n, slices), 0 until a slice is taken in.
-    shape_mm: the Legendre coefficients (n, measurements * terms) of each measurement along the ventricle.
+    shape_mm: the Legendre coefficients (n, sizes * terms) of each size along the ventricle.
     """
 
     ends_row: np.ndarray
@@ -89,6 +87,13 @@ class Posterior:
     conditions: np.ndarray
     sizes_mm: np.ndarray
 
+    def with_lags_decided(self) -> "Posterior":
+        """Given the likeliest set of late slices. A slice is re-timed or it is not: no mean of the two is meant."""
+        _, sets = np.unique(self.conditions == LATE, axis=0, return_inverse=True)
+        agreeing = np.flatnonzero(sets == np.bincount(sets.ravel()).argmax())
+        rows = np.resize(agreeing, len(self.conditions))
+        return Posterior(self.ends.take(rows), self.conditions[rows], self.sizes_mm[rows])
+
     @property
     def trusted(self) -> np.ndarray:
         """(2, slices) the chance that a slice's images at ED, and at ES, show the ventricle as it is."""
@@ -98,6 +103,11 @@ class Posterior:
     def late(self) -> np.ndarray:
         """(slices,) bool: those that are probably late."""
         return np.mean(self.conditions == LATE, axis=0) > 0.5
+
+    @property
+    def atypical(self) -> np.ndarray:
+        """(slices,) bool: those that are probably atypical."""
+        return np.mean(self.conditions == ATYPICAL, axis=0) > 0.5
 
     @property
     def surplus(self) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The default method's steps, in order."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lvtrack.model.cine import Cine
@@ -11,16 +13,25 @@ from lvtrack.model.landmarks import Landmarks, Point
 from lvtrack.model.settings import Settings
 from lvtrack.observation.blood import with_blood
 from lvtrack.observation.lines import LineReadings
+from lvtrack.observation.surroundings import read_surroundings
 from lvtrack.runtime.progress import Progress, portion
 from lvtrack.tracking.left_ventricle.beat import find_beat
 from lvtrack.tracking.left_ventricle.borders import Borders, rebuild, valve_and_apex
 from lvtrack.tracking.left_ventricle.coverage import coverage_flags
-from lvtrack.tracking.left_ventricle.finding import check_enough_is_sound, find_ventricle
-from lvtrack.tracking.left_ventricle.flags import beat_flags, review_flags, slice_flags
+from lvtrack.tracking.left_ventricle.finding import check_enough_is_sound, check_order, find_ventricle
+from lvtrack.tracking.left_ventricle.flags import beat_flags, image_flags, review_flags
+from lvtrack.tracking.left_ventricle.missing_slice import missing_slice_flags
 from lvtrack.tracking.left_ventricle.model import run_filter
+from lvtrack.tracking.left_ventricle.repairs import list_repairs, repair_flags
 from lvtrack.tracking.left_ventricle.scan_faults import find_faults
-from lvtrack.tracking.left_ventricle.state import Ends
+from lvtrack.tracking.left_ventricle.state import Ends, Posterior
 from lvtrack.tracking.left_ventricle.uncertainty import Uncertainty, find_uncertainty
+
+
+class _Fit(NamedTuple):
+    posterior: Posterior
+    borders: Borders
+    uncertainty: Uncertainty
 
 
 def segment(cine: Cine, landmarks: Landmarks, settings: Settings, progress: Progress) -> Delineation:
@@ -28,7 +39,7 @@ def segment(cine: Cine, landmarks: Landmarks, settings: Settings, progress: Prog
     clicks = clicks_of(landmarks)
     readings = find_ventricle(cine, clicks, portion(progress, 0, 0.9))
     progress(0.9, "Filtering")
-    return delineate(cine, readings, clicks, np.random.default_rng(settings.seed))
+    return delineate(cine, readings, clicks, settings.seed, settings.repairs)
 
 
 def clicks_of(landmarks: Landmarks) -> dict[str, Point]:
@@ -37,25 +48,41 @@ def clicks_of(landmarks: Landmarks) -> dict[str, Point]:
     return {name: point for name, point in named.items() if point}
 
 
-def delineate(cine: Cine, readings: LineReadings, clicks: dict[str, Point], rng: np.random.Generator) -> Delineation:
+def delineate(
+    cine: Cine, readings: LineReadings, clicks: dict[str, Point], seed: int = 0, repairs: bool = True
+) -> Delineation:
     clicked_slices = {name: cine.grid.locate(point)[1] for name, point in clicks.items()}
+    surroundings = read_surroundings(cine, readings)
+    flags = check_order(readings, surroundings)
     readings = with_blood(cine, readings)
     beat = find_beat(cine, readings)
-    faults = find_faults(cine, readings, beat)
-    posterior = run_filter(cine, readings, beat, faults, clicked_slices, rng)
-    check_enough_is_sound(posterior)
-    borders = rebuild(cine.grid, readings, beat, faults.lag, posterior)
-    uncertainty = find_uncertainty(beat, posterior.ends, borders, rng)
+    faults = find_faults(cine, readings, surroundings, beat.cycle.contraction)
+    readings = readings.showing_nothing(faults.lost)
 
+    def fit(with_repairs: bool) -> _Fit:
+        rng = np.random.default_rng(seed)
+        allowed = faults if with_repairs else faults.unrepaired()
+        posterior = run_filter(cine, readings, beat, allowed, clicked_slices, rng)
+        borders = rebuild(cine.grid, readings, beat, allowed, posterior)
+        borders = borders if with_repairs else borders.without_carried()
+        return _Fit(posterior, borders, find_uncertainty(beat, posterior.ends, borders, rng))
+
+    found = repaired = fit(with_repairs=True)
+    check_enough_is_sound(repaired.posterior)
+    if made := list_repairs(faults, repaired.posterior, repaired.borders):
+        unrepaired = fit(with_repairs=False)
+        flags += repair_flags(made, repaired.uncertainty.ef_percent, unrepaired.uncertainty.ef_percent, repairs)
+        found = repaired if repairs else unrepaired
+
+    posterior, borders, uncertainty = found
     ed_frame, es_frame = uncertainty.phases
     uncovered = coverage_flags(readings, beat, faults.padding, posterior.ends, borders, ed_frame)
-    flags = (
-        *beat_flags(beat, es_frame),
-        *slice_flags(readings, faults, posterior, borders, uncertainty.phases),
-        *(flag for flag in uncovered if flag.code.removesuffix("-not-covered") not in clicks),
-        *review_flags(uncertainty),
-    )
-    return _delineation(beat.cycle, posterior.ends, borders, uncertainty, flags)
+    flags += beat_flags(beat, es_frame)
+    flags += image_flags(readings, faults, posterior, borders, uncertainty.phases)
+    flags += [flag for flag in uncovered if flag.code.removesuffix("-not-covered") not in clicks]
+    flags += missing_slice_flags(cine, faults, ed_frame, borders.counts[ed_frame])
+    flags += review_flags(uncertainty)
+    return _delineation(beat.cycle, posterior.ends, borders, uncertainty, tuple(flags))
 
 
 def _delineation(
