@@ -114,14 +114,14 @@ def test_the_index_puts_the_failed_study_first_and_its_links_work(finished):
     assert all((finished / "out" / unquote(link)).is_file() for link in links)
 
 
-def test_the_index_sorts_by_review_score_between_the_failed_and_the_reviewed(finished):
+def test_the_index_sorts_by_flags_and_review_score_between_the_failed_and_the_reviewed(finished):
     metrics = json.loads((finished / "out" / "b_cine" / "metrics.json").read_text())
     old = {key: value for key, value in metrics.items() if key != "review_score"}
     studies = [
         Listed("failed", "No cine."),
-        Listed("unscored", "", old),
-        Listed("doubtful", "", old | {"review_score": 0.6, "flags": []}),
         Listed("flagged", "", old | {"review_score": 0.0, "flags": [vars(FLAG)]}),
+        Listed("unscored", "", old | {"flags": []}),
+        Listed("doubtful", "", old | {"review_score": 0.6, "flags": []}),
         Listed("reviewed", "", old | {"review_score": 0.9}, reviewed=True),
     ]
     page = index_page(studies[::-1], ["cohort.csv"]).decode()

@@ -49,6 +49,7 @@ _SAME_ACTION = (
     ("rv-insertion", "handedness-guessed"),
 )
 """On one slice, the flags of a row ask for the same thing. The first names them all."""
+_ACTION_OF = {kind: kinds for kinds in _SAME_ACTION for kind in kinds}
 
 
 @dataclass(frozen=True)
@@ -86,19 +87,16 @@ class Flag:
 
 def in_order(flags: Iterable[Flag]) -> tuple[Flag, ...]:
     """The gravest first, with those that ask for the same action merged."""
-    rest = list(flags)
-    merged: list[Flag] = []
-    for kinds in _SAME_ACTION:
-        by_place = defaultdict(list)
-        for kind in kinds:
-            for flag in (flag for flag in rest if flag.kind == kind):
-                by_place[flag.structure, flag.view, flag.slice].append(flag)
-        merged += map(_merged, by_place.values())
-        rest = [flag for flag in rest if flag.kind not in kinds]
-    return tuple(sorted(rest + merged, key=lambda flag: LEVELS.index(flag.level)))
+    groups = defaultdict(list)
+    for position, flag in enumerate(flags):
+        action = _ACTION_OF.get(flag.kind, position)
+        groups[action, flag.structure, flag.view, flag.slice].append(flag)
+    return tuple(sorted(map(_merged, groups.values()), key=lambda flag: LEVELS.index(flag.level)))
 
 
 def _merged(flags: list[Flag]) -> Flag:
+    if len(flags) > 1:
+        flags = sorted(flags, key=lambda flag: _ACTION_OF[flag.kind].index(flag.kind))
     message = " ".join(dict.fromkeys(flag.message for flag in flags))
     level = min((flag.level for flag in flags), key=LEVELS.index)
     return replace(flags[0], message=message, level=level)
