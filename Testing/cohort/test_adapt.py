@@ -12,6 +12,7 @@ from lvtrack.cli.main import main
 from lvtrack.cohort import adapt
 from lvtrack.export.labels import nifti_file
 from lvtrack.model.cine import Cine, Exam
+from lvtrack.model.edits import Edits
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import Heart, make_phantom
@@ -55,6 +56,31 @@ def test_a_new_study_is_drawn_as_the_lab_draws(lab):
     low_g, high_g = adapted.volumes.intervals["mass_g"]
     assert plain.volumes.mass_g < low_g < mass_g < high_g
     assert adapted.volumes.ef_percent == pytest.approx(plain.volumes.ef_percent, abs=2)
+
+
+def test_several_readers_of_one_scan_count_as_one_study(lab, tmp_path):
+    for reader in "abc":
+        lvtrack.save(lvtrack.load(lab / "cohort/p0"), tmp_path / reader)
+    with pytest.raises(lvtrack.LVTrackError, match=r"It has 1\. Those on the same images count as one"):
+        adapt.adapt([tmp_path / reader for reader in "abc"])
+
+
+def test_muscles_that_the_lab_s_border_runs_round_are_not_counted_again(lab):
+    examples, _ = adapt._examples(sorted((lab / "cohort").glob("p?")), lambda *_: None)
+    models = {}
+    for as_mass in (10, 40, 80):
+        pixels = {"mass": as_mass, "cavity": 100 - as_mass}
+        partly = [replace(e, papillary="mass", borders=replace(e.borders, papillary_pixels=pixels)) for e in examples]
+        models[as_mass] = adapt._fit(partly)
+    found = [(model.papillary, model.muscles_in_borders) for model in models.values()]
+    assert found == [("cavity", False), ("mass", True), ("mass", False)]
+
+    exam = Exam.of(lvtrack.read(lab / "heart-0.nii.gz"))
+    as_drawn, once, with_muscles = (
+        pipeline.run(exam, Edits(), Settings(model=models[as_mass], papillary=papillary)).volumes
+        for as_mass, papillary in ((10, "cavity"), (40, "mass"), (10, "mass"))
+    )
+    assert once.edv_ml == as_drawn.edv_ml > with_muscles.edv_ml + 1
 
 
 def test_a_result_names_its_model_and_opens_without_the_file(lab, tmp_path):

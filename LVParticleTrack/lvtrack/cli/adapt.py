@@ -33,6 +33,8 @@ def run_adapt(cohort: Path, output: Path) -> int:
     if not model.moves_anything:
         say("Your borders and base do not clearly differ from the default's, so this model leaves them in place.")
     say(f"Papillary muscles count as {model.papillary}.")
+    if model.muscles_in_borders:
+        say("Your endocardium runs round part of them. So does the model's, and --papillary mass takes no more.")
     say(f"Model {model.checksum}: use it with --model {output}")
     return 0
 

@@ -4,6 +4,7 @@ The left ventricle's convention is learned here. Another structure's is learned 
 table of structures names as its `adapter`, which has the functions `example`, `fit` and `track_again`.
 """
 
+import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ from lvtrack.model.settings import Settings
 from lvtrack.model.structures import STRUCTURES
 from lvtrack.model.tracked import STACK
 from lvtrack.runtime.progress import Progress, portion, silent
+from lvtrack.store.stored import brightness, same_brightness
 from lvtrack.tracking import convention
 
 LEAST_STUDIES = 3
@@ -45,6 +47,9 @@ _VALVE_PENALTY_PER_MM = 0.1
 """An L1 penalty, in slices."""
 _FURTHEST_CENTRE = 0.7
 """Of the lab's mean radius. From further off, the tracked lines do not cross its borders once each."""
+_MOSTLY_MASS = 0.5
+_PARTLY_MASS = 0.25
+"""Of the papillary muscles' pixels. Experts who count them as cavity leave up to 0.13 in the wall."""
 _LEAST_DICE_LOSS = 0.0005
 """A smaller loss does not show in three decimals."""
 
@@ -68,11 +73,14 @@ class _Borders:
 class _Example:
     """What is kept of one study. Its images are read again to test on, since 200 would not fit in memory.
 
+    brightness: it tells the scan from others. papillary: what the lab said that the muscles count as.
     valve_errors: for each of `_VALVE_SHIFTS_MM`, by how many slices the shares differ from the lab's.
     others: what each other structure's adapter took from it, by the structure's key.
     """
 
     folder: Path
+    brightness: np.ndarray
+    papillary: str
     landmarks: Landmarks
     tracked: Delineation
     borders: _Borders
@@ -99,13 +107,16 @@ class Adaptation:
 
 def adapt(folders: Sequence[Path], progress: Progress = silent) -> Adaptation:
     examples, skipped = _examples(folders, portion(progress, 0, _TRACKING_FRACTION))
-    if len(examples) < LEAST_STUDIES:
+    scans = len(_by_scan(examples))
+    if scans < LEAST_STUDIES:
         causes = "".join(f" {name}: {cause}" for name, cause in list(skipped.items())[:_MOST_CAUSES])
+        if scans < len(examples):
+            causes = f" Those on the same images count as one.{causes}"
         raise LVTrackError(
-            f"Adapting needs {LEAST_STUDIES} studies with given or reviewed images. It has {len(examples)}.{causes}"
+            f"Adapting needs {LEAST_STUDIES} studies with given or reviewed images. It has {scans}.{causes}"
         )
     before, after = _cross_validate(examples, portion(progress, _TRACKING_FRACTION, 1))
-    return Adaptation(_fit(examples), len(examples), before, after, skipped)
+    return Adaptation(_fit(examples), scans, before, after, skipped)
 
 
 def _examples(folders: Sequence[Path], progress: Progress) -> tuple[list[_Example], dict[str, str]]:
@@ -122,6 +133,18 @@ def _examples(folders: Sequence[Path], progress: Progress) -> tuple[list[_Exampl
         except LVTrackError as error:
             skipped[folder.name] = str(error)
     return examples, skipped
+
+
+def _by_scan(examples: Sequence[_Example]) -> list[list[_Example]]:
+    """Several readers' drawings of one scan say no more of other hearts than one does, so they stay together."""
+    scans: list[list[_Example]] = []
+    for example in examples:
+        same = next((scan for scan in scans if same_brightness(scan[0].brightness, example.brightness)), None)
+        if same:
+            same.append(example)
+        else:
+            scans.append([example])
+    return scans
 
 
 def _example(folder: Path) -> _Example:
@@ -141,7 +164,8 @@ def _example(folder: Path) -> _Example:
         if chamber.structure.adapter and (drawn_other := lab.of_other(chamber)):
             others[key] = _adapter(key).example(lab.result, chamber, drawn_other, tracked.lv)
     valve_errors = _valve_errors(tracked.lv, lab.result.delineation.lv, drawn, landmarks)
-    return _Example(folder, landmarks, tracked, borders, valve_errors, others)
+    papillary = lab.result.settings.papillary
+    return _Example(folder, brightness(lab.result.cine), papillary, landmarks, tracked, borders, valve_errors, others)
 
 
 def _add_frame(borders: _Borders, lab: LabImages, lv: LeftVentricle, frame: int, drawn: np.ndarray) -> None:
@@ -192,7 +216,10 @@ def _valve_errors(lv: LeftVentricle, lab_lv: Chamber, drawn: Drawn, landmarks: L
 def _fit(examples: Sequence[_Example]) -> LabModel:
     as_cavity = sum(example.borders.papillary_pixels["cavity"] for example in examples)
     as_mass = sum(example.borders.papillary_pixels["mass"] for example in examples)
-    papillary = "mass" if as_mass > as_cavity else "cavity"
+    mass_fraction = as_mass / max(as_mass + as_cavity, 1)
+    fitted_as = "mass" if mass_fraction > _MOSTLY_MASS else "cavity"
+    in_borders = _PARTLY_MASS < mass_fraction <= _MOSTLY_MASS
+    declared = statistics.mode(example.papillary for example in examples)
 
     penalties = _VALVE_PENALTY_PER_MM * np.abs(_VALVE_SHIFTS_MM).sum(axis=1)
     valve_costs = sum(example.valve_errors for example in examples) + penalties
@@ -204,10 +231,11 @@ def _fit(examples: Sequence[_Example]) -> LabModel:
         other_fields |= _adapter(key).fit(own)
     return LabModel(
         weights=observation.checksum(),
-        endo_mm=_fit_border(examples, "endo", papillary),
-        epi_mm=_fit_border(examples, "epi", papillary),
+        endo_mm=_fit_border(examples, "endo", fitted_as),
+        epi_mm=_fit_border(examples, "epi", fitted_as),
         valve_mm=tuple(_VALVE_SHIFTS_MM[valve_costs.argmin()]),
-        papillary=papillary,
+        papillary=declared if in_borders else fitted_as,
+        muscles_in_borders=bool(in_borders),
         networks=tuple(observation.checksums(STACK, *adapted).items()),
         **other_fields,
     )
@@ -216,9 +244,9 @@ def _fit(examples: Sequence[_Example]) -> LabModel:
 def _fit_border(examples: Sequence[_Example], border: str, papillary: str) -> tuple[float, ...]:
     index = BORDERS.index(border)
     studies = []
-    for example in examples:
-        features = np.concatenate([image[index] for image in example.borders.features])
-        offsets_mm = np.concatenate([image[index] for image in example.borders.offsets_mm[papillary]])
+    for scan in _by_scan(examples):
+        features = np.concatenate([image[index] for each in scan for image in each.borders.features])
+        offsets_mm = np.concatenate([image[index] for each in scan for image in each.borders.offsets_mm[papillary]])
         studies.append((features, offsets_mm))
     return tuple(fit_ridge(studies, convention.FEATURES))
 
@@ -227,10 +255,12 @@ def _cross_validate(examples: Sequence[_Example], progress: Progress) -> tuple[S
     """The mean scores with no model, and with one that was fitted to the other folds."""
     before: list[Scores] = []
     after = []
-    folds = min(len(examples), _MOST_FOLDS)
+    scans = _by_scan(examples)
+    folds = min(len(scans), _MOST_FOLDS)
     for fold in range(folds):
-        model = _fit([example for number, example in enumerate(examples) if number % folds != fold])
-        for example in examples[fold::folds]:
+        left_out = [example for scan in scans[fold::folds] for example in scan]
+        model = _fit([example for example in examples if example not in left_out])
+        for example in left_out:
             progress(len(before) / len(examples), "Testing on studies left out")
             lab = LabImages.in_folder(example.folder)
             adapted = convention.in_convention(example.tracked, lab.result.cine, model, example.landmarks)

@@ -72,7 +72,7 @@ class Editor:
         return self._placed(view)[1]
 
     def draft(self, structure: str, view: str = SHORT_AXIS) -> Draft:
-        has_muscles = (structure, view) == _STACK_LV and self.settings.papillary == "mass"
+        has_muscles = (structure, view) == _STACK_LV and self.settings.finds_muscles
         edits = self._edits_of((structure, view))
         return replayed(self.start(structure, view), edits, self.cine if has_muscles else None, self.tracked)
 

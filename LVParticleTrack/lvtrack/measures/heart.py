@@ -73,7 +73,7 @@ def _automatic_volumes(
 ) -> tuple[Measures, Muscles | None]:
     """The volumes before any edit and, if they count as mass, muscles that were found on this tracking."""
     lv = tracked.delineation.lv
-    if settings.papillary != "mass":
+    if not settings.finds_muscles:
         return measure_volumes(lv, None, lv.volume_draws_ml), None
     if previous and previous.tracked is tracked and previous.automatic and previous.papillary is not None:
         return previous.automatic, Muscles(previous.delineation.lv, previous.papillary)

@@ -14,6 +14,8 @@ class LabModel:
     papillary: what the lab counts the papillary muscles as.
     right: for the right ventricle, at ED and at ES: the log odds added to its cavity's, and then its `valve_mm`.
     networks: the name and checksum of each network whose borders it moves.
+    muscles_in_borders: the lab draws its endocardium round part of the muscles. So do these borders, and the muscles
+        are not taken from the cavity again.
     """
 
     weights: str
@@ -23,6 +25,7 @@ class LabModel:
     papillary: str
     right: tuple[float, ...] = ()
     networks: tuple[tuple[str, str], ...] = ()
+    muscles_in_borders: bool = False
 
     def __post_init__(self) -> None:
         for name in ("endo_mm", "epi_mm", "valve_mm", "right"):  # JSON and archives give lists and arrays.
@@ -38,4 +41,6 @@ class LabModel:
         parts: tuple = self.weights, self.endo_mm, self.epi_mm, self.valve_mm, self.papillary
         if self.right:
             parts += (self.right,)
+        if self.muscles_in_borders:
+            parts += ("muscles in borders",)
         return f"{self.weights}+{hashlib.sha256(repr(parts).encode()).hexdigest()[:16]}"

@@ -56,6 +56,11 @@ class Settings:
         return [key for key in STRUCTURES if key in wanted]
 
     @property
+    def finds_muscles(self) -> bool:
+        """Whether the papillary muscles are sought within the cavity, to count as mass."""
+        return self.papillary == "mass" and not (self.model and self.model.muscles_in_borders)
+
+    @property
     def uses_long_axis(self) -> bool:
         return self.method == "particle" and bool(self.long_axis)
 

@@ -43,7 +43,7 @@ class Drawing:
                 read_long_axis(document, archive)
                 self._delineation = schema.DELINEATION.read(document["delineation"], archive)
             self._muscle_voxels = ARRAY.read(document.get("papillary"), archive)
-            self._lacks_muscles = document["settings"]["papillary"] == "mass" and self._muscle_voxels is None
+            self._lacks_muscles = document["settings"]["papillary"] == "mass" and document["format_version"] == 1
             self.imported = bool(document.get("edits", {}).get("labels_note"))
         self._label_file = label_file
         lv = self._delineation.lv

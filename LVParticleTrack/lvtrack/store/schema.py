@@ -91,6 +91,7 @@ LAB_MODEL = Record(
     papillary=TEXT,
     right=NUMBERS,
     networks=sequence(pair(TEXT, TEXT)),
+    muscles_in_borders=BOOLEAN,
 )
 SETTINGS = Record(
     Settings,

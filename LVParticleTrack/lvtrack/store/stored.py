@@ -33,7 +33,7 @@ def encode_result(result: Result) -> bytes:
     archive = Archive()
     for name in ("centre_mm", "endo_mm", "epi_mm"):  # Other programs read these by name.
         archive.add(getattr(result.contours, name), name)
-    archive.add(_brightness(result.cine), "brightness")
+    archive.add(brightness(result.cine), "brightness")
     document = {
         "format_version": schema.FORMAT_VERSION,
         "cine": schema.cine_facts(result.cine),
@@ -54,7 +54,7 @@ def decode_result(content: bytes, cine: Cine, saved: dict[str, Any] | None = Non
         document, arrays = open_archive(content)
         archive = Archive(dict(arrays), {SHORT_AXIS: cine})
         stored_grid = schema.GRID.read(document["cine"], archive)
-        if not (same_place(cine.grid, stored_grid) and same_brightness(_brightness(cine), arrays["brightness"])):
+        if not (same_place(cine.grid, stored_grid) and same_brightness(brightness(cine), arrays["brightness"])):
             raise OtherImages(
                 "These are not the images that the stored result was made from. Open those, or track again."
             )
@@ -113,7 +113,7 @@ def same_brightness(one: np.ndarray, other: np.ndarray) -> bool:
     return one.shape == other.shape and np.allclose(one, other, rtol=0, atol=_SAME_BRIGHTNESS)
 
 
-def _brightness(cine: Cine) -> np.ndarray:
+def brightness(cine: Cine) -> np.ndarray:
     """(frames, slices) relative mean of each image. Unlike a checksum, it survives rounding by another reader."""
     sample = cine.images[..., ::_BRIGHTNESS_STRIDE, ::_BRIGHTNESS_STRIDE]
     means = np.abs(sample).mean(axis=(2, 3), dtype=float)
