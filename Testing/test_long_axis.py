@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import ndimage
 
 import lvtrack
 from lvtrack import LVTrackError, pipeline
@@ -16,7 +15,6 @@ from lvtrack.model.views import VIEW_DEG
 from lvtrack.phantom import make_phantom
 from lvtrack.phantom.long_axis import make_view
 from lvtrack.readers.point_list import from_edits
-from lvtrack.tracking.right_ventricle.four_chamber import extra_descent_mm
 from lvtrack.tracking.right_ventricle.valve import draw_depths_mm
 from made_results import with_points
 from study_files import quantised, write_dicom
@@ -59,11 +57,10 @@ def hinges_lps(view):
     return view.cine.grid.to_lps(view.hinges_mm, 0)
 
 
-def test_the_views_are_named_by_their_planes_and_their_hinges_found(result, cuts):
+def test_the_views_are_named_by_their_content_and_their_hinges_found(result, cuts):
     assert [view.name for view in result.delineation.views] == ["2ch", "3ch", "4ch"] and not result.flags
     for view in result.delineation.views:
-        apart_mm = np.linalg.norm(hinges_lps(view)[:, :, None] - hinges_lps(cuts[view.name])[:, None], axis=-1)
-        assert apart_mm.min(axis=2).mean() < 1.5
+        assert np.linalg.norm(view.hinges_mm - cuts[view.name].hinges_mm, axis=-1).mean() < 1.2
 
 
 def test_length_mapse_and_strain_are_the_phantoms(phantom, result, cuts):
@@ -72,6 +69,8 @@ def test_length_mapse_and_strain_are_the_phantoms(phantom, result, cuts):
     for key, (value, slack) in exact.items():
         low, high = result.measures.intervals[key]
         assert getattr(result.measures, key) == pytest.approx(value, abs=slack) and low < value < high
+    rates_per_s = np.gradient(np.mean([cut.strain_percent for cut in cuts.values()], axis=0) / 100, 0.9 / 12)
+    assert result.measures.gls_peak_systolic_rate_per_s == pytest.approx(rates_per_s.min(), rel=0.15)
     assert result.measures.valve_descent_mm == pytest.approx(12 * phantom.squeeze, abs=2)
 
 
@@ -135,7 +134,6 @@ SPOILED = {
     "upside down": lambda cine: replace(cine, images=cine.images[:, :, ::-1]),
     "moved along the axis": lambda cine: moved(cine, 1, 25),
     "moved across it": lambda cine: moved(cine, 0, 30),
-    "beside the apex": lambda cine: moved(cine, 2, 17),
     "beside the ventricle": lambda cine: moved(cine, 2, 45),
     "far away": lambda cine: moved(cine, 0, 400),
     "a smaller heart's": lambda cine: replace(cine, grid=replace(cine.grid, steps_mm=0.75 * cine.grid.steps_mm)),
@@ -149,12 +147,20 @@ def test_a_spoiled_view_is_left_out_with_a_flag_and_changes_no_number(two_phases
     assert result.volumes.cavity_ml.tolist() == alone.volumes.cavity_ml.tolist()
 
 
-@pytest.mark.parametrize("by_mm", [-12, -9, -6, 0, 6, 9, 12, 15, 18])
-def test_a_view_from_another_position_changes_edv_little_or_is_flagged(two_phases, alone, cuts, by_mm):
-    result = lvtrack.track(two_phases, long_axis=moved(cuts["4ch"].cine, 1, by_mm))
-    codes = {flag.code for flag in result.flags}
-    assert codes <= {LEFT_OUT, "doubtful-end"} and not (codes and abs(by_mm) < 7)
-    assert codes or result.volumes.edv_ml == pytest.approx(alone.volumes.edv_ml, rel=0.08)
+def test_a_plane_that_misses_the_axis_is_left_out(phantom, two_phases):
+    aside = make_view(phantom.heart, replace(phantom.scan, frames=8), "4ch", aside_mm=17).cine
+    result = lvtrack.track(two_phases, long_axis=aside)
+    assert [flag.code for flag in result.flags] == [LEFT_OUT] and result.measures.mapse_mm is None
+
+
+@pytest.mark.parametrize(("axis", "by_mm"), [(0, 12), (1, -12), (1, -5), (1, 12), (2, 12)])
+def test_another_breath_holds_shift_is_found_and_changes_little(two_phases, one_view, cuts, axis, by_mm):
+    cine = moved(cuts["4ch"].cine, axis, by_mm)
+    result = lvtrack.track(two_phases, long_axis=cine)
+    found_mm = result.delineation.views[0].shift_mm - one_view.delineation.views[0].shift_mm
+    assert found_mm == pytest.approx(cuts["4ch"].cine.grid.origin_mm - cine.grid.origin_mm, abs=1.5)
+    assert result.volumes.edv_ml == pytest.approx(one_view.volumes.edv_ml, rel=0.02) and not result.flags
+    assert result.volumes.ef_percent == pytest.approx(one_view.volumes.ef_percent, abs=1)
 
 
 def test_a_clicked_base_outranks_the_hinges(phantom, two_phases, cuts):
@@ -241,7 +247,9 @@ def test_a_dicom_exam_gives_up_its_views_whatever_their_names(phantom, cuts, tmp
         "2ch": "DICOM series 2",
         "3ch": "DICOM series 5",
     }
-    assert not result.flags and not lvtrack.track(result.cine, long_axis=False).delineation.views
+    (repeated,) = result.flags
+    assert (repeated.code, repeated.level) == (LEFT_OUT, "note") and "series 4" in repeated.message
+    assert not lvtrack.track(result.cine, long_axis=False).delineation.views
     main(["inspect", str(tmp_path)])
     listed = {line.split()[1]: line for line in capsys.readouterr().out.splitlines()}
     assert "two-chamber" in listed["2"] and "not used" in listed["3"] and "three-chamber" in listed["4,5"]
@@ -254,17 +262,7 @@ def test_other_methods_and_still_images_are_refused(two_phases, cuts):
         lvtrack.track(two_phases, long_axis=replace(cuts["4ch"].cine, images=cuts["4ch"].cine.images[:1]))
 
 
-def test_the_four_chamber_view_shows_the_tricuspid_annulus_descend_and_moves_the_right_base(one_view):
-    view = one_view.delineation.views[0]
-    ed, es = view.phases
-    noise = np.random.default_rng(0).random(view.cine.images.shape)
-    tissue, rows = ndimage.gaussian_filter(noise[0], 1.5), np.rint(1.5 * view.descent_mm / 1.7).astype(int)
-    sliding = np.array([np.roll(tissue, row, axis=1) for row in rows])
-    free_wall = view.cine.grid.to_lps(view.valve_mm[ed] + np.array([(50, 15), (30, 15)]), 0)
-    seen_mm, lost = (
-        extra_descent_mm(replace(view, cine=replace(view.cine, images=i)), free_wall) for i in (sliding, noise)
-    )
-    assert seen_mm == pytest.approx((1.7 * rows[es] - view.descent_mm[es]) / 2, abs=1) and lost is None
+def test_a_tricuspid_annulus_that_descends_further_moves_the_right_base_further():
     below_mm = np.tile(np.arange(-10.0, 50, 10), (2, 1))
     weak, strong = (
         draw_depths_mm(below_mm, np.full((2, 6), 1.3), np.array([0.0, 1]), seen_mm, np.random.default_rng(0))
@@ -280,3 +278,10 @@ def test_the_real_exam(data_dir):
     assert result.volumes.edv_ml == pytest.approx(177, rel=0.04) and result.volumes.ef_percent == pytest.approx(
         63, abs=3
     )
+
+
+def test_the_real_exams_views_may_lie_12_mm_nearer_the_apex(data_dir):
+    cine = lvtrack.read(data_dir / "studies/siemens-whole-exam")
+    views = [replace(v, grid=replace(v.grid, origin_mm=v.grid.origin_mm + 12 * cine.grid.normal)) for v in cine.beside]
+    volumes = lvtrack.track(replace(cine, beside=tuple(views))).volumes
+    assert volumes.edv_ml == pytest.approx(177, rel=0.04) and volumes.ef_percent == pytest.approx(63, abs=3)

@@ -32,7 +32,7 @@ def phantom():
 
 @pytest.fixture(scope="module")
 def exam(phantom):
-    views = (make_view(phantom.heart, replace(phantom.scan, frames=6), name).cine for name in ("2ch", "4ch"))
+    views = (make_view(phantom.heart, replace(phantom.scan, frames=8), name).cine for name in ("2ch", "4ch"))
     return Exam.of(phantom.cine, tuple(views))
 
 
@@ -240,7 +240,7 @@ def test_an_insertion_that_is_placed_later_counts_as_one_that_was_placed_first(e
     edits = to_edits([("rv-insertion", insertion)], exam.short_axis.grid)
     later, fresh = (pipeline.run(exam, edits, first.settings, previous) for previous in (first, None))
     assert_same(later, fresh, 1e-9)
-    assert later.tracked.stages["views"] is not first.tracked.stages["views"]
+    assert later.measures.insertion_rad != first.measures.insertion_rad
 
 
 def test_motion_is_estimated_again_only_when_the_left_ventricle_changes(first):

@@ -13,6 +13,7 @@ from LVParticleTrackLib import Models, Nodes, Playback, Views
 from LVParticleTrackLib.Study import Study
 from lvtrack.export.report.views import ViewWindow
 from lvtrack.model.result import Result
+from lvtrack.model.structures import STRUCTURES
 from lvtrack.model.views import VIEW_NAMES, View
 
 _BRIGHTEST = 4000
@@ -37,17 +38,23 @@ def show(study: Study, result: Result) -> Iterator[None]:
     """It pauses after each view that has changed."""
     views, shown = {view.name: view for view in result.delineation.views}, study.memory.views
     for name, title in VIEW_NAMES.items():
-        role, view = volumeRole(name), views.get(name)
-        roles = role, f"{role}Contours"
+        view, structures = views.get(name), list(result.delineation.in_view(name))
+        contourRoles = {key: _contoursRole(name, key) for key in structures}
+        for key in STRUCTURES.keys() - contourRoles.keys():
+            Playback.remove(study, _contoursRole(name, key))
         if view is None:
-            for each in roles:
-                Playback.remove(study, each)
-        elif shown.get(name) != (view, frames := framesOf(result, view)) or not all(map(study.reference, roles)):
-            _showImages(study, role, f"{title} view", view, frames)
-            Models.showViewContours(study, roles[1], f"{title} contours", view, frames)
-            study.reference(roles[1]).GetDisplayNode().AddViewNodeID(f"vtkMRMLSliceNode{viewTag(name)}")
-            shown[name] = view, frames
-            yield
+            Playback.remove(study, volumeRole(name))
+            continue
+        frames = framesOf(result, view)
+        if shown.get(name) == (view, frames) and all(map(study.reference, (volumeRole(name), *contourRoles.values()))):
+            continue
+        _showImages(study, volumeRole(name), f"{title} view", view, frames)
+        for key, role in contourRoles.items():
+            initials = STRUCTURES[key].prefix(" ").upper()
+            Models.showViewContours(study, role, f"{title} {initials}contours", view, frames, key)
+            study.reference(role).GetDisplayNode().AddViewNodeID(f"vtkMRMLSliceNode{viewTag(name)}")
+        shown[name] = view, frames
+        yield
 
 
 def keepClear(study: Study, wanted: bool) -> None:
@@ -63,14 +70,19 @@ def keepClear(study: Study, wanted: bool) -> None:
 
 def aim(node: slicer.vtkMRMLSliceNode, result: Result, view: View, toWorld: np.ndarray) -> None:
     """With the apex down."""
-    window, grid = ViewWindow.of(view, result.cine.grid), view.cine.grid
+    window, grid = ViewWindow.of(view, result), view.cine.grid
     centre, right, top = Nodes.lpsToRas(grid.to_lps(window.to_plane(np.array([0.5 + 0.5j, 1 + 0.5j, 0.5])), 0), toWorld)
     sideMm = abs(window.side_mm)
     Views.aim(node, 2 * (right - centre) / sideMm, 2 * (top - centre) / sideMm, centre, 0.9 * sideMm)
 
 
+def _contoursRole(name: str, key: str) -> str:
+    return f"{volumeRole(name)}{STRUCTURES[key].prefix('').title()}Contours"
+
+
 def _showImages(study: Study, role: str, title: str, view: View, frames: list[int]) -> None:
-    pixels = np.rint(_BRIGHTEST * view.cine.images.astype(np.float32)).astype(np.int16)
+    images = view.cine.images.astype(np.float32)
+    pixels = np.rint(_BRIGHTEST * images / np.abs(images).max()).astype(np.int16)
     style = partial(_window, float(np.percentile(pixels[0], 99)))
     with Playback.frameNodes(study, role, "vtkMRMLScalarVolumeNode", title, style) as nodes:
         for node, frame in zip(nodes, frames, strict=True):

@@ -49,18 +49,20 @@ def showContours(study: Study, delineation: Delineation) -> None:
             _showFurther(study, structure, tissue, chambers.get(structure.key))
 
 
-def showViewContours(study: Study, role: str, title: str, view: View, frames: list[int]) -> None:
-    """A long-axis view's borders as thin ribbons. `frames` are its own, one for each of the cine's."""
-    grid, count = view.cine.grid, view.borders_mm.shape[2]
-    colours = np.repeat([list(_TABLE).index(border) for border in BORDERS], count)[:, None].astype(np.float32)
-    low = np.arange(2 * count).reshape(2, count)[:, :-1].ravel()
+def showViewContours(study: Study, role: str, title: str, view: View, frames: list[int], key: str) -> None:
+    """A structure's borders in a long-axis view, as ribbons. `frames` are its own, one for each of the cine's."""
+    grid, structure, curvesMm = view.cine.grid, STRUCTURES[key], view.curves_mm(key)
+    count = curvesMm.shape[2]
+    colours = np.repeat([list(_TABLE).index(border) for border in structure.borders], count)[:, None].astype(np.float32)
+    low = np.arange(len(colours)).reshape(-1, count)[:, :-1].ravel()
 
     def shape(frame: int) -> vtk.vtkPolyData:
-        return _ribbon(
-            grid.to_lps(view.borders_mm[frames[frame]].reshape(-1, 2), 0), colours, grid.normal, low, low + 1
-        )
+        return _ribbon(grid.to_lps(curvesMm[frames[frame]].reshape(-1, 2), 0), colours, grid.normal, low, low + 1)
 
-    _show(study, role, title, shape, partial(_styleRibbons, study, "endo"))
+    if structure is LEFT_VENTRICLE:
+        _show(study, role, title, shape, partial(_styleRibbons, study, "endo"))
+    else:
+        _show(study, role, title, shape, partial(_stylePlainRibbons, Palette.colour(structure.cavity.colour)))
 
 
 def _showFurther(study: Study, structure: Structure, tissue: Tissue, chamber: Chamber | None) -> None:

@@ -74,6 +74,7 @@ def track(
     method: str = "particle",
     strain: bool = False,
     rv: bool = False,
+    atria: bool = False,
     papillary: str = "cavity",
     seed: int = 0,
     enhanced_resampling: bool = False,
@@ -83,6 +84,7 @@ def track(
     model: PathLike | None = None,
     long_axis: Paths | Cine | Sequence[Cine] | bool = True,
     repairs: bool = True,
+    views: Sequence[str] = Settings.views,
     progress: Progress | None = silent,
 ) -> Result:
     """Segment and measure a cine, or anything that `read` takes. The options are those of `lvtrack run`.
@@ -93,8 +95,9 @@ def track(
     first_labels: (slices, rows, columns) labels of frame 0, from which `zhu2008` starts.
     model: a file that `lvtrack adapt` wrote.
     long_axis: long-axis cines or their files; True to find them in a DICOM exam; False to use none.
-    rv: whether to find the right ventricle too.
     repairs: whether to repair slices that are late, still, repeated or lost.
+    views: the only long-axis views to use, such as ("2ch", "4ch").
+    rv, atria: whether to find the right ventricle too, and both atria.
     progress: called with the fraction done and the stage's name.
     """
     settings = Settings(
@@ -107,6 +110,8 @@ def track(
         long_axis=long_axis is not False,
         rv=rv,
         repairs=repairs,
+        atria=atria,
+        views=_view_names(views),
     )
     labelled = _points(points)
     landmarks = to_landmarks(labelled)
@@ -248,6 +253,10 @@ def _point(pair: Any) -> Labelled:
     if position_mm.shape != (3,) or not np.isfinite(position_mm).all():
         raise LVTrackError(f"The point {label!r} is {position!r}. Give three finite LPS coordinates in mm.")
     return label, tuple(position_mm.tolist())
+
+
+def _view_names(views: Sequence[str]) -> tuple[str, ...]:
+    return tuple(views.split(",") if isinstance(views, str) else _checked(views, Iterable, "Give the views' names"))
 
 
 def _views(given: Any) -> tuple[Cine, ...]:

@@ -12,20 +12,20 @@ from typing import Any
 
 from lvtrack import methods, observation
 from lvtrack.editing.valve import fitted_to_views
-from lvtrack.measures.segments import find_compass
 from lvtrack.model.checks import check_cine
 from lvtrack.model.cine import Cine, Exam
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.edits import Edits
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.fingerprint import fingerprint
-from lvtrack.model.flags import SHORT_AXIS, Flag
+from lvtrack.model.flags import SHORT_AXIS
 from lvtrack.model.labels import Labels, is_interpolated, with_imported
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import LV, STRUCTURES
 from lvtrack.model.tracked import BASE, STACK, VIEWS, Stage, Tracked
+from lvtrack.model.views import VIEW_NAMES
 from lvtrack.runtime.progress import Progress
 
 Inputs = dict[str, Any]
@@ -52,8 +52,8 @@ def track(
     stack = _stack_stage(exam, edits, settings, with_imported(labels, edits), known.get(STACK), progress)
     views = stage(
         VIEWS,
-        _views_inputs(stack, edits, settings),
-        lambda: _find_views(exam, stack.found, edits.landmarks, settings),
+        _views_inputs(stack, settings),
+        lambda: _find_views(exam, stack.found, settings),
     )
     base = stage(
         BASE,
@@ -99,7 +99,7 @@ def adopted(
 
     stack = Stage(inputs, networks.get(STACK, {}), left_ventricle)
     found_views = Delineation.from_views(found.views, of_views)
-    views = Stage(_views_inputs(stack, edits, settings), networks.get(VIEWS, {}) if found.views else {}, found_views)
+    views = Stage(_views_inputs(stack, settings), networks.get(VIEWS, {}) if found.views else {}, found_views)
     fitted = fitted or fitted_to_views(left_ventricle, found.views, edits.landmarks, settings.model)
     base = Stage(_base_inputs(stack, views), {}, fitted)
     stages = {STACK: stack, VIEWS: views, BASE: base}
@@ -177,10 +177,10 @@ def _labels_inputs(labels: Labels | None) -> Inputs:
     return {"labels": fingerprint(sorted(labels.images.items()))} if labels else {}
 
 
-def _views_inputs(stack: Stage, edits: Edits, settings: Settings) -> Inputs:
+def _views_inputs(stack: Stage, settings: Settings) -> Inputs:
     inputs: Inputs = {"stack": stack.fingerprint, "used": settings.uses_long_axis}
-    if insertion := edits.landmarks.points.get("rv-insertion"):
-        inputs["rv_insertion"] = fingerprint(insertion)
+    if len(settings.views) < len(VIEW_NAMES):
+        inputs["views"] = list(settings.views)
     return inputs
 
 
@@ -193,19 +193,17 @@ def _structure_inputs(base: Stage) -> Inputs:
     return {"base": base.fingerprint}
 
 
-def _find_views(exam: Exam, found: Delineation, landmarks: Landmarks, settings: Settings) -> Delineation:
+def _find_views(exam: Exam, found: Delineation, settings: Settings) -> Delineation:
     lv = found.lv
     if not (settings.uses_long_axis and exam.candidates) or lv.valve_point_mm is None or lv.share_spread is None:
         return _NOTHING
-    from lvtrack.tracking.long_axis.choosing import Cut, find_views
+    from lvtrack.tracking.long_axis.choosing import find_views
+    from lvtrack.tracking.long_axis.registration import Stack
 
-    ed = int(lv.contraction.argmin())
-    compass = find_compass(replace(exam.short_axis, orientation_known=True), lv.rings, ed, landmarks.rv_insertion)[0]
-    if isinstance(compass, str):
-        flag = Flag("long-axis-left-out", "The short axis has too few slices to place the long-axis views by.")
-        return Delineation({}, (flag,))
-    cuts = [Cut.of(cine, lv, ed, compass.insertion_rad, compass.sense) for cine in exam.candidates]
-    return Delineation.from_views(*find_views(cuts, bool(exam.unnamed), settings.seed))
+    stack = Stack(lv.in_step(exam.short_axis), lv)
+    given = exam.candidates is not exam.short_axis.beside
+    views, flags = find_views(exam.candidates, stack, given=given, wanted=settings.views, seed=settings.seed)
+    return Delineation.from_views(views, flags)
 
 
 def _find_structure(key: str, exam: Exam, left_heart: Delineation, settings: Settings) -> Delineation:

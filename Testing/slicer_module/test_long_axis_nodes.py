@@ -45,5 +45,8 @@ def test_an_exams_view_plays_with_the_cine_and_outlives_saving(application, logi
     assert logic.track(study).measures.mapse_mm == pytest.approx(mapse_mm, abs=0.1)
 
     logic.correct(study, changes.clear)
+    atrium_mm = logic.track(study, settings=Settings(atria=True)).delineation.views[0].neighbours["ra"].tip_mm[frame]
+    points = swap_lps_ras(slicer.util.arrayFromModelPoints(study.reference("View4chRaContours")))
+    assert np.linalg.norm(points - view.cine.grid.to_lps(atrium_mm, 0), axis=1).min() < 1.5
     assert logic.track(study, settings=Settings(long_axis=False)).measures.mapse_mm is None
-    assert not study.reference("View4ch")
+    assert not study.reference("View4ch") and not study.reference("View4chRaContours")

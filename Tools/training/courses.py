@@ -14,8 +14,6 @@ from training.right import batches as right_batches
 from training.right import scanned as right_scanned
 from training.teaching import taught
 from training.unet import UNet
-from training.views import batches as view_batches
-from training.views import scanned
 
 Lesson = Callable[[], torch.Tensor]
 """Gives the loss on a new batch from one pool of examples."""
@@ -64,33 +62,6 @@ class Locator:
         return lambda: losses.locator_loss(self.model, *map(torch.from_numpy, batches.locator_batch(pool, _BATCH, rng)))
 
 
-class Views:
-    """Real views come in late, so that an early checkpoint can be tried on them as on unseen subjects."""
-
-    pools, steps = 18, 500
-    _BATCH, _POOL_SIZE = 16, 1200
-    _SIEMENS_FROM, _UNLABELLED_FROM = 1 / 3, 2 / 3
-
-    def __init__(self, data: Path) -> None:
-        self.model, self.data = UNet(4, (16, 32, 48, 96), 7, 1, False), data
-        rings = [one for one in sunnybrook.load(data) if np.isfinite(one.epi_mm).all() and 0.1 < one.level < 0.75]
-        self.sources = view_batches.Sources(
-            rings, scanned.phantoms(24, np.random.default_rng(0)), *scanned.siemens(data)
-        )
-        self.unlabelled: list[scanned.View] = []
-
-    def lesson(self, index: int, pools: int, rng: np.random.Generator) -> Lesson:
-        if index >= self._UNLABELLED_FROM * pools and not self.unlabelled:
-            self.unlabelled = scanned.unlabelled(self.data, Network(self.model.export(), wraps=False))
-        sources = replace(self.sources, real=self.sources.real + self.unlabelled)
-        if index < self._SIEMENS_FROM * pools:
-            sources = replace(sources, real=[], others=[])
-        pool = view_batches.make_pool(sources, self._POOL_SIZE, rng)
-        return lambda: losses.view_loss(
-            self.model, *map(torch.from_numpy, view_batches.view_batch(pool, self._BATCH, rng))
-        )
-
-
 class Right:
     """Adults without labels come in once the network can label them."""
 
@@ -113,9 +84,8 @@ class Right:
         )
 
 
-COURSES: dict[str, type[Lines | Locator | Views | Right]] = {
+COURSES: dict[str, type[Lines | Locator | Right]] = {
     "lines": Lines,
     "locator": Locator,
-    "views": Views,
     "right": Right,
 }

@@ -37,19 +37,6 @@ def locator_loss(model: UNet, *batch: torch.Tensor) -> torch.Tensor:
     return 100 * functional.binary_cross_entropy_with_logits(model(channels)[0][:, 0] - inputs.HEAT_OFFSET, heat)
 
 
-def view_loss(model: UNet, *batch: torch.Tensor) -> torch.Tensor:
-    channels, labels = batch
-    maps, logits = model(channels)
-    known, labels = labels[:, inputs.INSIDE].isfinite(), labels.nan_to_num()
-    inside = functional.binary_cross_entropy_with_logits(
-        maps[:, inputs.INSIDE], labels[:, inputs.INSIDE], known.float()
-    )
-    log_heat = maps[:, inputs.LANDMARKS].contiguous().flatten(2).log_softmax(-1)
-    surprise = -(log_heat * labels[:, inputs.LANDMARKS].flatten(2)).sum(-1).mean()
-    shown = functional.binary_cross_entropy_with_logits(logits[:, 0], known.flatten(1).any(1).float())
-    return 25 * inside + surprise + shown
-
-
 def right_loss(model: UNet, *batch: torch.Tensor) -> torch.Tensor:
     channels, inside, inflow = batch
     maps, logits = model(channels)

@@ -20,6 +20,7 @@ from lvtrack.editing import changes
 from lvtrack.export.report.views import SLICE_COLOUR, ViewWindow
 from lvtrack.export.report.window import DOUBT_COLOUR
 from lvtrack.model.landmarks import Point
+from lvtrack.model.result import Result
 from lvtrack.model.views import VIEW_NAMES, View
 
 _OTHER_SLICES = "#35506e"
@@ -91,10 +92,12 @@ class LongAxisPanel:
                 overlay.show()
                 continue
             frame, lps = LongAxis.framesOf(result, view)[study.frame], partial(view.cine.grid.to_lps, slice_index=0)
-            lines = enumerate(ViewWindow.of(view, result.cine.grid).slice_lines_mm())
+            lines = enumerate(ViewWindow.of(view, result).slice_lines_mm())
             index = self.context.currentSlice
             marks = [Mark(lps(line), SLICE_COLOUR if n == index else _OTHER_SLICES) for n, line in lines]
             marks.append(Mark(lps(view.hinges_mm[frame]), DOUBT_COLOUR))
+            if ("rv", name) in result.delineation.chambers:
+                marks.append(Mark(lps(view.neighbours["rv"].hinges_mm[frame]), DOUBT_COLOUR))
             if self._drag and self._drag[0] == name:
                 marks.append(Mark(np.array(self._drag[1:]), "white"))
             overlay.show(marks, study.toWorld, _("{name}, frame {frame}").format(name=name, frame=frame))
@@ -108,7 +111,7 @@ class LongAxisPanel:
         if not result or name not in self._shown or mouse.GetCurrentInteractionMode() != mouse.ViewTransform:
             return False
         point, drawing = self._point(name, interactor), self.ui.drawButton.checked
-        self.context.goTo(None, None if drawing else result.cine.grid.locate(point)[1])
+        self.context.goTo(None, None if drawing else _sliceUnder(result, self._shown[name], point))
         self._drag = (name, point, point) if drawing else None
         return True
 
@@ -130,3 +133,7 @@ class LongAxisPanel:
         if not interactor.GetControlKey():
             self.context.stepSlice(apexwards)
         return not interactor.GetControlKey()
+
+
+def _sliceUnder(result: Result, view: View, point: Point) -> int | None:
+    return None if view.shift_mm is None else result.cine.grid.locate(point + view.shift_mm)[1]

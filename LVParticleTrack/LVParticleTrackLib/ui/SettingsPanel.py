@@ -32,7 +32,7 @@ class SettingsPanel:
         self._model: LabModel | None = None
         for box in (ui.methodBox, ui.papillaryBox):
             box.connect("currentIndexChanged(int)", self._storeSettings)
-        for box in (ui.strainBox, ui.rvBox, ui.enhancedBox, ui.longAxisBox, ui.repairsBox):
+        for box in (ui.strainBox, ui.rvBox, ui.atriaBox, ui.enhancedBox, ui.longAxisBox, ui.repairsBox):
             box.toggled.connect(self._storeSettings)
         ui.seedBox.connect("valueChanged(int)", self._storeSettings)
         for box in (ui.heightBox, ui.weightBox):
@@ -74,6 +74,7 @@ class SettingsPanel:
         ui.longAxisBox.checked = settings.long_axis
         ui.rvBox.checked = settings.rv
         ui.repairsBox.checked = settings.repairs
+        ui.atriaBox.checked, ui.atriaBox.enabled = settings.atria, bool(study)
         ui.seedBox.value = min(settings.seed, ui.seedBox.maximum)
         if self._body != (study, body):  # A value that was refused stays, to be mended.
             self._body = study, body
@@ -97,6 +98,7 @@ class SettingsPanel:
                 seed=ui.seedBox.value,
                 strain=ui.strainBox.checked,
                 rv=ui.rvBox.checked,
+                atria=ui.atriaBox.checked,
                 papillary=PAPILLARY_CONVENTIONS[ui.papillaryBox.currentIndex],
                 enhanced_resampling=ui.enhancedBox.checked,
                 long_axis=ui.longAxisBox.checked,

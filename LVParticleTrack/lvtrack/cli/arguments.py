@@ -133,6 +133,8 @@ def _add_settings(command: argparse.ArgumentParser) -> None:
     add("--method", choices=METHODS, default=METHODS[0], help="default: %(default)s")
     add("--strain", action="store_true", help="also estimate motion and strain")
     add("--rv", action="store_true", help="also find the right ventricle's cavity")
+    add("--atria", action="store_true", help="also find both atria, in the long-axis views")
+    add("--all", action="store_true", help="--strain, --rv and --atria, each as far as the exam allows")
     add(
         "--papillary",
         choices=PAPILLARY_CONVENTIONS,
@@ -142,8 +144,13 @@ def _add_settings(command: argparse.ArgumentParser) -> None:
     add("--model", type=Path, metavar="FILE", help="draw as your lab does: a file from `lvtrack adapt`")
     add("--no-long-axis", action="store_true", help="leave the exam's long-axis views unused")
     add("--no-repairs", action="store_true", help="count late, still, repeated and lost slices as they are")
+    add("--views", type=_names, metavar="LIST", help="the only long-axis views to use, such as 2ch,4ch")
     add("--seed", type=int, default=0, metavar="N", help="random seed (default: %(default)s)")
     add("--enhanced-resampling", action="store_true", help="imanirad2006's enhanced resampling")
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.lower().replace(",", " ").split())
 
 
 def _positive(text: str) -> int:

@@ -92,6 +92,8 @@ def _run_and_show(job: Job) -> Metrics:
 def _settings(arguments: Namespace) -> Settings:
     if arguments.enhanced_resampling and arguments.method != "imanirad2006":
         raise LVTrackError("--enhanced-resampling belongs to --method imanirad2006. Add that, or leave it out.")
+    if arguments.no_long_axis and arguments.views is not None:
+        raise LVTrackError("--views names long-axis views to use, and --no-long-axis uses none. Give one of them.")
     model = None
     if arguments.model:
         from lvtrack.store.lab_model import read_model
@@ -100,13 +102,15 @@ def _settings(arguments: Namespace) -> Settings:
     return Settings(
         method=arguments.method,
         seed=arguments.seed,
-        strain=arguments.strain,
+        strain=arguments.strain or arguments.all,
         papillary=arguments.papillary,
         enhanced_resampling=arguments.enhanced_resampling,
         model=model,
         long_axis=not arguments.no_long_axis,
-        rv=arguments.rv or getattr(arguments, "stl", False),
         repairs=not arguments.no_repairs,
+        rv=arguments.rv or arguments.all or getattr(arguments, "stl", False),
+        atria=arguments.atria or arguments.all,
+        views=Settings.views if arguments.views is None else arguments.views,
     )
 
 

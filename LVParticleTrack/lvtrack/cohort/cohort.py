@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from lvtrack.cohort.cohort_tables import CURVES, SEGMENTS, TABLE, cohort_tables, tidy_lines
+from lvtrack.cohort.cohort_tables import CURVES, SEGMENTS, TABLE, cohort_tables, tidy_lines, view_cells
 from lvtrack.export.files import REPORT, THUMBNAIL
 from lvtrack.export.report.index import Listed, index_page
 from lvtrack.model.body import Body
@@ -61,7 +61,7 @@ def write_cohort(output: Path, members: Sequence[Member] | None = None, succeede
             for member in members or _read_members(output)
         ]
         listed = [replace(_listed(member, output), carried=member.carried) for member in current]
-        listed = _with_other_models_named(listed)
+        listed = _with_other_views_named(_with_other_models_named(listed))
         tables = cohort_tables(listed)
         files = {MEMBERS: _encode_members(current), INDEX: index_page(listed, list(tables)), **tables}
         check = partial(folders.check_unchanged, output, [folders.RECORD], record)
@@ -163,7 +163,7 @@ def _read_listed(member: Member, output: Path) -> Listed:
     return Listed(
         name=member.name,
         message=member.error or "",
-        metrics={key: value for key, value in metrics.items() if key not in _NOT_IN_A_ROW},
+        metrics={key: value for key, value in metrics.items() if key not in _NOT_IN_A_ROW} | view_cells(metrics),
         reviewed=bool(run and run.reviewed),
         report=f"{member.folder}/{REPORT}",
         thumbnail=f"{member.folder}/{THUMBNAIL}",
@@ -182,6 +182,22 @@ def _with_other_models_named(listed: list[Listed]) -> list[Listed]:
     for study, model in zip(listed, models, strict=True):
         if model and model != usual:
             message = f"{study.message} Its model is {model}, and most rows' is {usual}."
+            study = replace(study, message=message.strip())
+        named.append(study)
+    return named
+
+
+def _with_other_views_named(listed: list[Listed]) -> list[Listed]:
+    """Each long-axis measure is a mean over the views, and the views move the base, so their sets should be alike."""
+    sets = [study.metrics["views_used"] if study.metrics else None for study in listed]
+    counts = Counter(views for views in sets if views is not None)
+    named = []
+    for study, views in zip(listed, sets, strict=True):
+        if views is not None and views != (usual := counts.most_common(1)[0][0]):
+            message = (
+                f"{study.message} Its long-axis views are {views or 'none'}, and most rows' are {usual or 'none'}. "
+                "Give --views or --no-long-axis to compare like with like."
+            )
             study = replace(study, message=message.strip())
         named.append(study)
     return named

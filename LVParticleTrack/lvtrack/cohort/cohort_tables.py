@@ -9,9 +9,10 @@ from lvtrack.export.naming import structure_of
 from lvtrack.export.report.index import Listed
 from lvtrack.export.report.summary import Metrics, automatic_keys
 from lvtrack.export.tables import SEGMENT_NUMBERS, csv_bytes, csv_file, csv_text, rows_of
-from lvtrack.model.definitions import DEFINITIONS, Definition
+from lvtrack.model.definitions import BY_VIEW, DEFINITIONS, Definition, view_key
 from lvtrack.model.flags import LEVELS, level_of
 from lvtrack.model.structures import LEFT_VENTRICLE, STRUCTURES, Structure
+from lvtrack.model.views import VIEW_NAMES
 
 TABLE = "cohort.csv"
 SEGMENTS = "cohort-segments.csv"
@@ -21,6 +22,8 @@ _SUBJECT = ("age_years", "sex", "height_cm", "weight_kg", "bsa_m2", "body_from_d
 _ANALYSIS = ("reviewed", "papillary", "method", "seed", "version", "date_of_analysis", "report", "model")
 _REVIEW = ("review_reader", "review_time", "review_comment")
 _FILLED_BY_MANIFEST = {"age_years", "sex"}
+_BY_VIEW = [measure.key for measure in BY_VIEW if measure.per == "study"]
+_VIEW_COLUMNS = [view_key(key, name) for key in _BY_VIEW for name in VIEW_NAMES]
 _NEGATIVE_NUMBER = re.compile(r"-(0|[1-9]\d*)(\.\d{1,6})?", re.ASCII)
 _Row = dict[str, Any]
 
@@ -36,6 +39,13 @@ def tidy_lines(metrics: Metrics) -> dict[str, list[str]]:
         rows = rows_of(columns, metrics["settings"]["papillary"])
         lines[name] = csv_text(rows).splitlines(keepends=True)
     return lines
+
+
+def view_cells(metrics: Metrics) -> _Row:
+    """Which long-axis views a study used, and each one's own values."""
+    views = metrics.get("views", {})
+    cells = {view_key(key, name): own[key] for name, own in views.items() for key in _BY_VIEW if key in own}
+    return cells | {"views_used": " ".join(views)}
 
 
 def cohort_tables(studies: Sequence[Listed]) -> dict[str, bytes]:
@@ -61,13 +71,13 @@ def cohort_tables(studies: Sequence[Listed]) -> dict[str, bytes]:
 
 
 def _own_columns(rows: Sequence[_Row]) -> list[str]:
-    """The left ventricle's, and those of each other structure that a study has."""
+    """The left ventricle's, and those of each other structure and each view that a study has."""
     columns = []
     for structure in STRUCTURES.values():
         own = _columns_of(structure)
         if structure is LEFT_VENTRICLE or any(column in row for row in rows for column in own):
             columns += own
-    return columns
+    return columns + [column for column in _VIEW_COLUMNS if any(column in row for row in rows)]
 
 
 def _columns_of(structure: Structure) -> list[str]:
@@ -84,7 +94,7 @@ def _columns_of(structure: Structure) -> list[str]:
         *("study", "status", "message"),
         *main,
         *_PHASES,
-        *("ef_interval_percent", "flags", "flag_level", "outside_range"),
+        *("ef_interval_percent", "flags", "flag_level", "outside_range", "views_used"),
         *others,
         *_SUBJECT,
         *indexed,
@@ -108,7 +118,7 @@ def _interval_ends(measure: Definition) -> list[str]:
 
 
 def _reserved_headings() -> set[str]:
-    column_lists = [*map(_columns_of, STRUCTURES.values()), *_tidy_columns().values()]
+    column_lists = [*map(_columns_of, STRUCTURES.values()), *_tidy_columns().values(), _VIEW_COLUMNS]
     return {column for columns in column_lists for column in columns} - _FILLED_BY_MANIFEST
 
 

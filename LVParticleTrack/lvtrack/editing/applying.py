@@ -28,7 +28,7 @@ from lvtrack.model.views import VIEW_NAMES, View
 
 ChamberKey = tuple[str, str]
 _STACK_LV = LV, SHORT_AXIS
-_MOST_STARTS = 12
+_MOST_STARTS = 24
 _STARTS: WeakKeyDictionary[Tracked, dict[Hashable, Any]] = WeakKeyDictionary()
 
 
@@ -65,11 +65,12 @@ class Editor:
     def start(self, structure: str, view: str = SHORT_AXIS) -> Chamber:
         """A chamber before its own outlines and ends are edited."""
         tracked = self.tracked.delineation.chamber(structure, view)
-        if structure != LV:
-            return tracked
         if view == SHORT_AXIS:
-            return self._refitted.lv
-        return self._placed(view)[1]
+            return self._refitted.lv if structure == LV else tracked
+        places = self._places(view, structure)
+        if not places:
+            return tracked
+        return self._remembered((structure, view, places), lambda: self._placed(view).chamber(structure))
 
     def draft(self, structure: str, view: str = SHORT_AXIS) -> Draft:
         has_muscles = (structure, view) == _STACK_LV and self.settings.finds_muscles
@@ -93,21 +94,15 @@ class Editor:
         """Release 0.1.0 stored its corrections within what was tracked."""
         return bool(self._edits_of(key) or self.tracked.delineation.chambers[key].source.any())
 
-    def _places(self, name: str) -> tuple[Edit, ...]:
-        return tuple(edit for edit in self.edits.of(LV, name) if isinstance(edit.action, Place))
+    def _places(self, view: str, structure: str | None = None) -> tuple[Edit, ...]:
+        """The landmarks that were placed in a view, or those of them that move one structure."""
+        places = (edit for edit in self.edits.corrections if edit.view == view and isinstance(edit.action, Place))
+        return tuple(edit for edit in places if structure is None or structure in views.moved_by(edit))
 
-    def _placed(self, name: str) -> tuple[View, Chamber]:
+    def _placed(self, name: str) -> View:
         tracked = next(view for view in self.tracked.delineation.views if view.name == name)
-        places = self._places(name)
-        if not places:
-            return tracked, self.tracked.delineation.chamber(LV, name)
-
-        def place() -> tuple[View, Chamber]:
-            views.check_edits(tracked, places)
-            placed = views.with_landmarks(tracked, places)
-            return placed, placed.ventricle()
-
-        return self._remembered((name, places), place)
+        views.check_edits(tracked, self._places(name))
+        return views.with_landmarks(tracked, self._places(name))
 
     def _remembered(self, key: Hashable, make: Callable[[], Any]) -> Any:
         """Drafts are remembered by their start, so the same edits in the views must give the very same start."""
@@ -120,15 +115,19 @@ class Editor:
 
     @cached_property
     def _view_edits(self) -> tuple[Edit, ...]:
-        return tuple(edit for edit in self.edits.corrections if edit.structure == LV and edit.view != SHORT_AXIS)
+        """Those that may move the mitral hinges."""
+        in_views = (edit for edit in self.edits.corrections if edit.view != SHORT_AXIS)
+        return tuple(edit for edit in in_views if edit.structure in (LV, "la"))
 
     @cached_property
     def _views(self) -> tuple[View, ...]:
         edited = []
         for view in self.tracked.delineation.views:
-            if edits := self.edits.of(LV, view.name):
-                views.check_edits(view, edits)
-                view = views.along_outlines(*self._placed(view.name), self.chamber(LV, view.name))
+            edits = [edit for edit in self.edits.corrections if edit.view == view.name]
+            views.check_edits(view, edits)
+            view = self._placed(view.name)
+            for structure in dict.fromkeys(edit.structure for edit in edits):
+                view = views.along_outlines(view, self.start(structure, view.name), self.chamber(structure, view.name))
             edited.append(view)
         return tuple(edited)
 

@@ -207,17 +207,19 @@ def move_in_view(name: str, frame: int, point: Point, grabbed: Point | None = No
         if view is None or not 0 <= frame < view.cine.frames:
             raise LVTrackError(f"The result has no long-axis view `{name}` with a frame {frame}.")
         places_mm = np.array([point, point if grabbed is None else grabbed], float)
-        part = nearest_part(view, frame, view.cine.grid.locate(places_mm[1])[0])
+        grabbed_mm = view.cine.grid.locate(places_mm[1])[0]
+        structure, part = nearest_part(view, result.delineation.in_view(name), frame, grabbed_mm)
         if part in BORDERS:
-            return in_view(name, pin(part, frame, point, grabbed))(edits, result)
+            return in_view(name, on(structure, pin(part, frame, point, grabbed)))(edits, result)
+        placed = Edit(Place(part, tuple(places_mm[0].tolist())), int(frame), 0, structure, name)
 
         def is_replaced(edit: Edit) -> bool:
-            if not isinstance(edit.action, Place) or edit.action.landmark != part:
+            if not (isinstance(edit.action, Place) and edit.action.landmark == part):
                 return False
             distance_mm = np.linalg.norm(places_mm - edit.action.point_mm, axis=1).min()
-            return edit.view == name and edit.frame == frame and distance_mm <= _LANDMARK_CLEARS_MM
+            return edit.chamber == placed.chamber and edit.frame == frame and distance_mm <= _LANDMARK_CLEARS_MM
 
-        return edits.without(is_replaced).then(Edit(Place(part, tuple(places_mm[0].tolist())), int(frame), 0, LV, name))
+        return edits.without(is_replaced).then(placed)
 
     return change
 

@@ -20,7 +20,6 @@ from lvtrack.model.views import View
 
 # Each of these is a guess.
 _STACK_SD_SLICES, _LEAST_STACK_SD_MM = 0.4, 3.0
-_BREATH_HOLD_SD_MM = 2.5
 _ANNULUS_SD_MM = 1.5  # Between one view's hinges and the whole annulus.
 _CONFLICT_SD = 3.0  # A view that lies this far from the stack counts half.
 _SLIVER = 0.06
@@ -32,6 +31,7 @@ def fitted_to_views(
 ) -> Delineation:
     """The left ventricle as the stack gave it, with its base moved by the views."""
     before = found.lv
+    views = [view for view in views if view.is_placed]
     if not views or before.frames == 1:  # One frame does not say which phase it shows.
         return found
     assert before.valve_point_mm is not None and before.share_spread is not None
@@ -42,24 +42,27 @@ def fitted_to_views(
     # A phase whose first slice the user has clicked keeps it.
     is_free = np.array([[landmarks.base is None], [landmarks.base_es is None]])
     phase_weights = np.array([1 - before.contraction, before.contraction]) * is_free
-    shift_mm = shift_mm * phase_weights.sum(axis=0)
+    freedom = phase_weights.sum(axis=0)
+    shift_mm = shift_mm * freedom
     lab_mm = np.array(model.valve_mm if model else (0, 0)) @ phase_weights
     after = replace(
         before,
         share=_share_below(before, depth_mm + shift_mm + lab_mm),
-        share_spread=before.share_spread * np.sqrt(variance_left),
+        share_spread=before.share_spread * np.sqrt(1 - freedom * (1 - variance_left))[:, None],
         valve_point_mm=before.valve_point_mm + shift_mm[:, None] * axis.apexwards,
     )
     flags = [flag for flag in found.flags if flag.code != "base-not-covered"]
     flags += _flags(after, int(before.contraction.argmin()), depth_mm, shift_mm, landmarks)
-    return found.with_lv(_with_centred_draws(with_moved_draws(before, after)), tuple(flags))
+    after = with_moved_draws(before, after)
+    may_miss_es = any(flag.code == "partial-cycle" for flag in found.flags)
+    return found.with_lv(after if may_miss_es else _with_centred_draws(after), tuple(flags))
 
 
 def _posterior_shift_mm(lv: LeftVentricle, depth_mm: np.ndarray, views: Sequence[View]) -> tuple[np.ndarray, float]:
     """How far the views move the plane (frames,), and the fraction of its variance that is left."""
     ed, es = int(lv.contraction.argmin()), int(lv.contraction.argmax())
     observed_mm = [
-        view.resampled(lv.axis.depth_mm(view.cine.grid.to_lps(view.valve_mm, 0)), lv.frames, ed, es) for view in views
+        view.resampled(lv.axis.depth_mm(view.in_stack_mm(view.valve_mm)), lv.frames, ed, es) for view in views
     ]
     innovations_mm = np.array(observed_mm) - depth_mm
     hinges_mm2 = np.array([np.mean(view.spread_mm[list(view.phases), :2] ** 2) / 2 for view in views])
@@ -67,7 +70,8 @@ def _posterior_shift_mm(lv: LeftVentricle, depth_mm: np.ndarray, views: Sequence
     prior_mm2 = max(_STACK_SD_SLICES * lv.grid.slice_spacing_mm, _LEAST_STACK_SD_MM) ** 2
 
     at_ed_mm = innovations_mm[:, [ed]]
-    place_mm, variance_left = _robust_update(at_ed_mm, noise_mm2 + _BREATH_HOLD_SD_MM**2, prior_mm2)
+    shifts_mm2 = np.array([view.shift_sd_mm**2 for view in views])
+    place_mm, variance_left = _robust_update(at_ed_mm, noise_mm2 + shifts_mm2, prior_mm2)
     descent_mm, _ = _robust_update(innovations_mm - at_ed_mm, noise_mm2 / 2, prior_mm2)
     return place_mm + descent_mm, variance_left
 
@@ -89,6 +93,7 @@ def _share_below(lv: LeftVentricle, depth_mm: np.ndarray) -> np.ndarray:
 
 
 def _with_centred_draws(lv: LeftVentricle) -> LeftVentricle:
+    """The draws leaned towards the stack's other choices of basal slice, which the views have settled."""
     assert lv.volume_draws_ml is not None
     bias_ml = lv.volume_draws_ml.mean(axis=0) - np.diff(enclosed_ml(lv), axis=-1, prepend=0)
     return replace(lv, volume_draws_ml=np.maximum(lv.volume_draws_ml - bias_ml, 0, dtype=np.float32))

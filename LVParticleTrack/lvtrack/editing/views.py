@@ -1,19 +1,23 @@
-"""What is particular to a long-axis view: its landmarks, and the wall's borders as curves between them."""
+"""What is particular to a long-axis view: its landmarks, and the borders as curves between them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from lvtrack.model import outlines, polar
-from lvtrack.model.chamber import Chamber
+from lvtrack.model.chamber import DRAWN, Chamber
 from lvtrack.model.contours import BORDERS
 from lvtrack.model.edits import Edit, Pin, Place
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.outlines import Outline
+from lvtrack.model.structures import LV, STRUCTURES
 from lvtrack.model.views import VIEW_NAMES, View
 
 _APEX = 2  # Its number among the landmarks, after the two hinges.
+_VALVES = ((LV, "la"), ("rv", "ra"))
+_ATRIA = ("la", "ra")
 _TIME_SPAN = 0.12  # Of the cycle: how far the other frames follow a landmark.
 _BORDER_SPAN_POINTS = 5.0  # How far along the borders they follow it.
 _NUGGET, _CROWDED_NUGGET, _CROWDED_CORRELATION = 1e-4, 0.03, 0.9
@@ -25,13 +29,18 @@ _ROUNDED_CORNER_MM = 1.5
 _FINE_POINTS = 2000
 
 
-def nearest_part(view: View, frame: int, plane_mm: np.ndarray) -> str:
-    """What a click most likely means to move: a hinge or the apex if one is near, or else a border."""
-    parts = {"hinge": view.hinges_mm[frame], "apex": view.apex_mm[frame, None]}
-    for border, curve_mm in zip(BORDERS, view.borders_mm[frame], strict=True):
-        parts[border] = np.linspace(curve_mm[:-1], curve_mm[1:], 8).reshape(-1, 2)
-    distances_mm = {name: np.linalg.norm(part - plane_mm, axis=1).min() for name, part in parts.items()}
-    return min(parts, key=lambda name: distances_mm[name] - _GRAB_MARGIN_MM.get(name, 0))
+def nearest_part(view: View, structures: Iterable[str], frame: int, plane_mm: np.ndarray) -> tuple[str, str]:
+    """The structure and the part that a click most likely means: a hinge or apex if one is near, or else a border."""
+    parts = {}
+    for structure in structures:
+        if structure not in _ATRIA:  # An atrium shares its hinges with its ventricle.
+            landmarks_mm = view.landmarks_mm(structure)[frame]
+            parts[structure, "hinge"] = landmarks_mm[:_APEX]
+            parts[structure, "apex"] = landmarks_mm[_APEX:]
+        for border, curve_mm in zip(BORDERS, view.curves_mm(structure)[frame], strict=False):
+            parts[structure, border] = np.linspace(curve_mm[:-1], curve_mm[1:], 8).reshape(-1, 2)
+    distances_mm = {key: np.linalg.norm(part - plane_mm, axis=1).min() for key, part in parts.items()}
+    return min(parts, key=lambda key: distances_mm[key] - _GRAB_MARGIN_MM.get(key[1], 0))
 
 
 def check_edits(view: View, edits: Sequence[Edit]) -> None:
@@ -44,58 +53,84 @@ def check_edits(view: View, edits: Sequence[Edit]) -> None:
             )
         match edit.action:
             case Place(name, point_mm):
-                named_mm = view.hinges_mm[edit.frame] if name == "hinge" else view.apex_mm[edit.frame]
+                landmarks_mm = view.landmarks_mm(edit.structure)[edit.frame]
+                named_mm = landmarks_mm[:_APEX] if name == "hinge" else landmarks_mm[_APEX]
             case Pin(name, point_mm):
-                named_mm = view.borders_mm[edit.frame]
+                named_mm = view.curves_mm(edit.structure)[edit.frame]
             case _:
                 continue
         off_plane_mm = abs((point_mm - grid.origin_mm) @ grid.normal)
         distance_mm = np.linalg.norm(named_mm - grid.locate(point_mm)[0], axis=-1).min()
         if off_plane_mm > _OFF_PLANE_MM or distance_mm > _FURTHEST_MM:
-            label = f"{name}-{view.name}@{edit.frame}"
+            label = f"{STRUCTURES[edit.structure].prefix('-')}{name}-{view.name}@{edit.frame}"
             raise LVTrackError(f"`{label}` is off that view's plane, or far from what it names. Move it.")
+
+
+def moved_by(place: Edit) -> tuple[str, ...]:
+    """The structures that follow a placed landmark. A hinge belongs to the chambers on both sides of its valve."""
+    assert isinstance(place.action, Place)
+    if place.action.landmark == "apex":
+        return (place.structure,)
+    return next(chambers for chambers in _VALVES if place.structure in chambers)
 
 
 def with_landmarks(view: View, edits: Sequence[Edit]) -> View:
     """Each placed hinge or apex is met exactly. The frames about it follow, and so do the borders beside it."""
-    tracked_mm = np.concatenate([view.hinges_mm, view.apex_mm[:, None]], axis=1)
-    moves_mm: list[dict[int, np.ndarray]] = [{}, {}, {}]
+    moves_mm = defaultdict[tuple[tuple[str, ...], int], dict[int, np.ndarray]](dict)
     for edit in edits:
         assert isinstance(edit.action, Place)
-        offsets_mm = view.cine.grid.locate(edit.action.point_mm)[0] - tracked_mm[edit.frame]
+        offsets_mm = view.cine.grid.locate(edit.action.point_mm)[0] - view.landmarks_mm(edit.structure)[edit.frame]
         nearer_hinge = int(np.linalg.norm(offsets_mm[:_APEX], axis=1).argmin())
         landmark = _APEX if edit.action.landmark == "apex" else nearer_hinge
-        moves_mm[landmark][edit.frame] = offsets_mm[landmark]  # The last on a frame stands.
+        moves_mm[moved_by(edit), landmark][edit.frame] = offsets_mm[landmark]  # The last on a frame stands.
 
-    borders_mm, hinges_mm, spread_mm = view.borders_mm.copy(), view.hinges_mm.copy(), view.spread_mm.copy()
-    points = borders_mm.shape[2]
-    for landmark, nearest_point in enumerate((0, points - 1, points // 2)):
-        shift_mm, nearness = _through_the_cycle(moves_mm[landmark], view.cine.frames)
-        spread_mm[:, landmark] += nearness * np.minimum(_PLACED_SPREAD_MM - spread_mm[:, landmark], 0)
-        if landmark != _APEX:
-            hinges_mm[:, landmark] += shift_mm
-        gap_mm = np.linalg.norm(view.borders_mm[:, 0, nearest_point] - tracked_mm[:, landmark], axis=1).mean()
-        if gap_mm < _AT_WALL_END_MM:  # Beside the aortic valve a hinge is not the wall's end.
-            along_border = np.exp(-0.5 * ((np.arange(points) - nearest_point) / _BORDER_SPAN_POINTS) ** 2)
-            borders_mm += shift_mm[:, None, None] * along_border[:, None]
-    return replace(view, borders_mm=borders_mm, hinges_mm=hinges_mm, spread_mm=spread_mm)
+    for (structures, landmark), by_frame_mm in moves_mm.items():
+        shift_mm, nearness = _through_the_cycle(by_frame_mm, view.cine.frames)
+        for structure in structures:
+            if structure == LV or structure in view.neighbours:
+                view = _with_landmark_moved(view, structure, landmark, shift_mm, nearness)
+    return view
 
 
 def along_outlines(view: View, before: Chamber, after: Chamber) -> View:
-    """With its curves laid on the outlines that editing has changed."""
-    borders_mm = view.borders_mm.copy()
+    """With a structure's curves laid on the outlines that editing has changed."""
+    structure = before.structure
+    curves_mm = view.curves_mm(structure.key).copy()
+    spread_mm = view.spread_of_mm(structure.key).copy()
     for frame in range(view.cine.frames):
-        for number, border in enumerate(BORDERS):
+        for number, border in enumerate(structure.borders):
             outline = after.outline(border, frame, 0)
-            if outline is not before.whole(border, frame, 0):
-                curve_mm = _laid_on(outline, borders_mm[frame, number]) if outline else None
-                if curve_mm is None:
-                    raise LVTrackError(
-                        f"On frame {frame} of the {VIEW_NAMES[view.name]} view, {border} does not run from the valve "
-                        "round the apex and back. Draw it again, or undo."
-                    )
-                borders_mm[frame, number] = curve_mm
-    return replace(view, borders_mm=borders_mm)
+            if outline is before.whole(border, frame, 0):
+                continue
+            curve_mm = _laid_on(outline, curves_mm[frame, number]) if outline else None
+            if curve_mm is None:
+                raise LVTrackError(
+                    f"On frame {frame} of the {VIEW_NAMES[view.name]} view, {structure.prefix('-')}{border} does not "
+                    "run from the valve round the apex and back. Draw it again, or undo."
+                )
+            curves_mm[frame, number] = curve_mm
+    if structure.key != LV and after.hold is not None:
+        spread_mm[after.hold[:, 0] >= DRAWN, _APEX] = 0  # The user has seen to the border.
+    return view.with_curves(structure.key, curves_mm, spread_mm)
+
+
+def _with_landmark_moved(view: View, structure: str, landmark: int, shift_mm: np.ndarray, nearness: np.ndarray) -> View:
+    """shift_mm: (frames, 2). nearness: (frames,) from 0 to 1, of a frame on which the user placed it."""
+    curves_mm = view.curves_mm(structure)
+    points = curves_mm.shape[2]
+    nearest_point = (0, points - 1, points // 2)[landmark]
+    gaps_mm = np.linalg.norm(curves_mm[:, 0, nearest_point] - view.landmarks_mm(structure)[:, landmark], axis=1)
+    if gaps_mm.mean() < _AT_WALL_END_MM:  # Beside the aortic valve a hinge is not the wall's end.
+        along_border = np.exp(-0.5 * ((np.arange(points) - nearest_point) / _BORDER_SPAN_POINTS) ** 2)
+        curves_mm = curves_mm + shift_mm[:, None, None] * along_border[:, None]
+    spread_mm = view.spread_of_mm(structure).copy()
+    spread_mm[:, landmark] += nearness * np.minimum(_PLACED_SPREAD_MM - spread_mm[:, landmark], 0)
+    view = view.with_curves(structure, curves_mm, spread_mm)
+    if structure != LV or landmark == _APEX:
+        return view
+    hinges_mm = view.hinges_mm.copy()
+    hinges_mm[:, landmark] += shift_mm
+    return replace(view, hinges_mm=hinges_mm)
 
 
 def _through_the_cycle(moves_mm: dict[int, np.ndarray], frames: int) -> tuple[np.ndarray, np.ndarray]:

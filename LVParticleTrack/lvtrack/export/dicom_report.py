@@ -40,7 +40,7 @@ _CONCEPTS = {
 }
 _MEASURED_ON = {"edv_ml": ("ED", "endo"), "esv_ml": ("ES", "endo"), "mass_g": ("ED", "epi")}
 """The phase and the border of the segment that a measure comes from, by its key less the structure's prefix."""
-_GLOBAL_PEAKS = ("gcs_percent", "grs_percent")
+_GLOBAL_PEAKS = ("gcs_percent", "grs_percent", "gls_percent")
 """Their codes say neither "peak" nor "global"."""
 _DECIMALS = 4
 
@@ -106,7 +106,7 @@ def _site(structure: Structure) -> Code:
 
 
 def _comments(metrics: Metrics) -> list[hd.sr.TextContentItem]:
-    texts = [wording.remarks_text(metrics), wording.outside_text(metrics)]
+    texts = [wording.remarks_text(metrics), wording.views_text(metrics), wording.outside_text(metrics)]
     texts += [f"Flag: {wording.flag_text(flag)}" for flag in metrics["flags"]]
     return [hd.sr.TextContentItem(codes.DCM.Comment, text, "CONTAINS") for text in texts if text]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from lvtrack.export.labels import first_label_map, given_label_map, image_file, label_map
+from lvtrack.export.labels import first_label_map, given_label_map, image_file, label_map, view_label_maps
 from lvtrack.export.mesh_files import mesh_files
 from lvtrack.export.report.overlay import encode, overlay, thumbnail
 from lvtrack.export.report.page import report_page
@@ -55,6 +55,7 @@ def exported_files(
         makers.append(lambda: {IMAGES: image_file(result.cine)})
     makers += [
         lambda: {LABELS: label_map(result)},
+        partial(_view_label_files, result),
         partial(picture_files, result, metrics, name, reviewed),
         partial(tables, result, metrics),
         partial(mesh_files, result),
@@ -84,6 +85,10 @@ def check_dicom(cine: Cine) -> None:
     first_file = Path(cine.sources[0][0][0])
     if not any(path.is_file() for path in (first_file, *first_file.parents)):  # It may lie in an archive.
         raise LVTrackError("DICOM results must refer to the DICOM files, which have moved. Load them again.")
+
+
+def _view_label_files(result: Result) -> Files:
+    return {f"labels-{name}.nii.gz": content for name, content in view_label_maps(result).items()}
 
 
 def _edit_files(result: Result) -> Files:

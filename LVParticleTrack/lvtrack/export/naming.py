@@ -22,6 +22,8 @@ def other_structures() -> list[Structure]:
 
 def structure_of(key: str) -> Structure:
     """The structure that a measure describes, by the start of its key."""
+    if key in ("tapse_mm", "tricuspid_descent_mm"):
+        return STRUCTURES["rv"]
     for structure in other_structures():
         if key.startswith(structure.prefix("_")):
             return structure

@@ -15,7 +15,7 @@ from lvtrack.export.report.summary import Metrics
 from lvtrack.model.chamber import Chamber
 from lvtrack.model.definitions import DIRECTIONS, SEGMENT_NAMES
 from lvtrack.model.result import Result
-from lvtrack.model.structures import Border
+from lvtrack.model.structures import LV, Border
 
 SEGMENT_NUMBERS = range(1, len(SEGMENT_NAMES) + 1)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -107,6 +107,7 @@ def _view_contours(result: Result) -> bytes:
     rows = []
     for view in result.delineation.views:
         parts = {"endo": view.borders_mm[:, 0], "epi": view.borders_mm[:, 1], "hinge": view.hinges_mm}
+        parts |= {key: view.neighbours[key].border_mm for key in result.delineation.in_view(view.name) if key != LV}
         for part, plane_mm in parts.items():
             for frame, points_mm in enumerate(view.cine.grid.to_lps(plane_mm, 0).round(3).tolist()):
                 for number, point_mm in enumerate(points_mm):

@@ -78,7 +78,8 @@ def options_for(result: Result) -> MotionOptions:
         return DEFAULT
     length_mm = np.mean([_valve_to_epicardial_apex_mm(view) for view in views])
     shortening = result.measures.valve_descent_mm / length_mm
-    return MotionOptions(shortening=shortening, lean_per_mm=lean_per_mm(views))
+    placed = [view for view in views if view.is_placed]
+    return MotionOptions(shortening=shortening, lean_per_mm=lean_per_mm(placed) if placed else None)
 
 
 def _valve_to_epicardial_apex_mm(view: View) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from lvtrack.editing.phases import phase_flags
 from lvtrack.editing.standing import is_settled
 from lvtrack.measures.circulation import measure_circulation
+from lvtrack.measures.in_views import NO_VIEW, timing_of
 from lvtrack.measures.longitudinal import measure_views
 from lvtrack.measures.muscles import Muscles, find_muscles
 from lvtrack.measures.regional import measure_regional
@@ -22,7 +23,7 @@ from lvtrack.model.labels import is_interpolated, why_no_tracking
 from lvtrack.model.measures import Measures
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
-from lvtrack.model.structures import LV, STRUCTURES
+from lvtrack.model.structures import STRUCTURES
 from lvtrack.model.tracked import Tracked
 
 _RATES = ("peak_ejection_rate_ml_s", "peak_filling_rate_ml_s")
@@ -48,14 +49,14 @@ def measure_heart(
     muscles_ml = muscles.volumes_ml if muscles else 0.0
     volumes = measure_volumes(lv, edits.landmarks, lv.volume_draws_ml, muscles_ml, automatic)
     regional, regional_flags = measure_regional(cine, lv, edits.landmarks, volumes)
-    measures = volumes | regional | _long_axis(cine, settings, delineation, volumes) | _quality(edits, delineation)
+    measures = volumes | regional | _long_axis(settings, delineation, volumes) | _quality(edits, delineation)
     measures |= measure_circulation(cine, lv, volumes)
     if reason := why_no_tracking(delineation):
         measures |= Measures.of(dict.fromkeys(_RATES, reason))
 
     flags = [*_unsettled(cine.flags, lv, volumes), *delineation.flags, *regional_flags]
     flags += phase_flags(volumes.cavity_ml, volumes.ed_frame, volumes.es_frame, edits.landmarks)
-    for key in _further_structures(delineation):
+    for key in settings.further_structures:
         measurer = pkgutil.resolve_name(STRUCTURES[key].measurer)
         own_measures, own_flags = measurer(delineation, volumes)
         measures |= own_measures
@@ -81,22 +82,17 @@ def _automatic_volumes(
     return measure_volumes(lv, None, lv.volume_draws_ml, muscles.volumes_ml), muscles
 
 
-def _long_axis(cine: Cine, settings: Settings, delineation: Delineation, volumes: Measures) -> Measures:
-    why_none = "There is no usable long-axis view."
+def _long_axis(settings: Settings, delineation: Delineation, volumes: Measures) -> Measures:
+    why_none = NO_VIEW
     if not settings.uses_long_axis:
         why_none = "These settings use no long-axis view."
-    return measure_views(delineation.views, why_none, settings.strain, cine.frames, volumes.ed_frame, volumes.es_frame)
+    return measure_views(delineation.views, why_none, settings.strain, timing_of(delineation, volumes))
 
 
 def _quality(edits: Edits, delineation: Delineation) -> Measures:
     score = "The method gave no review score." if delineation.review_score is None else delineation.review_score
     notes = {"labels": edits.labels_note} if edits.labels_note else {}
     return Measures.of({"review_score": score}, **notes)
-
-
-def _further_structures(delineation: Delineation) -> list[str]:
-    present = {structure for structure, _ in delineation.chambers}
-    return [key for key in STRUCTURES if key in present and key != LV]
 
 
 def _unsettled(flags: tuple[Flag, ...], chamber: Chamber | None, volumes: Measures) -> Iterator[Flag]:

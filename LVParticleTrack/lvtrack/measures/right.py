@@ -5,7 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from lvtrack.measures.cavity import measure_cavity
+from lvtrack.measures.in_views import NO_STACK
+from lvtrack.measures.right_long_axis import measure_in_view
 from lvtrack.model.chamber import DRAWN, Chamber
+from lvtrack.model.definitions import GROUPS
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.flags import Flag
 from lvtrack.model.measures import Measures
@@ -24,6 +27,14 @@ _OTHER_PHASE = 0.08  # Of EDV.
 
 def measure(delineation: Delineation, left: Measures) -> tuple[Measures, tuple[Flag, ...]]:
     """`left` holds the left ventricle's volumes."""
+    in_view, view_flags = measure_in_view(delineation, left)
+    if not delineation.has_stack:
+        return Measures.of({measure.key: NO_STACK for measure in GROUPS["right"]}) | in_view, view_flags
+    in_stack, stack_flags = _measure_in_stack(delineation, left)
+    return in_stack | in_view, stack_flags + view_flags
+
+
+def _measure_in_stack(delineation: Delineation, left: Measures) -> tuple[Measures, tuple[Flag, ...]]:
     rv = delineation.chamber("rv")
     right = measure_cavity(rv, left) | Measures.of({}, rv=_CONVENTION)
     if right.rv_edv_ml is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
@@ -24,6 +25,24 @@ class Subject:
     heart_rate_bpm: float | None = None
 
 
+@dataclass(frozen=True)
+class Identity:
+    """Digests of the DICOM tags that say whose images these are, and of which exam. An empty one is unknown."""
+
+    patient: tuple[str, ...] = ()
+    exam: tuple[str, ...] = ()
+
+    def is_other_patient(self, other: "Identity") -> bool:
+        return _differ(self.patient, other.patient)
+
+    def is_other_exam(self, other: "Identity") -> bool:
+        return _differ(self.exam, other.exam)
+
+
+def _differ(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
+    return any(one and other and one != other for one, other in zip(ours, theirs, strict=False))
+
+
 @dataclass(frozen=True, eq=False)
 class Cine:
     """One heartbeat of a short-axis stack. Nothing writes to `images`.
@@ -38,6 +57,7 @@ class Cine:
     file_axes: which axes of the volume that was read (0 = fastest) became column, row and slice.
     beside: the same exam's cines in planes across this stack, one slice each. Some may be long-axis views.
     name: the study's, from its path. It is empty where that echoes the patient's name or ID in the header.
+    identity: to tell whether two cines belong together. It is never stored.
     """
 
     images: np.ndarray
@@ -52,6 +72,7 @@ class Cine:
     subject: Subject = field(default=Subject(), repr=False)
     beside: tuple["Cine", ...] = field(default=(), repr=False)
     name: str = field(default="", repr=False)
+    identity: Identity = field(default=Identity(), repr=False)
 
     @property
     def frames(self) -> int:
@@ -81,6 +102,11 @@ class Exam:
 
     views: Mapping[str, Cine]
     unnamed: tuple[Cine, ...] = ()
+
+    def __post_init__(self) -> None:
+        pairs = combinations((*self.views.values(), *self.unnamed), 2)
+        if any(one.identity.is_other_patient(other.identity) for one, other in pairs):
+            raise LVTrackError("The cines are of more than one patient. Give each patient's study on its own.")
 
     @classmethod
     def of(cls, short_axis: Cine, long_axis: tuple[Cine, ...] = ()) -> "Exam":

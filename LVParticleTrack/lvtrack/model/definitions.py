@@ -108,15 +108,34 @@ _COORDINATION = (
 )
 
 
-BY_VIEW = (
+_LONG_AXIS = (
     Definition("length_ed_mm", "Length at ED", "mm", headline=True, interval=True),
     Definition("mapse_mm", "MAPSE", "mm", headline=True, interval=True),
     Definition("gls_percent", "Global longitudinal strain", "%", headline=True, interval=True),
     Definition("gls_endo_percent", "Endocardial longitudinal strain", "%", interval=True),
     Definition("valve_descent_mm", "Descent of the valve", "mm", "frame"),
     Definition("longitudinal_percent", "Longitudinal strain", "%", "frame"),
+    Definition("longitudinal_rate_per_s", "Longitudinal strain rate", "1/s", "frame"),
+    Definition("gls_peak_systolic_rate_per_s", "Peak systolic longitudinal strain rate", "1/s"),
+    Definition("gls_peak_diastolic_rate_per_s", "Peak diastolic longitudinal strain rate", "1/s"),
+    Definition("long_axis_edv_ml", "Long-axis end-diastolic volume", "mL", headline=True, interval=True, indexed=True),
+    Definition("long_axis_esv_ml", "Long-axis end-systolic volume", "mL", headline=True, interval=True, indexed=True),
+    Definition("long_axis_ef_percent", "Long-axis ejection fraction", "%", headline=True, interval=True),
+    Definition("long_axis_cavity_ml", "Long-axis cavity volume", "mL", "frame"),
 )
-"""Taken over all the long-axis views and, under `view_key`, in each."""
+
+
+def _atrium(key: str) -> tuple[Definition, ...]:
+    name = key.upper()
+    return (
+        Definition(f"{key}_max_ml", f"{name} greatest volume", "mL", headline=True, interval=True, indexed=True),
+        Definition(f"{key}_min_ml", f"{name} least volume", "mL", headline=True, interval=True, indexed=True),
+        Definition(f"{key}_ef_percent", f"{name} emptying fraction", "%", headline=True, interval=True),
+        Definition(f"{key}_max_area_cm2", f"{name} greatest area", "cm²", headline=True, interval=True, indexed=True),
+        Definition(f"{key}_reservoir_strain_percent", f"{name} reservoir strain", "%", headline=True, interval=True),
+        Definition(f"{key}_cavity_ml", f"{name} volume", "mL", "frame"),
+        Definition(f"{key}_strain_percent", f"{name} strain", "%", "frame"),
+    )
 
 
 def view_key(key: str, view: str) -> str:
@@ -154,7 +173,7 @@ GROUPS = {
         Definition("thickening_percent", "Wall thickening", "%", "segment", scale=(0, 100)),
     ),
     "strain": (*_strain("circumferential", "shortening"), *_strain("radial", "thickening"), *_COORDINATION),
-    "long_axis": BY_VIEW,
+    "long_axis": _LONG_AXIS,
     "right": (
         Definition("rv_edv_ml", "RV end-diastolic volume", "mL", headline=True, interval=True, indexed=True),
         Definition("rv_esv_ml", "RV end-systolic volume", "mL", headline=True, interval=True, indexed=True),
@@ -162,9 +181,25 @@ GROUPS = {
         Definition("rv_ef_percent", "RV ejection fraction", "%", headline=True, interval=True),
         Definition("rv_cavity_ml", "RV cavity volume", "mL", "frame"),
     ),
+    "right_long_axis": (
+        Definition("tapse_mm", "TAPSE", "mm", headline=True, interval=True),
+        Definition("rv_fac_percent", "RV fractional area change", "%", headline=True, interval=True),
+        Definition("rv_free_wall_strain_percent", "RV free-wall strain", "%", headline=True, interval=True),
+        Definition("tricuspid_descent_mm", "Descent of the lateral tricuspid hinge", "mm", "frame"),
+        Definition("rv_area_cm2", "RV cavity area", "cm²", "frame"),
+        Definition("rv_free_wall_percent", "RV free-wall strain", "%", "frame"),
+    ),
+    "la": _atrium("la"),
+    "ra": _atrium("ra"),
     "quality": (Definition("review_score", "Chance that EF is off by over 5 points"),),
 }
 DEFINITIONS = tuple(definition for group in GROUPS.values() for definition in group)
+_KEYS_BY_VIEW = (
+    *("length_ed_mm", "mapse_mm", "gls_percent", "gls_endo_percent", "la_max_area_cm2", "la_reservoir_strain_percent"),
+    *("valve_descent_mm", "longitudinal_percent", "longitudinal_rate_per_s"),
+)
+BY_VIEW = tuple(definition for definition in DEFINITIONS if definition.key in _KEYS_BY_VIEW)
+"""These are also given for each long-axis view, under `view_key`."""
 HEADLINES = tuple(definition for definition in DEFINITIONS if definition.headline)
 OF_THE_HEART = (
     *(each for each in DEFINITIONS if each.per == "study" and each.unit),

@@ -47,7 +47,11 @@ class Delineation:
     @classmethod
     def from_views(cls, views: tuple[View, ...], flags: tuple[Flag, ...] = ()) -> "Delineation":
         """The long-axis views as they are tracked."""
-        return cls({(LV, view.name): view.ventricle() for view in views}, flags, views=views)
+        return cls({(LV, view.name): view.chamber(LV) for view in views}, flags, views=views)
+
+    @property
+    def has_stack(self) -> bool:
+        return (LV, SHORT_AXIS) in self.chambers
 
     @property
     def lv(self) -> LeftVentricle:

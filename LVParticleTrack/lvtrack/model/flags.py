@@ -31,6 +31,7 @@ _CODES = {
         "long-axis-left-out",
         "method-bias",
         "rv-insertion",
+        "long-axis-not-placed",
         "handedness-guessed",
         "in-plane-motion",
         "no-motion",

@@ -80,11 +80,15 @@ _TABLE = (
         "la",
         "left atrium",
         (Tissue("la-cavity", "LA cavity", 4, "endo", "#ff9f43", ("82471001", "SCT", "Left Atrium")),),
+        tracker="lvtrack.tracking.long_axis:left_atrium",
+        measurer="lvtrack.measures.atria:measure_left",
     ),
     Structure(
         "ra",
         "right atrium",
         (Tissue("ra-cavity", "RA cavity", 5, "endo", "#4fc3f7", ("73829009", "SCT", "Right Atrium")),),
+        tracker="lvtrack.tracking.long_axis:right_atrium",
+        measurer="lvtrack.measures.atria:measure_right",
     ),
 )
 STRUCTURES = {structure.key: structure for structure in _TABLE}

@@ -9,7 +9,7 @@ from lvtrack.model.tracked import STACK, VIEWS
 WEIGHTS = Path(__file__).with_name("weights")
 NETWORKS = {
     STACK: ("locator", "lines-short", "lines-long"),
-    VIEWS: ("views",),
+    VIEWS: ("view-finder", "view-reader"),
     "rv": ("right",),
 }
 """The networks that each stage runs, by their files' names."""

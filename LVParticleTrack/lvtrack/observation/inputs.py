@@ -25,14 +25,6 @@ HEAT_OFFSET = 5.0
 """Taken from the locator's logits, since nearly every pixel is not the centre."""
 _NEIGHBOURHOOD_MM = 40.0
 
-WINDOW_STEP = 1 / 44
-WINDOW = (np.stack(np.meshgrid(np.arange(56) - 27.5, np.arange(72) - 17.5), -1) * WINDOW_STEP).astype(np.float32)
-"""(rows, columns, 2) samples of a long-axis view, across and along the axis, in lengths from the valve at ED."""
-INSIDE, LANDMARKS = slice(2), slice(2, 7)
-"""The view network's maps: the log odds of lying inside endo and epi, then a heat map for each landmark."""
-ENDS, HINGES, APEX = slice(2), slice(2, 4), 4
-"""The landmarks: the wall's two ends, and the two mitral hinges, left before right. They part at the aortic valve."""
-
 RIGHT_STEP = 1 / 16
 RIGHT_WINDOW = ((np.arange(56) - 11.5 + 1j * (np.arange(64)[:, None] - 31.5)) * RIGHT_STEP).astype(np.complex64)
 """(rows, columns) samples round the right ventricle, in `right_unit_mm` from the left one's centre. It lies to +x."""
@@ -63,11 +55,6 @@ def scaled(values: np.ndarray) -> np.ndarray:
 def line_channels(values: np.ndarray) -> np.ndarray:
     """Samples (n, lines, radii) to network input (n, lines, radii, 3)."""
     return _channels(values, RADII_MM / 20 - 1)
-
-
-def view_channels(values: np.ndarray) -> np.ndarray:
-    """Samples (n, rows, columns) of WINDOW to network input (n, rows, columns, 4)."""
-    return _channels(values, 2 * WINDOW[..., 0], 2 * WINDOW[..., 1] - 1)
 
 
 def _channels(values: np.ndarray, *places: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ from lvtrack.model.result import Result, Review
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import STRUCTURES
 from lvtrack.model.tracked import Stage, Tracked
-from lvtrack.model.views import View
+from lvtrack.model.views import Neighbour, View
 from lvtrack.store.codecs import (
     ARRAY,
     BOOLEAN,
@@ -54,7 +54,7 @@ GRID = Record(Grid, shape=sequence(INTEGER), origin_mm=SMALL_ARRAY, steps_mm=SMA
 SUBJECT = Record(Subject, height_cm=NUMBER, weight_kg=NUMBER, age_years=NUMBER, sex=TEXT, heart_rate_bpm=NUMBER)
 CINE = Record(
     Cine,
-    given=("images", "grid", "sources", "beside"),
+    given=("images", "grid", "sources", "beside", "identity"),
     times_ms=SMALL_ARRAY,
     orientation_known=BOOLEAN,
     closes_cycle=BOOLEAN,
@@ -105,6 +105,8 @@ SETTINGS = Record(
     rv=BOOLEAN,
     structures=sequence(TEXT),
     repairs=BOOLEAN,
+    atria=BOOLEAN,
+    views=sequence(TEXT),
 )
 LANDMARKS = Record(
     Landmarks,
@@ -224,7 +226,18 @@ def _read_chambers(stored: list[dict[str, Any]], archive: Archive) -> dict[tuple
     return chambers
 
 
-VIEW = Record(View, given=("cine",), name=TEXT, borders_mm=ARRAY, hinges_mm=ARRAY, spread_mm=ARRAY)
+NEIGHBOUR = Record(Neighbour, border_mm=ARRAY, spread_mm=ARRAY)
+VIEW = Record(
+    View,
+    given=("cine",),
+    name=TEXT,
+    borders_mm=ARRAY,
+    hinges_mm=ARRAY,
+    spread_mm=ARRAY,
+    neighbours=mapping(NEIGHBOUR.codec),
+    shift_mm=SMALL_ARRAY,
+    shift_sd_mm=NUMBER,
+)
 
 
 def _read_view(stored: dict[str, Any], archive: Archive) -> View:

@@ -1,1 +1,1 @@
-"""Examples for the network that reads long-axis views."""
+"""Training of the two long-axis networks: the finder and the reader."""

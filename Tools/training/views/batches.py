@@ -1,82 +1,145 @@
-"""Pools of long-axis examples, and the batches that the view network learns from."""
+"""Windows on the packed cines, with what the networks should say of each. All of it stays on one device."""
 
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
+import torch
+from torch import Tensor
+from torch.nn import functional
 
-from lvtrack.model import polar
-from lvtrack.observation import inputs
-from training import canvas
-from training.example import PIXEL_MM, Example
-from training.scanning import recontrasted, rescanned, spoil
-from training.views.drawing import draw_view
-from training.views.example import CORNER_MM, LENGTH_MM, VALVE_MM, View
-from training.views.scanned import varied
+from lvtrack.observation import views
+from training import packs
+from training.exams import FRAMES
+from training.views import distortions, folds
+from training.views.distortions import Misplacement, sometimes, uniform
 
-_STEP_MM = LENGTH_MM * inputs.WINDOW_STEP
-
-
-@dataclass(frozen=True, eq=False)
-class Sources:
-    """rings: short-axis images with both borders. others: images of the right heart alone."""
-
-    rings: list[Example]
-    phantoms: list[View]
-    real: list[View]
-    others: list[np.ndarray]
+_FAR_PX = 1e4  # Where a landmark that a view lacks is put, so that its heat map is empty.
+_OTHER_LENGTH_PX = 62.0  # Of the ventricle that a window expects on a plane that shows none.
+_REPEATS = {"2ch": 4, "3ch": 6, "4ch": 4}
+"""How often a real view is listed for sampling. A phantom's is listed once."""
 
 
-def make_pool(sources: Sources, size: int, rng: np.random.Generator) -> View:
-    """Examples stacked along a first axis."""
+@dataclass(frozen=True)
+class Windows:
+    """images: (n, 1, 2 rows, 2 columns) of mean 1. points_px: (n, 2, 2 rows, 2 columns) where they lie."""
 
-    def pick(examples: list) -> Any:
-        return examples[rng.integers(len(examples))]
-
-    makers = (
-        (0.55, lambda: draw_view(pick(sources.rings), rng)),
-        (0.33 * bool(sources.real), lambda: varied(pick(sources.real), pick(sources.rings), rng)),
-        (0.04, lambda: varied(pick(sources.phantoms), pick(sources.rings), rng)),
-        (0.04, lambda: pick(sources.phantoms)),
-        (0.02, lambda: _cropped(pick(sources.rings).image, rng)),
-        (0.02 * bool(sources.others), lambda: _cropped(pick(sources.others), rng)),
-        (0.005, lambda: View.without_ventricle(np.abs(0.3 + 0.15 * canvas.field(rng, rng.choice([0.5, 1, 2]))))),
-    )
-    shares = np.array([share for share, _ in makers])
-    views = [makers[index][1]() for index in rng.choice(len(makers), size, p=shares / shares.sum())]
-    views = [view.mirrored() if rng.random() < 0.5 else view for view in views]
-    images = [rescanned(Example(view.image, -CORNER_MM), rng).image for view in views]
-    return View(np.stack(images), np.stack([v.depths_mm for v in views]), np.stack([v.landmarks_mm for v in views]))
+    images: Tensor
+    points_px: Tensor
 
 
-def view_batch(pool: View, size: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """Input, and labels (size, 7, rows, columns) in the order of the network's maps, NaN where unknown."""
-    which, slack = rng.integers(len(pool.image), size=size), np.where(rng.random(size) < 0.25, 2, 1)[:, None]
-    shift, (turn, scale, stretch) = rng.normal(0, 0.04, (size, 2)) * slack, (rng.normal(size=(size, 3)) * slack).T
-    seen = (inputs.WINDOW.reshape(-1, 2) - (0, 0.5)) * np.exp(np.outer(0.05 * stretch, [1, 0]))[:, None] + shift[
-        :, None
-    ]
-    seen_mm = (seen @ [1, 1j] * (LENGTH_MM * np.exp(0.06 * scale + 0.09j * turn))[:, None]).astype(np.complex64)
-    seen_mm = seen_mm.view(np.float32).reshape(size, -1, 2)
-    points_mm = seen_mm + np.float32(VALVE_MM + np.array([0, LENGTH_MM / 2]))
-    values = recontrasted(polar.sample_images(pool.image, PIXEL_MM, points_mm - CORNER_MM, which), seen_mm, rng)
-    spoil(values[: size // 2], seen_mm, rng)
-    depths = pool.depths_mm.reshape(-1, canvas.SIZE, canvas.SIZE)
-    *inside_mm, below_mm = (
-        polar.sample_images(depths, PIXEL_MM, points_mm - CORNER_MM, 3 * which + i) for i in range(3)
-    )
-    inside = np.where(below_mm > -_STEP_MM, 0.5 + 0.5 * np.tanh(1.5 / _STEP_MM * np.stack(inside_mm)), np.nan)
-    apart_mm = points_mm[:, None] - pool.landmarks_mm[which, :, None].astype(np.float32)
-    heat = np.exp(-np.minimum((apart_mm[..., 0] ** 2 + apart_mm[..., 1] ** 2) / _STEP_MM**2, 40))
-    labels = np.concatenate([inside.swapaxes(0, 1), heat / heat.sum(axis=-1, keepdims=True)], axis=1, dtype=np.float32)
-    shape = inputs.WINDOW.shape[:2]
-    return inputs.view_channels(values.reshape(size, *shape)), labels.reshape(size, -1, *shape)
+class TrainingSet:
+    """A pack, without the subjects of one fold. The lists of rows to sample from repeat the rarer views."""
+
+    def __init__(self, pack: Path, fold: int | None, device: torch.device) -> None:
+        images, arrays = packs.load(pack)
+        self.device = device
+        self.images = self._tensor(images)
+        self.content = self._tensor(arrays["content"])
+        self.on_axis = self._tensor(arrays["on_axis"])
+        self.ed_drawing = self._tensor(arrays["ed_drawing"])
+        self.drawing_plane = self._tensor(arrays["drawing_plane"])
+        self.drawing_frame = self._tensor(arrays["drawing_frame"])
+        self._tissues = self._tensor(arrays["drawing_tissues"])
+        self._landmarks_px = self._tensor(np.nan_to_num(_as_pairs(arrays["drawing_landmarks"]), nan=_FAR_PX))
+        self._poses = self._tensor(_poses(arrays, images.shape[-1]))
+
+        repeats = _repeats(arrays, fold)
+        is_view = arrays["ed_drawing"] >= 0
+        self.drawings = self._listed(repeats[arrays["drawing_plane"]])
+        self.view_planes = self._listed(repeats * is_view * np.where(arrays["on_axis"], 2, 1))
+        self.other_planes = self._listed(repeats * ~is_view)
+
+    def choose(self, rows: Tensor, count: int) -> Tensor:
+        return rows[torch.randint(len(rows), (count,), device=self.device)]
+
+    def any_frames(self, count: int) -> Tensor:
+        return torch.randint(FRAMES, (count,), device=self.device)
+
+    def lattice(self, window: np.ndarray) -> Tensor:
+        """A window's subsamples as (1, 2, 2 rows, 2 columns)."""
+        return self._tensor(_as_pairs(views.subdivided(window))).permute(2, 0, 1)[None]
+
+    def windows(self, planes: Tensor, frames: Tensor, points: Tensor) -> Windows:
+        """The images at points (n, 2, 2 rows, 2 columns), given in cavity lengths from each plane's valve."""
+        origin_px, across_px, along_px = self._poses[planes, ..., None, None].unbind(1)
+        points_px = origin_px + points[:, :1] * across_px + points[:, 1:] * along_px
+        images = self.images[planes * FRAMES + frames, None]
+        images = _sample(images, self._cropped(points_px, origin_px, along_px))
+        return Windows(images / (images.mean((2, 3), keepdim=True) + 1e-3), points_px)
+
+    def tissues(self, drawings: Tensor, points_px: Tensor) -> Tensor:
+        """(n, TISSUES, rows, columns) shares of each sample."""
+        return functional.avg_pool2d(_sample(self._tissues[drawings], points_px), 2) / 255
+
+    def heat_maps(self, drawings: Tensor, points_px: Tensor) -> Tensor:
+        """(n, LANDMARKS, rows, columns), each summing to 1, or to 0 if the window lacks its landmark."""
+        points_px = functional.avg_pool2d(points_px, 2)
+        step_px = points_px.diff(dim=2).square().sum(1).mean((1, 2)).sqrt()
+        apart_px = points_px[:, None] - self._landmarks_px[drawings, ..., None, None]
+        heat = torch.exp(-0.5 * apart_px.square().sum(2) / (views.HEAT_SD * step_px[:, None, None, None]) ** 2)
+        return heat / (heat.sum((2, 3), keepdim=True) + 1e-3)
+
+    def shown_landmarks(self, planes: Tensor) -> Tensor:
+        """(n, LANDMARKS) whether each plane's view has it."""
+        drawings = self.ed_drawing[planes]
+        return (self._landmarks_px[drawings, :, 0] < _FAR_PX) & (drawings >= 0)[:, None]
+
+    def _cropped(self, points_px: Tensor, origin_px: Tensor, along_px: Tensor) -> Tensor:
+        """The points as if the image ended near the heart."""
+        middle_px = origin_px + 0.25 * along_px
+        length_px = along_px.square().sum(1, keepdim=True).sqrt()
+        length_px = length_px * torch.where(sometimes(points_px, 0.45), 1, 10)
+        low_px = middle_px - length_px * uniform(points_px, 0.9, 1.8, 2)
+        high_px = middle_px + length_px * uniform(points_px, 0.9, 1.8, 2)
+        return points_px.clamp(low_px, high_px)
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        tensor = torch.from_numpy(np.ascontiguousarray(values)).to(self.device)
+        return tensor.float() if tensor.is_floating_point() else tensor
+
+    def _listed(self, repeats: np.ndarray) -> Tensor:
+        return self._tensor(np.repeat(np.arange(len(repeats)), repeats))
 
 
-def _cropped(image: np.ndarray, rng: np.random.Generator) -> View:
-    """Any part of an image that has no long axis, at any angle."""
-    angle = rng.uniform(0, 7)
-    matrix = rng.uniform(0.8, 1.3) * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    offset = np.divide(image.shape, 2) + rng.normal(0, 15, 2) - matrix @ ([canvas.SIZE / 2] * 2)
-    return View.without_ventricle(ndimage.affine_transform(image, matrix, offset, (canvas.SIZE,) * 2, order=1))
+def varied_points(lattice: Tensor, count: int, by: Misplacement) -> Tensor:
+    return distortions.reshaped(distortions.misplaced(lattice.expand(count, -1, -1, -1), by))
+
+
+def mirrored(points: Tensor, chance: float) -> Tensor:
+    x, y = points.split(1, dim=1)
+    return torch.cat([torch.where(sometimes(x, chance), -x, x), y], dim=1)
+
+
+def _sample(images: Tensor, points_px: Tensor) -> Tensor:
+    grid = points_px.permute(0, 2, 3, 1) * (2 / (images.shape[-1] - 1)) - 1
+    return functional.grid_sample(images.float(), grid, padding_mode="border", align_corners=True)
+
+
+def _as_pairs(points: np.ndarray) -> np.ndarray:
+    return np.stack([points.real, points.imag], axis=-1)
+
+
+def _poses(arrays: dict[str, np.ndarray], side_px: int) -> np.ndarray:
+    """(planes, 3, 2) the valve's middle at ED, and the steps of one cavity length across and along the window."""
+    landmarks = dict(zip(views.LANDMARKS, arrays["drawing_landmarks"][arrays["ed_drawing"]].T, strict=True))
+    is_view = arrays["ed_drawing"] >= 0
+    valve = np.where(is_view, landmarks["mitral_middle"], side_px / 2 * (1 + 1j))
+    along = np.where(is_view, landmarks["lv_apex"] - valve, _OTHER_LENGTH_PX)
+    across = along / 1j
+    across *= np.where(((landmarks["mitral_right"] - landmarks["mitral_left"]) / across).real < 0, -1, 1)
+    return _as_pairs(np.stack([valve, across, along], axis=1))
+
+
+def _repeats(arrays: dict[str, np.ndarray], fold: int | None) -> np.ndarray:
+    """(planes,) how often each is listed. With a fold, its subjects and the Siemens exam are not."""
+    subjects = arrays["subject"].tolist()
+    contents = [views.CONTENTS[index] for index in arrays["content"]]
+    repeats = np.array([_REPEATS.get(content, 1) for content in contents])
+    repeats[arrays["subject"] == "phantom"] = 1
+    repeats[arrays["subject"] == "siemens"] = 4  # The only views of the right heart alone.
+    if fold is not None:
+        pairs = zip(subjects, contents, strict=True)
+        real_views = [(subject, content) for subject, content in pairs if subject != "phantom" and content != "other"]
+        repeats[np.isin(subjects, ["siemens", *folds.subjects_by_fold(real_views)[fold]])] = 0
+    return repeats

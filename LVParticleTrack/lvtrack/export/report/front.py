@@ -13,16 +13,23 @@ from lvtrack.export.report.overlay import encode, three_levels
 from lvtrack.export.report.player import image_anchor
 from lvtrack.export.report.summary import Metrics
 from lvtrack.export.report.window import Window, key_frames
+from lvtrack.model.definitions import GROUPS
 from lvtrack.model.result import Result
 
 _MOST_FLAGS = 3
 _LONGEST_TEXT = 220
+FURTHER_IN_VIEWS = {
+    *(measure.key for group in ("right_long_axis", "la", "ra") for measure in GROUPS[group]),
+    *(measure.key for measure in GROUPS["long_axis"] if measure.key.startswith("long_axis_")),
+}
+"""The page has no room for these, so they stand with the long-axis views."""
 Flags = Sequence[dict[str, Any]]
 
 
 def front(window: Window, metrics: Metrics, name: str, reviewed: bool) -> Markup:
+    rows = [row for row in wording.measure_rows(metrics) if row.key not in FURTHER_IN_VIEWS]
     no_ef = wording.no_ef_text(metrics)
-    measures = tag("div", _measure_table(metrics), _measure_notes(metrics))
+    measures = tag("div", measure_table(rows), _measure_notes(metrics))
     return tag(
         "section",
         tag("h1", name),
@@ -88,9 +95,9 @@ def _figures(window: Window, metrics: Metrics) -> list[Markup]:
     return figures
 
 
-def _measure_table(metrics: Metrics) -> Markup:
+def measure_table(rows: Sequence[wording.Row]) -> Markup:
     """A column that no row fills is left out."""
-    rows = [row for row in wording.measure_rows(metrics) if row.value]
+    rows = [row for row in rows if row.value]
     headings = list(dict.fromkeys(heading for row in rows for heading in row.cells))
     headings = [heading for heading in headings if any(row.cells[heading] for row in rows)]
     lines = []

@@ -88,11 +88,14 @@ def _volumes(result: Result, metrics: Metrics) -> Iterator[str]:
 
 
 def _long_axis(result: Result, metrics: Metrics) -> Iterator[str]:
-    views = ", ".join(VIEW_NAMES[view.name] for view in result.delineation.views)
-    if views:
-        yield f"The valve was placed with the help of long-axis views ({views}), tracked in the same way."
-        for convention in ("length", "mapse", "gls"):
-            yield metrics["conventions"].get(convention, "")
+    views = result.delineation.views
+    if not views:
+        return
+    yield f"Long-axis views ({', '.join(VIEW_NAMES[view.name] for view in views)}) were tracked by a particle filter."
+    if any(view.is_placed for view in views):
+        yield "They were registered to the short axis where their planes cross, and helped to place its valve."
+    for convention in ("length", "mapse", "gls", "long_axis_volumes", "rv_long_axis"):
+        yield metrics["conventions"].get(convention, "")
 
 
 def _strain(result: Result, metrics: Metrics) -> Iterator[str]:

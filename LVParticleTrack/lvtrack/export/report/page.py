@@ -4,29 +4,22 @@ import numpy as np
 from PIL import Image
 
 from lvtrack.export import naming
-from lvtrack.export.report import wording
+from lvtrack.export.report import long_axis, wording
 from lvtrack.export.report.bullseye import SCALES, bullseye_svg
 from lvtrack.export.report.charts import curve_svg
-from lvtrack.export.report.front import flag_list, front, shortens_flags, volume_curve
+from lvtrack.export.report.front import FURTHER_IN_VIEWS, flag_list, front, measure_table, shortens_flags, volume_curve
 from lvtrack.export.report.markup import Markup, document, jpeg_address, note, section, swatch, table, tag
 from lvtrack.export.report.methods import methods_paragraph
 from lvtrack.export.report.overlay import encode
 from lvtrack.export.report.player import player
 from lvtrack.export.report.summary import Metrics
-from lvtrack.export.report.views import ViewWindow
 from lvtrack.export.report.window import Window, key_frames
-from lvtrack.model.definitions import BY_VIEW, DIRECTIONS, SEGMENT_NAMES, view_key
+from lvtrack.model.definitions import DIRECTIONS, SEGMENT_NAMES
 from lvtrack.model.result import Result
 from lvtrack.model.structures import LEFT_VENTRICLE
-from lvtrack.model.views import VIEW_NAMES, View
 
 _SEGMENT_TABLE_COLUMNS = 3
 """What fits a phone beside the segments' names."""
-_VIEW_PX = 256
-_LONG_AXIS_CURVES = {
-    "longitudinal_percent": "Longitudinal strain, %",
-    "valve_descent_mm": "Valve's descent, mm",
-}
 
 
 def report_page(window: Window, metrics: Metrics, overlay: Image.Image, name: str, reviewed: bool) -> bytes:
@@ -44,7 +37,7 @@ def report_page(window: Window, metrics: Metrics, overlay: Image.Image, name: st
         section("End-diastole and end-systole", _picture(overlay, "Contours at ED and ES"), _legend(result))
     )
     if result.delineation.views:
-        sections.append(section("Long axis", *_long_axis(result, metrics)))
+        sections.append(section("Long axis", *_long_axis(result, metrics), class_="long"))
     if result.cine.frames > 1:
         sections.append(section("Curves", *_curves(result)))
     sections.append(section("AHA segments", *_segments(metrics), class_="long"))
@@ -71,7 +64,7 @@ def _curves(result: Result) -> list[Markup]:
 
     measures = result.measures
     charts = [volume_curve(result)]
-    for structure in naming.other_structures():
+    for structure in naming.structures_of(result)[1:]:
         volumes_ml = getattr(measures, f"{structure.key}_cavity_ml", None)
         if volumes_ml is not None:
             charts.append(chart(f"{structure.cavity.name} volume, mL", volumes_ml))
@@ -88,39 +81,13 @@ def _curves(result: Result) -> list[Markup]:
     if twist_deg is not None:
         charts.append(chart("Twist, degrees", twist_deg))
 
-    views = result.delineation.views
-    for key, title in _LONG_AXIS_CURVES.items():
-        if views and key in measures.by_key:
-            by_view = np.transpose([getattr(measures, view_key(key, view.name)) for view in views])
-            charts.append(chart(title, getattr(measures, key), by_view))
+    charts += long_axis.curves(result)
     return [tag("div", *charts, class_="figures curves"), *notes]
 
 
 def _long_axis(result: Result, metrics: Metrics) -> list[Markup]:
-    views = result.delineation.views
-    measures = [measure for measure in BY_VIEW if measure.per == "study" and measure.key in metrics]
-    rows = []
-    for view in views:
-        values = metrics["views"][view.name]
-        cells = []
-        for measure in measures:
-            amount = wording.amount(values[measure.key], measure.unit)
-            interval = wording.span(values[measure.interval_key])
-            cells.append(tag("td", f"{amount} ({interval})", data_label=measure.label))
-        rows.append(tag("tr", tag("th", VIEW_NAMES[view.name].capitalize(), scope="row"), *cells))
-    return [
-        tag("div", *(_view_figure(result, view) for view in views), class_="figures"),
-        note("ED above ES. Yellow joins the mitral hinges, and the blue lines are the short-axis slices."),
-        table(["View", *(measure.label for measure in measures)], rows, class_="stack dense"),
-    ]
-
-
-def _view_figure(result: Result, view: View) -> Markup:
-    name = VIEW_NAMES[view.name].capitalize()
-    ed_frame, es_frame = view.phases
-    picture = ViewWindow.of(view, result.cine.grid).picture(_VIEW_PX)
-    caption = f"{name}. {view.cine.description}; ED is its frame {ed_frame} and ES {es_frame}."
-    return tag("figure", _picture(picture, f"{name} view at ED and ES"), tag("figcaption", caption))
+    further = [row for row in wording.measure_rows(metrics) if row.key in FURTHER_IN_VIEWS]
+    return [*long_axis.pictures(result), measure_table(further), long_axis.table_by_view(metrics)]
 
 
 def _segments(metrics: Metrics) -> list[Markup]:

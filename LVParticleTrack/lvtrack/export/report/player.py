@@ -174,7 +174,7 @@ def _slice_pane(window: Window, index: int, most_px: int) -> _Pane:
 
 
 def _view_pane(result: Result, view: View) -> _Pane:
-    window = ViewWindow.of(view, result.cine.grid)
+    window = ViewWindow.of(view, result)
     frames = view.nearest_frames(result.cine.frames, result.volumes.ed_frame, result.volumes.es_frame).tolist()
     by_colour = defaultdict(list)
     for frame in frames:

@@ -60,6 +60,7 @@ def summarise(result: Result, body: Body, norms: Norms = _NO_NORMS) -> Metrics:
             "format_version": FORMAT_VERSION,
             "version": result.version,
             **study,
+            "views_used": [view.name for view in result.delineation.views],
             "flags": [asdict(flag) for flag in result.flags],
             **record,
             **size,
@@ -164,6 +165,7 @@ def _view(result: Result, view: View) -> Metrics:
         "frames": view.cine.frames,
         "ed_frame": ed_frame,
         "es_frame": es_frame,
+        "shift_mm": view.shift_mm,
     }
     for definition in BY_VIEW:
         if measure := result.measures.by_key.get(view_key(definition.key, view.name)):

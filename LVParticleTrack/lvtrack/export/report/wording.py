@@ -7,6 +7,7 @@ from lvtrack.export.report.summary import Metrics
 from lvtrack.model.definitions import DEFINITIONS, OF_THE_HEART, SEGMENT_NAMES, Definition
 from lvtrack.model.flags import level_of
 from lvtrack.model.norms import standing_word
+from lvtrack.model.views import VIEW_NAMES
 
 _DECIMALS = {"mL/s": 0, "ms": 0, "bpm": 0, "g/mL": 2, "1/s": 2, "": 2}
 _USUAL_DECIMALS = 1
@@ -22,6 +23,7 @@ class Row(NamedTuple):
     standing, indexed_standing: a word such as "low", outside those.
     """
 
+    key: str
     label: str
     value: str
     interval: str
@@ -97,7 +99,8 @@ def flag_text(flag: dict[str, Any]) -> str:
 
 def table_notes(metrics: Metrics) -> list[str]:
     """All that goes under a table of the measures."""
-    return [text for text in (remarks_text(metrics), body_text(metrics), *missing_texts(metrics)) if text]
+    texts = (remarks_text(metrics), views_text(metrics), body_text(metrics), *missing_texts(metrics))
+    return [text for text in texts if text]
 
 
 def remarks_text(metrics: Metrics) -> str:
@@ -115,6 +118,11 @@ def remarks_text(metrics: Metrics) -> str:
         conventions.get("labels"),
         thickest,
     )
+
+
+def views_text(metrics: Metrics) -> str:
+    names = ", ".join(VIEW_NAMES[name] for name in metrics.get("views_used", ()))
+    return f"Long-axis views used: {names}." if names else ""
 
 
 def missing_texts(metrics: Metrics) -> list[str]:
@@ -193,6 +201,7 @@ def _row(measure: Definition, metrics: Metrics) -> Row:
     was_changed = automatic and abs(automatic - (value or 0)) > _LEAST_CHANGE_SHOWN
     limits = [_limits(ranges.get(measure.key), ""), _limits(ranges.get(indexed.key), "/m²")]
     return Row(
+        key=measure.key,
         label=measure.label,
         value=amount(value, measure.unit),
         interval=span(metrics.get(measure.interval_key)),

@@ -54,7 +54,11 @@ def likeliest(stacks: list[DicomStack]) -> list[DicomStack]:
 
 
 def possible_views(stacks: list[DicomStack], short_axis: DicomStack) -> list[tuple[DicomStack, CineLoop]]:
-    """The cines that could be long-axis views, in order. Of too many, those nearest the middle."""
+    """The cines that could be long-axis views, in order. Of too many, those nearest the middle.
+
+    Derived ones come first, since of two equal cines the later is taken.
+    """
+    stacks = sorted(stacks, key=lambda stack: not stack.derived)
     views = [(stack, loop) for stack in stacks for loop in stack.loops if _may_be_view(loop, stack, short_axis)]
     middle_mm = centres_mm([loop[0] for loop in short_axis.loops]).mean(axis=0)
     grids = [loop[0].grid for _, loop in views]
@@ -101,7 +105,7 @@ def _is_named_otherwise(stack: DicomStack) -> bool:
 
 
 def _may_be_view(loop: CineLoop, stack: DicomStack, short_axis: DicomStack) -> bool:
-    if stack.kind or stack.derived or stack.other_exam(short_axis) or names_tagging(stack.description):
+    if stack.kind or names_tagging(stack.description):
         return False
     crosses = abs(loop[0].grid.normal @ short_axis.normal) < _MOST_VIEW_COSINE
     is_several_beats = stack.one_beat is False and len(stack.loops) == 1

@@ -1,5 +1,6 @@
 """Choosing the short-axis cine among an exam's DICOM series, and reading it."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from lvtrack.model.checks import MAX_PLANES, check_size
-from lvtrack.model.cine import Cine
+from lvtrack.model.cine import Cine, Identity
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.readers.dicom import ranking
+from lvtrack.readers.dicom.header import Header
 from lvtrack.readers.dicom.images import DicomImage, lenient, read_images
 from lvtrack.readers.dicom.series import find_stacks
 from lvtrack.readers.dicom.series_kinds import kind_by_name, names_tagging
@@ -190,10 +192,8 @@ def _usable(stacks: list[DicomStack], named: bool) -> list[DicomStack]:
 
 
 def _require_one_patient(stacks: list[DicomStack]) -> None:
-    headers = [image.header for stack in stacks for image in stack.images]
-    identifiers = {header.text("PatientID") for header in headers} - {""}
-    names = {header.text("PatientName").strip("^ ").upper() for header in headers} - {""}
-    patients = max(len(identifiers), len(names))
+    identities = {_patient(image.header) for stack in stacks for image in stack.images}
+    patients = max(len(set(values) - {""}) for values in zip(*identities, strict=True))
     if patients > 1:
         raise LVTrackError(f"The input holds images of {patients} patients. Give each patient's study on its own.")
 
@@ -212,7 +212,15 @@ def _cine(stack: DicomStack, loops: list[CineLoop], details: str = "", progress:
         raise LVTrackError(f"Cannot read {error.filename}: {error.strerror}.") from error
     if stack.header.text("PhotometricInterpretation") == "MONOCHROME1":  # White is 0.
         np.subtract(cine.images.max(), cine.images, out=cine.images)
-    return cine
+    return replace(cine, identity=Identity(_digests(_patient(stack.header)), _digests(stack.exam)))
+
+
+def _patient(header: Header) -> tuple[str, str]:
+    return header.text("PatientID"), header.text("PatientName").strip("^ ").upper()
+
+
+def _digests(values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(value and hashlib.sha256(value.encode()).hexdigest() for value in values)
 
 
 def _refuse_oversize(images: list[DicomImage], files: Sequence[Path]) -> None:

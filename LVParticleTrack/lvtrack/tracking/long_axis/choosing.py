@@ -1,126 +1,180 @@
-"""Which cines are long-axis views of the tracked ventricle: by how their planes cut it, and then by what they show."""
+"""Which cines are long-axis views: by what they show and, beside a stack, by how their planes cut its ventricle."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lvtrack.model import polar
 from lvtrack.model.cine import Cine
+from lvtrack.model.cycle import LEAST_FRAMES_FOR_CURVES, contraction_of
 from lvtrack.model.flags import Flag
-from lvtrack.model.grid import Grid
-from lvtrack.model.left_ventricle import LeftVentricle
-from lvtrack.model.views import VIEW_DEG, View
-from lvtrack.observation import unet
-from lvtrack.tracking.long_axis import constants as prior
-from lvtrack.tracking.long_axis.reading import Pose
+from lvtrack.model.views import VIEW_NAMES, View
+from lvtrack.observation import view_readings
+from lvtrack.observation.view_readings import Glimpse
+from lvtrack.tracking.long_axis import constants
+from lvtrack.tracking.long_axis.registration import Stack, register
 from lvtrack.tracking.long_axis.tracker import track_view
 
-_SAME_PLANE_DEG = 20.0
-_KEPT_LENGTHS = 1.05
+_WHITE_PERCENTILE = 99.9
+_UNCLEAR = "its images do not clearly show a two-, three- or four-chamber view"
+
+
+class _LeftOut(Exception):
+    """Why a cine cannot serve, as a clause."""
 
 
 @dataclass(frozen=True, eq=False)
-class Cut:
-    """How a cine's plane meets the ventricle at ED.
+class _Candidate:
+    """A cine that a few frames show to be a view. `stack` is None unless its plane runs along the stack's ventricle.
 
-    aside: (2,) how far it passes from the valve and from the apex, in lengths of the cavity.
-    tilt_deg: against the long axis. turn_deg: round that axis, as in VIEW_DEG. width_mm: of the cavity, at its widest.
-    ejected: the share of its volume that the cavity loses.
+    must_fit: whether both are surely in the patient's coordinates, so that a view which does not fit is at fault.
     """
 
     cine: Cine
-    pose: Pose
-    aside: np.ndarray
-    tilt_deg: float
-    turn_deg: float
-    width_mm: float
-    ejected: float
-
-    @classmethod
-    def of(cls, cine: Cine, lv: LeftVentricle, ed: int, insertion_rad: float, sense: int) -> "Cut":
-        assert lv.valve_point_mm is not None
-        assert lv.apex_mm is not None
-        ends_mm, grid, stack = np.array([lv.valve_point_mm[ed], lv.apex_mm[ed]]), cine.grid, lv.lines.grid
-        aside, length_mm = (ends_mm - grid.origin_mm) @ grid.normal, np.linalg.norm(ends_mm[1] - ends_mm[0])
-        angle = np.angle(np.cross(grid.normal, stack.normal) @ stack.axes @ [1, 1j])
-        radii_mm = polar.radius_at(lv.rings.endo_mm[ed], np.array([[angle, angle + np.pi]]))
-        cavity_ml = lv.enclosed_ml("endo").sum(axis=1)
-        return cls(
-            cine,
-            Pose(*(complex(*grid.locate(end_mm)[0]) for end_mm in ends_mm)),
-            aside / length_mm,
-            float(np.degrees(np.arcsin(min(abs(aside[1] - aside[0]) / length_mm, 1)))),
-            float(np.degrees(sense * (angle - insertion_rad))),
-            float(np.sort(radii_mm.sum(axis=1))[-3:][0]),
-            float(np.ptp(cavity_ml) / cavity_ml.max()),
-        )
+    glimpse: Glimpse
+    stack: Stack | None
+    must_fit: bool
 
     @property
-    def along_axis(self) -> bool:
-        return self.tilt_deg < prior.MOST_TILT_DEG and abs(self.aside.mean()) < prior.MOST_ASIDE
+    def foreshortening(self) -> tuple[int, float]:
+        """Lower is better. It ranks the cines of one view: by their planes where those are known, and those first."""
+        if self.stack and self.must_fit:
+            return 0, round(float(np.abs(self.stack.aside(self.cine.grid)).max()), 2)
+        return 1, float(self.glimpse.readings.off_axis.mean())
 
-    def apart_deg(self, turn_deg: float) -> float:
-        return abs((self.turn_deg - turn_deg + 90) % 180 - 90)
 
+def find_views(
+    cines: Sequence[Cine], stack: Stack | None, *, given: bool, wanted: Sequence[str], seed: int
+) -> tuple[tuple[View, ...], tuple[Flag, ...]]:
+    """At most one view of each `wanted` name, and a flag for each cine that is left out.
 
-def find_views(cuts: Sequence[Cut], given: bool, seed: int) -> tuple[tuple[View, ...], tuple[Flag, ...]]:
-    """At most one view of each name. A cine that was not `given`, and shows something else, is passed over unsaid."""
-    views: dict[str, View] = {}
-    used: list[Cut] = []
-    faults = {cut: "its plane does not run along the ventricle" for cut in cuts if given and not cut.along_axis}
-    # Of two equal scans the later comes first, since a scan is repeated to improve on it.
-    pairs = [(cut, name) for cut in reversed(cuts) if cut.along_axis for name in VIEW_DEG]
-    for cut, name in sorted(pairs, key=lambda p: p[0].apart_deg(VIEW_DEG[p[1]]) + 150 * np.abs(p[0].aside).max()):
-        if name in views or cut in faults or any(cut.apart_deg(other.turn_deg) < _SAME_PLANE_DEG for other in used):
+    given: whether the user chose the cines. If not, those that were never meant as such views are passed over:
+        by their plane, or by their images where the plane lies to one side, as in a view of the right ventricle.
+    """
+    candidates = []
+    left_out: list[tuple[Cine, str]] = []
+    for cine in cines:
+        if stack and cine.identity.is_other_exam(stack.cine.identity):
+            left_out.append((cine, "it comes from another exam or frame of reference than the short axis"))
             continue
-        if isinstance(found := _tracked(cut, seed), str):
-            faults[cut] = found
-        else:
-            views[name] = replace(found, name=name)
-            used.append(cut)
-    for cut in cuts:
-        if given and cut not in used:
-            faults.setdefault(cut, "another cine gives the same view")
-        elif cut in faults and any(cut.apart_deg(other.turn_deg) < _SAME_PLANE_DEG for other in used):
-            del faults[cut]
-    flags = (Flag("long-axis-left-out", f"{cut.cine.description} is left out: {why}.") for cut, why in faults.items())
-    return tuple(views[name] for name in sorted(views)), tuple(flags)
+        runs_along = stack is not None and stack.is_cut_lengthwise_by(cine.grid)
+        if stack and not runs_along and not given:
+            continue
+        must_fit = stack is not None and (not given or (cine.orientation_known and stack.cine.orientation_known))
+        try:
+            if must_fit and not runs_along:
+                raise _LeftOut("its plane does not run along the ventricle")
+            candidates.append(_Candidate(*_glimpsed(cine), stack if runs_along else None, must_fit))
+        except _LeftOut as reason:
+            if given or str(reason) != _UNCLEAR or (stack and stack.is_cut_squarely_by(cine.grid)):
+                left_out.append((cine, str(reason)))
+
+    views: dict[str, View] = {}
+    remarks: list[Flag] = []
+    # Of two equal scans the later comes first, since a scan is repeated to improve on it.
+    candidates.reverse()
+    for candidate in sorted(candidates, key=lambda candidate: candidate.foreshortening):
+        if reason_unneeded := _why_unneeded(candidate.cine, candidate.glimpse.name, views, wanted):
+            left_out.append((candidate.cine, reason_unneeded))
+            continue
+        try:
+            view = _tracked(candidate, seed)
+        except _LeftOut as reason:
+            left_out.append((candidate.cine, str(reason)))
+            continue
+        views[view.name] = view
+        remarks += _remarks(view, candidate.glimpse, has_stack=stack is not None)
+
+    flags = [Flag("long-axis-left-out", f"{cine.description} is left out: {why}.") for cine, why in left_out]
+    return tuple(views[name] for name in sorted(views)), (*remarks, *flags)
 
 
-def _tracked(cut: Cut, seed: int) -> View | str:
-    """The view, or why it cannot be trusted."""
-    pose, middle_mm = cut.pose, (cut.pose.valve_mm + cut.pose.apex_mm) / 2
-    if np.abs(cut.aside).max() > prior.FORESHORTENED_ASIDE:
-        return f"it is foreshortened, and misses the {'apex' if np.abs(cut.aside).argmax() else 'valve'}"
-    if not np.isfinite(cut.cine.images).all():
-        return "it holds NaN or infinite values"
-    extent_mm = np.array(cut.cine.grid.shape[:0:-1]) * cut.cine.grid.pixel_mm
-    if not all(0 < end.real < extent_mm[0] and 0 < end.imag < extent_mm[1] for end in (pose.valve_mm, pose.apex_mm)):
-        return "the ventricle does not lie within its images"
-    cine, corner_mm = _cropped(cut.cine, middle_mm, _KEPT_LENGTHS * pose.length_mm)
-    pose = Pose(pose.valve_mm - corner_mm, pose.apex_mm - corner_mm)
-    view = track_view(unet.load("views"), cine, pose, np.random.default_rng(seed))
-    if view is None or view.spread_mm[list(view.phases), :2].mean() > prior.MOST_SPREAD_MM:
-        return "its images do not clearly show the ventricle and its valve where the short axis has them"
-    ed = view.phases[0]
-    valve_mm, apex_mm = complex(*view.valve_mm[ed]), complex(*view.apex_mm[ed])
-    across_mm = (view.borders_mm[ed, 0] @ [1, 1j] / (apex_mm - valve_mm)).imag * view.length_mm
-    moved = abs(valve_mm + apex_mm - pose.valve_mm - pose.apex_mm) / 2 > prior.MOST_SHIFT * pose.length_mm
-    if moved or abs(np.log(np.ptp(across_mm) / cut.width_mm)) > np.log(prior.MOST_WIDTH_RATIO):
-        return "its ventricle does not match the short axis's in place or width, as if the patient had moved"
-    if view.length_mm < prior.LEAST_LENGTH * pose.length_mm:
-        return f"it is foreshortened, at {view.length_mm:.0f} mm against the short axis's {pose.length_mm:.0f}"
-    if np.ptp(view.areas_mm2) / view.areas_mm2.max() < prior.LEAST_BEAT * max(cut.ejected, 0.05):
-        return "it beats far less than the short axis, so it may be badly gated or hold only part of the cycle"
-    return view
+def _remarks(view: View, glimpse: Glimpse, has_stack: bool) -> Iterator[Flag]:
+    """On a view that is used."""
+    taken = f"{view.cine.description} is taken as the {VIEW_NAMES[view.name]} view"
+    if glimpse.name_log_odds < constants.SURE_NAME_LOG_ODDS:
+        yield Flag("doubtful-view", f"{taken}, but may be another. Check it.", view=view.name)
+    if has_stack and not view.is_placed:
+        message = f"{taken}. It shares no patient geometry with the short axis, so it does not help to place the base."
+        yield Flag("long-axis-not-placed", message, view=view.name)
 
 
-def _cropped(cine: Cine, middle_mm: complex, half_mm: float) -> tuple[Cine, complex]:
-    """The square round a plane point, and the plane point at which it starts."""
-    grid, middle = cine.grid, np.array([middle_mm.real, middle_mm.imag])
-    start, stop = (np.maximum((middle + way * half_mm) / grid.pixel_mm, 0).astype(int) for way in (-1, 1))
-    images = cine.images[..., start[1] : stop[1], start[0] : stop[0]]
-    images = (images / (np.abs(images).max() or 1)).astype(np.float16)  # They are stored with the result.
-    kept = Grid(images.shape[1:], grid.to_lps(start * grid.pixel_mm, 0), grid.steps_mm)
-    return replace(cine, images=images, grid=kept, flags=()), complex(*(start * grid.pixel_mm))
+def _why_unneeded(cine: Cine, name: str, views: dict[str, View], wanted: Sequence[str]) -> str:
+    if name not in wanted:
+        return f"it is the {VIEW_NAMES[name]} view, which is not among those to use"
+    if name in views or _is_replaced(cine, views):
+        return "another cine gives the same view"
+    return ""
+
+
+def _is_replaced(cine: Cine, views: dict[str, View]) -> bool:
+    """Whether a view that is used lies in much the same plane."""
+    least_cosine = np.cos(np.radians(constants.SAME_PLANE_DEG))
+    grids = [view.cine.grid for view in views.values() if view.is_placed or view.cine.orientation_known]
+    return any(abs(grid.normal @ cine.grid.normal) > least_cosine for grid in grids)
+
+
+def _glimpsed(cine: Cine) -> tuple[Cine, Glimpse]:
+    """The cine as it is to be tracked, and what a few of its frames show."""
+    if cine.frames < LEAST_FRAMES_FOR_CURVES:
+        raise _LeftOut(f"it has {cine.frames} frames, and it takes {LEAST_FRAMES_FOR_CURVES} to follow the beat")
+    if any(flag.code == "partial-cycle" for flag in cine.flags):
+        raise _LeftOut("by its headers, its frames cover only part of the heartbeat")
+    if not np.isfinite(cine.images).all():
+        raise _LeftOut("it holds NaN or infinite values")
+    cine = _in_bytes(cine)
+    glimpse = view_readings.find(cine)
+    if glimpse.view_log_odds < constants.LEAST_VIEW_LOG_ODDS:
+        raise _LeftOut(_UNCLEAR)
+    return cine, glimpse
+
+
+def _in_bytes(cine: Cine) -> Cine:
+    """As a result stores it. It is tracked so too, and a reopened result then repeats its numbers."""
+    if cine.images.dtype == np.uint8:
+        return cine
+    black = cine.images.min()
+    white = np.percentile(cine.images[:, :, ::4, ::4], _WHITE_PERCENTILE)
+    greys = (cine.images - black) * np.float32(255 / (white - black) if white > black else 0)
+    return replace(cine, images=np.rint(greys.clip(0, 255)).astype(np.uint8), flags=())
+
+
+def _tracked(candidate: _Candidate, seed: int) -> View:
+    cine = candidate.cine
+    readings = view_readings.read_all(cine, candidate.glimpse)
+    if np.mean(readings.shows_view > 0.5) < constants.LEAST_SHOWN:
+        raise _LeftOut(_UNCLEAR)
+    view = track_view(candidate.glimpse.name, cine, readings, np.random.default_rng(seed))
+    if view.spread_mm[list(view.phases), :2].mean() > constants.MOST_SPREAD_MM:
+        raise _LeftOut("its images do not clearly show the mitral valve")
+    _check_beat(view, candidate.stack if candidate.must_fit else None)
+    try:
+        return _placed(view, candidate.stack) if candidate.stack else view
+    except _LeftOut:
+        if candidate.must_fit:
+            raise
+        return view
+
+
+def _check_beat(view: View, stack: Stack | None) -> None:
+    ejection_fraction = max(stack.ejection_fraction if stack else 0, constants.LEAST_EF)
+    if np.ptp(view.areas_mm2) / view.areas_mm2.max() < constants.LEAST_BEAT * ejection_fraction:
+        raise _LeftOut("it beats far too little, so it may be badly gated or hold only part of the cycle")
+    contraction = contraction_of(view.areas_mm2)
+    if abs(contraction[-1] - contraction[0]) > constants.MOST_JUMP:
+        raise _LeftOut("it runs from about ED to about ES, or back, so it holds only part of the heartbeat")
+
+
+def _placed(view: View, stack: Stack) -> View:
+    registration = register(view, stack)
+    if registration.correlation < constants.LEAST_CORRELATION:
+        raise _LeftOut("it does not match the short axis where their planes cross, as if it were of another exam")
+    if (distance_mm := np.linalg.norm(registration.shift_mm)) > constants.MOST_SHIFT_MM:
+        raise _LeftOut(f"its heart lies {distance_mm:.0f} mm or more from the short axis's, so the patient has moved")
+    aside = np.abs(stack.aside(view.cine.grid, registration.shift_mm))
+    if aside.max() > constants.FORESHORTENED_ASIDE:
+        raise _LeftOut(f"it is foreshortened, and misses the {'apex' if aside.argmax() else 'valve'}")
+    if view.length_mm < constants.LEAST_LENGTH * stack.length_mm:
+        lengths = f"{view.length_mm:.0f} mm against the short axis's {stack.length_mm:.0f}"
+        raise _LeftOut(f"it is foreshortened, at {lengths}")
+    return replace(view, shift_mm=registration.shift_mm, shift_sd_mm=registration.depth_sd_mm)

@@ -1,19 +1,29 @@
-"""A landmark's path through the beat, by the particle filter.
+"""Points through the beat. A path is a weighted sum of a few curves of time, and the weights are the state.
 
-State: the path is a weighted sum of a few curves of time. On each frame a particle chooses one of the heat map's peaks,
-or none. Given those choices the weights are Gaussian. Places are in the window, whose unit is the cavity's length.
+For a landmark, particles choose among each frame's peaks, and the Kalman step solves the weights given those choices.
+Places are complex, in the reader's window.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from lvtrack.model import polar
 from lvtrack.model.cycle import Cycle
-from lvtrack.tracking import kalman
+from lvtrack.observation.view_readings import ViewReadings
+from lvtrack.tracking import filtering, kalman
 from lvtrack.tracking.kalman import Gaussian
 from lvtrack.tracking.long_axis import constants
 
-_IGNORED_VARIANCE = 1e12
+_UNOBSERVED_VARIANCE = 1e6
+
+
+class Path(NamedTuple):
+    """places: (frames, ...) of a landmark or a border. sd: (frames,) their deviation along either axis."""
+
+    places: np.ndarray
+    sd: np.ndarray
 
 
 def basis_mm(cycle: Cycle) -> np.ndarray:
@@ -22,22 +32,22 @@ def basis_mm(cycle: Cycle) -> np.ndarray:
     orders = np.arange(1, constants.HARMONICS + 1)
     waves = np.exp(2j * np.pi * np.outer(np.arange(cycle.frames), orders) / period) * constants.HARMONIC_SD_MM / orders
     place = np.full(cycle.frames, constants.PLACE_SD_MM)
-    move = constants.MOVE_SD_MM * (cycle.contraction.mean() - cycle.contraction)
+    move = constants.MOVE_SD_MM * (cycle.contraction - cycle.contraction.mean())
     return np.column_stack([place, move, waves.real, waves.imag])
 
 
 @dataclass(frozen=True, eq=False)
 class LandmarkModel:
-    """A model for `filtering.run`. A particle is a Gaussian over the weights, with mean (2, terms) for x and y.
+    """A `filtering.Model`. A particle is a Gaussian over the weights, with mean (2, terms) for x and y.
 
-    basis: (frames, terms). peaks: (frames, PEAKS, 2), with their `chance` and `variance` (frames, PEAKS).
-    stray_variance: of the landmark about its path, on a frame where none of the peaks is right.
+    On each frame it chooses one of the peaks, or last, that none of them is the landmark.
+    basis: (frames, terms). places: (frames, PEAKS, 2). probabilities, variances: (frames, PEAKS).
     """
 
     basis: np.ndarray
-    peaks: np.ndarray
-    chance: np.ndarray
-    variance: np.ndarray
+    places: np.ndarray
+    probabilities: np.ndarray
+    variances: np.ndarray
     stray_variance: float
 
     def initial_particles(self) -> Gaussian:
@@ -45,27 +55,48 @@ class LandmarkModel:
         return Gaussian(np.zeros((1, 2, terms)), np.eye(terms)[None, None])
 
     def observation_order(self) -> list[int]:
-        """The clearest frames first."""
-        return np.argsort(-self.chance[:, 0]).tolist()
+        """The clearest frames first, so that no particle starts on a false peak."""
+        return np.argsort(-self.probabilities[:, 0]).tolist()
 
     def log_prior(self, index: int) -> np.ndarray:
-        """Of each peak, and last of none."""
-        return np.log(np.append(self.chance[index], self._none_chance(index)))
+        probabilities = self.probabilities[index]
+        return np.log(np.append(probabilities, max(1 - probabilities.sum(), 0) + constants.MISREAD) + 1e-12)
 
     def log_likelihood(self, particles: Gaussian, index: int) -> np.ndarray:
         predicted = kalman.predict(particles, self.basis[index, None])
-        variances = predicted.covariance[:, 0, 0] + self.variance[index]
-        innovations = self.peaks[index] - predicted.mean[:, None, :, 0]
-        of_peaks = kalman.log_density(innovations, variances[..., None, None] * np.eye(2))
-        # While the path is still vague, having no peak must not seem likelier than any peak.
-        vague_variance = variances[:, :1] * self._none_chance(index) / constants.MISREAD
-        of_none = -np.log(2 * np.pi * np.maximum(self.stray_variance, vague_variance))
-        return np.hstack([of_peaks, of_none])
+        path_variance = predicted.covariance[:, 0, 0]
+        variances = path_variance + self.variances[index]
+        innovations = self.places[index] - predicted.mean[:, None, :, 0]
+        of_peaks = -np.sum(innovations**2, axis=-1) / (2 * variances) - np.log(variances)
+        return np.hstack([of_peaks, -np.log(path_variance + self.stray_variance)])
 
     def update(self, particles: Gaussian, index: int, parents: np.ndarray, choices: np.ndarray) -> Gaussian:
-        places = np.vstack([self.peaks[index], [0, 0]])[choices]
-        noise = np.append(self.variance[index], _IGNORED_VARIANCE)[choices].reshape(-1, 1, 1, 1)
+        places = np.vstack([self.places[index], [0, 0]])[choices]
+        variances = np.append(self.variances[index], _UNOBSERVED_VARIANCE)[choices]
+        noise = variances[:, None, None, None]
         return kalman.update(particles.take(parents), self.basis[index, None], places[..., None], noise)
 
-    def _none_chance(self, index: int) -> float:
-        return constants.MISREAD + 1 - self.chance[index].sum()
+
+def follow(readings: ViewReadings, landmark: int, basis: np.ndarray, rng: np.random.Generator) -> Path:
+    peaks = readings.peaks
+    unit_mm = readings.window.length_mm
+    places = peaks.places[:, landmark]
+    probabilities = peaks.probabilities[:, landmark] * readings.shows_view[:, None]
+    variances = peaks.variances[:, landmark] + (constants.LEAST_LANDMARK_SD_MM / unit_mm) ** 2
+    stray_variance = (constants.STRAY_SD_MM / unit_mm) ** 2
+    model = LandmarkModel(basis, polar.as_points(places), probabilities, variances, stray_variance)
+    particles = filtering.run(model, constants.PARTICLES, rng)
+    paths = [1, 1j] @ particles.mean @ basis.T
+    path = paths.mean(axis=0)
+    # The frames err alike, so the path is no surer than a frame's own reading of it.
+    of_peaks = np.minimum(np.abs(places - path[:, None]) ** 2 / 2 + variances, stray_variance)
+    unexplained = np.maximum(1 - probabilities.sum(axis=1), 0) * (constants.UNREAD_SD_MM / unit_mm) ** 2
+    return Path(path, np.sqrt(paths.var(axis=0) / 2 + np.sum(probabilities * of_peaks, axis=1) + unexplained))
+
+
+def smoothed(places: np.ndarray, variances: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The posterior mean path of each point, from its places and their variances, all (frames, points)."""
+    weighted = basis.T / variances.T[:, None]
+    precision = weighted @ basis + np.eye(basis.shape[1])
+    weights = np.linalg.solve(precision, weighted @ places.T[..., None])
+    return basis @ weights[..., 0].T

@@ -33,18 +33,6 @@ VALVE_TILT = 0.1  # The plane's slope towards the free wall. Guess.
 BORDER_ERROR = 0.8  # On every frame. Cases.
 SYSTOLIC_BORDER_ERROR = 0.9  # At ES alone. Cases.
 
-# The annulus in the four-chamber view. All are guesses.
-FOUR_CHAMBER_FRAMES = 12  # It cannot be followed through fewer.
-BASAL_OUTLINE_MM = 8.0  # The first outline this far below the mitral plane places the free wall.
-NEAR_VIEW_MM = 4.0  # Its points this near the view's plane lie in it.
-FREE_HINGE_BELOW_MM = 4.0  # The free wall's hinge, below the septal mitral hinge at ED.
-PATCH_OFFSETS_MM = (-5, 0, 5)  # Nine patches lie round it.
-PATCH_STEP_MM = 1.5
-PATCH_STEPS = 7  # To either side.
-SEARCH_STEPS = 6  # To either side, from one frame to the next.
-MATCH_SHARPNESS = 60.0  # Of the softmax over correlations.
-LEAST_CORRELATION = 0.5
-MOST_DRIFT_MM = 6.0  # Of a patch followed to ES and back.
-LEAST_PATCHES = 2  # That must return.
+# The annulus in the four-chamber view. Both are guesses.
 USUAL_EXTRA_DESCENT_MM = 4.0  # A healthy annulus's, beyond the mitral.
 EXTRA_DESCENT_SD_MM = 4.0  # The error of measuring it.

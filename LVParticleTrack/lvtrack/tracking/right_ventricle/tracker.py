@@ -16,16 +16,16 @@ from lvtrack.model.structures import STRUCTURES
 from lvtrack.model.views import View
 from lvtrack.observation.constants import RIGHT_WHOLE_CYCLE_FRAMES
 from lvtrack.observation.right import RightReadings, RightWindows, read_right
+from lvtrack.tracking.long_axis import in_views
 from lvtrack.tracking.right_ventricle import constants
 from lvtrack.tracking.right_ventricle.borders import RightBorders, find_borders
 from lvtrack.tracking.right_ventricle.carrying import smoothed_in_time, with_spoiled_carried
-from lvtrack.tracking.right_ventricle.four_chamber import extra_descent_mm
 from lvtrack.tracking.right_ventricle.valve import draw_depths_mm
 
 
 def track(exam: Exam, left_heart: Delineation, settings: Settings) -> Delineation:
     rv = track_right(exam.short_axis, left_heart.lv, left_heart.views, settings)
-    return Delineation({("rv", SHORT_AXIS): rv})
+    return Delineation({("rv", SHORT_AXIS): rv}).joined(in_views("rv", left_heart))
 
 
 def track_right(cine: Cine, lv: LeftVentricle, views: Sequence[View], settings: Settings) -> Chamber:
@@ -51,7 +51,7 @@ def delineate(
         raise LVTrackError("No right ventricle shows beside the left one. Leave it out of this study's analysis.")
 
     below_mitral_mm = _below_mitral_mm(lv, windows)
-    seen_descent_mm = _seen_descent_mm(lv, borders, below_mitral_mm, views)
+    seen_descent_mm = _seen_descent_mm(views)
     depths_mm = draw_depths_mm(below_mitral_mm, readings.below_valve, contraction, seen_descent_mm, rng) + lab_depth_mm
     below_valve_mm = below_mitral_mm - depths_mm[..., None]
     may_count = _main_run(borders.present | lv.judged(SURPLUS), windows.levels) & borders.present
@@ -80,17 +80,14 @@ def _below_mitral_mm(lv: LeftVentricle, windows: RightWindows) -> np.ndarray:
     return lv.axis.slices_below(lv.valve_point_mm) * lv.grid.slice_spacing_mm
 
 
-def _seen_descent_mm(
-    lv: LeftVentricle, borders: RightBorders, below_mitral_mm: np.ndarray, views: Sequence[View]
-) -> float | None:
-    """How much further than the mitral annulus the tricuspid descends, if a four-chamber view shows it."""
-    ed = int(lv.contraction.argmin())
-    four_chamber = next((view for view in views if view.name == "4ch"), None)
-    candidates = np.flatnonzero(borders.present[ed] & (below_mitral_mm[ed] > constants.BASAL_OUTLINE_MM))
-    if four_chamber is None or not candidates.size:
-        return None
-    basal = int(candidates[lv.axis.base_to_apex][0])
-    return extra_descent_mm(four_chamber, lv.grid.to_lps(np.vstack(borders.outlines[ed, basal]), basal))
+def _seen_descent_mm(views: Sequence[View]) -> float | None:
+    """How much further than the mitral annulus the tricuspid has descended at ES, if a four-chamber view shows it."""
+    for view in views:
+        if "rv" in view.neighbours:
+            ed, es = view.phases
+            valve_mm = view.neighbours["rv"].hinges_mm.mean(axis=1)
+            return float((valve_mm[es] - valve_mm[ed]) @ view.apexwards - view.descent_mm[es])
+    return None
 
 
 def _main_run(shown: np.ndarray, levels: np.ndarray) -> np.ndarray:
