@@ -40,6 +40,12 @@ class Beat:
         last = cycle.frames - 1
         return bool(jumps and (cycle.es_frame in (0, last) or cycle.ed_frame == last))
 
+    def misfit_mm(self, cavity_mm: np.ndarray) -> np.ndarray:
+        """(slices,) how far each one's radius (frames, slices) strays from any multiple of the contraction."""
+        terms = np.column_stack([np.ones(self.cycle.frames), self.cycle.contraction])
+        fitted_mm = terms @ np.linalg.lstsq(terms, cavity_mm)[0]
+        return np.std(cavity_mm - fitted_mm, axis=0)
+
     def image_weights(self, shown: np.ndarray, lag: np.ndarray | int = 0) -> np.ndarray:
         """(2, frames, slices) each image's weight for its slice's ED and ES, if the slices run `lag` frames late.
 

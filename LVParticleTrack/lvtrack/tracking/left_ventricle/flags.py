@@ -26,7 +26,12 @@ def beat_flags(beat: Beat, es_frame: int) -> list[Flag]:
 
 
 def image_flags(
-    readings: LineReadings, faults: ScanFaults, posterior: Posterior, borders: Borders, phases: tuple[int, int]
+    readings: LineReadings,
+    beat: Beat,
+    faults: ScanFaults,
+    posterior: Posterior,
+    borders: Borders,
+    phases: tuple[int, int],
 ) -> list[Flag]:
     """For images that were kept as they are, though something is odd. `phases` are the frames of ED and ES."""
     counts = borders.counts[list(phases)]
@@ -40,7 +45,11 @@ def image_flags(
     for index in np.flatnonzero(jumps_mm > constants.MOST_JUMP_MM).tolist():
         message = f"Slice {index} is far out of line with the slice before. Check both."
         flags.append(Flag("misaligned-slice", message, None, index))
-    unusual = np.flatnonzero((posterior.atypical | faults.doubtful) & counts.any(axis=0)).tolist()
+    is_read_as_it_is = np.all(borders.read_from == np.arange(beat.cycle.frames)[:, None], axis=0)
+    has_cavity_throughout = readings.ringed.min(axis=0) > 0.5
+    out_of_step = beat.misfit_mm(readings.sizes_mm[..., 0]) > constants.OUT_OF_STEP_MM
+    out_of_step &= is_read_as_it_is & has_cavity_throughout
+    unusual = np.flatnonzero((posterior.atypical | faults.doubtful | out_of_step) & counts.any(axis=0)).tolist()
     if unusual:
         which = f"Slice {unusual[0]} is" if len(unusual) == 1 else f"Slices {', '.join(map(str, unusual))} are"
         message = (

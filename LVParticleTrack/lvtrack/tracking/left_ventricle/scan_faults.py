@@ -3,7 +3,9 @@
 The ventricle's own size and motion are never evidence here, since disease makes those odd too.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -92,36 +94,44 @@ def _still(movement: np.ndarray, witnesses: np.ndarray, is_basal: np.ndarray) ->
     return witnesses & (movement < constants.STILL_MOVEMENT * expected)
 
 
+class _LateRun(NamedTuple):
+    """Adjoining slices that move better with the others if re-timed. The better proof sorts later."""
+
+    is_two_sided: bool
+    gain: float
+    lag: int
+    slices: list[int]
+
+
 def _lags(
     synchrony: np.ndarray, witnesses: np.ndarray, is_basal: np.ndarray, spacing_mm: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each slice's lag and its log odds. Runs of adjoining slices are taken best first.
-
-    A run must be out of step with the slices on both of its sides, since a dyssynchronous apex is out of step with
-    those on one. Only the first basal slice may be judged from one side.
-    """
+    """Each slice's lag and its log odds. The best proved run is taken, and the others are judged again without it."""
     lag = np.zeros(len(witnesses), int)
     log_odds = np.zeros(len(witnesses))
-    while True:
-        in_step = np.flatnonzero(witnesses & (lag == 0))
-        best_gain = constants.LEAST_LATE_GAIN
-        best = None
-        for length in range(1, constants.LONGEST_LATE_RUN + 1):
-            for start in range(len(in_step) - length + 1):
-                before, run, after = np.split(in_step, [start, start + length])
-                sides = [side for side in (before, after) if side.size]
-                is_first_basal = length == 1 and is_basal[run[0]] and len(in_step) > 2
-                if len(sides) < 2 and not is_first_basal:
-                    continue
+    while runs := list(_late_runs(synchrony, np.flatnonzero(witnesses & (lag == 0)), is_basal, spacing_mm)):
+        best = max(runs)
+        lag[best.slices] = best.lag
+        log_odds[best.slices] = constants.LATE_LOG_ODDS if best.is_two_sided else constants.BASAL_LATE_LOG_ODDS
+    return lag, log_odds
+
+
+def _late_runs(
+    synchrony: np.ndarray, slices: np.ndarray, is_basal: np.ndarray, spacing_mm: float
+) -> Iterator[_LateRun]:
+    """A run must be out of step with the slices on both of its sides, as a dyssynchronous apex is not.
+
+    Only a short run at the base may be judged from one side.
+    """
+    for length in range(1, constants.LONGEST_LATE_RUN + 1):
+        for start in range(len(slices) - length + 1):
+            before, run, after = np.split(slices, [start, start + length])
+            sides = [side for side in (before, after) if side.size]
+            is_short = length <= constants.LONGEST_BASAL_RUN and 2 * length < len(slices)
+            if len(sides) == 2 or (is_short and is_basal[run].all()):
                 gains = np.min([_lag_gains(synchrony, run, side, spacing_mm) for side in sides], axis=0)
-                if gains.max() > best_gain:
-                    best_gain = gains.max()
-                    best = run, gains.argmax(), len(sides) == 2
-        if best is None:
-            return lag, log_odds
-        run, best_lag, is_two_sided = best
-        lag[run] = best_lag
-        log_odds[run] = constants.LATE_LOG_ODDS if is_two_sided else constants.BASAL_LATE_LOG_ODDS
+                if gains.max() > constants.LEAST_LATE_GAIN:
+                    yield _LateRun(len(sides) == 2, gains.max(), int(gains.argmax()), run.tolist())
 
 
 def _atrial_lags(readings: LineReadings, contraction: np.ndarray) -> np.ndarray:

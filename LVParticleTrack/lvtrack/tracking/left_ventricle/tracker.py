@@ -78,7 +78,7 @@ def delineate(
     ed_frame, es_frame = uncertainty.phases
     uncovered = coverage_flags(readings, beat, faults.padding, posterior.ends, borders, ed_frame)
     flags += beat_flags(beat, es_frame)
-    flags += image_flags(readings, faults, posterior, borders, uncertainty.phases)
+    flags += image_flags(readings, beat, faults, posterior, borders, uncertainty.phases)
     flags += [flag for flag in uncovered if flag.code.removesuffix("-not-covered") not in clicks]
     flags += missing_slice_flags(cine, faults, ed_frame, borders.counts[ed_frame])
     flags += review_flags(uncertainty)
