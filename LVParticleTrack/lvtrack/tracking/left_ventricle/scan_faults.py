@@ -95,22 +95,22 @@ def _still(movement: np.ndarray, witnesses: np.ndarray, is_basal: np.ndarray) ->
 
 
 class _LateRun(NamedTuple):
-    """Adjoining slices that move better with the others if re-timed. The better proof sorts later."""
+    """Adjoining slices that move better with the others if re-timed. total_gain: summed over all the others."""
 
-    is_two_sided: bool
-    gain: float
+    slices: np.ndarray
     lag: int
-    slices: list[int]
+    is_two_sided: bool
+    total_gain: float
 
 
 def _lags(
     synchrony: np.ndarray, witnesses: np.ndarray, is_basal: np.ndarray, spacing_mm: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each slice's lag and its log odds. The best proved run is taken, and the others are judged again without it."""
+    """Each slice's lag and its log odds. The run that gains most is taken, and the rest are judged again."""
     lag = np.zeros(len(witnesses), int)
     log_odds = np.zeros(len(witnesses))
     while runs := list(_late_runs(synchrony, np.flatnonzero(witnesses & (lag == 0)), is_basal, spacing_mm)):
-        best = max(runs)
+        best = max(runs, key=lambda run: run.total_gain)
         lag[best.slices] = best.lag
         log_odds[best.slices] = constants.LATE_LOG_ODDS if best.is_two_sided else constants.BASAL_LATE_LOG_ODDS
     return lag, log_odds
@@ -130,8 +130,10 @@ def _late_runs(
             is_short = length <= constants.LONGEST_BASAL_RUN and 2 * length < len(slices)
             if len(sides) == 2 or (is_short and is_basal[run].all()):
                 gains = np.min([_lag_gains(synchrony, run, side, spacing_mm) for side in sides], axis=0)
-                if gains.max() > constants.LEAST_LATE_GAIN:
-                    yield _LateRun(len(sides) == 2, gains.max(), int(gains.argmax()), run.tolist())
+                lag = int(gains.argmax())
+                if gains[lag] > constants.LEAST_LATE_GAIN:
+                    with_others = synchrony[:, run[:, None], np.append(before, after)]
+                    yield _LateRun(run, lag, len(sides) == 2, np.sum(with_others[lag] - with_others[0]))
 
 
 def _atrial_lags(readings: LineReadings, contraction: np.ndarray) -> np.ndarray:
