@@ -2,5 +2,11 @@
 
 from lvtrack.editing import changes
 
-pin, countSlice, choosePhase, clear = changes.pin, changes.count_slice, changes.choose_phase, changes.clear
-stroke, grow, moveBase, accept = changes.stroke, changes.grow, changes.move_base, changes.accept
+pin = changes.pin
+stroke = changes.stroke
+grow = changes.grow
+moveBase = changes.move_base
+accept = changes.accept
+countSlice = changes.count_slice
+choosePhase = changes.choose_phase
+clear = changes.clear

@@ -1,15 +1,16 @@
 """Tasks between a study and a result folder, as the command line writes it."""
 
+import json
 import logging
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import vtk
 
-from LVParticleTrackLib import Analysis, Cines, Loading, Outputs, PointLists, Segments
-from LVParticleTrackLib.Marks import Marks
+from LVParticleTrackLib import Analysis, Cines, Loading, Outputs, PointLists, Segmentations
+from LVParticleTrackLib.SceneEdits import SceneEdits
 from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
 from lvtrack.cohort.cohort import member_of
@@ -25,140 +26,112 @@ from lvtrack.readers.naming import name_of
 from lvtrack.readers.point_list import points_used
 from lvtrack.readers.points import encode_points
 from lvtrack.runtime.progress import Progress
+from lvtrack.store import schema
+from lvtrack.store.codecs import Archive
 from lvtrack.store.folder import write_file
+from lvtrack.store.stored import encode_settings
 
-_SEEN = "SeenRevisions"
-_HISTORY = "History"
+_SEEN_REVISIONS = "SeenRevisions"
 
 
 @dataclass(frozen=True, eq=False)
-class Opened:
-    """All of a result folder that can be made ready without the scene."""
+class OpenedFolder:
+    """All of a result folder that can be prepared without the scene.
+
+    seenRevisions: by folder, the revision that it held.
+    """
 
     folder: Path
-    outcome: Outputs.Outcome
+    prepared: Outputs.PreparedResult
     origin: Origin
-    seen: dict[str, str]
+    seenRevisions: dict[str, str]
     images: list[vtk.vtkImageData]
 
 
-def read(folder: Path, cine: Cine | None, progress: Progress) -> Opened:
-    seen: dict[str, str] = {}
-    result, origin = open_result(folder, cine, progress, seen)
-    outcome = Outputs.prepare(result, History(Marks.of(result.edits, result.exam.grids)), None, progress)
-    return Opened(folder, outcome, origin, seen, [] if cine else Cines.imagesOf(result.cine))
+def read(folder: Path, cine: Cine | None, progress: Progress) -> OpenedFolder:
+    seenRevisions: dict[str, str] = {}
+    result, origin = open_result(folder, cine, progress, seenRevisions)
+    history = History(SceneEdits.of(result.edits, result.exam.grids))
+    prepared = Outputs.prepare(result, history, None, progress)
+    images = [] if cine else Cines.imagesOf(result.cine)
+    return OpenedFolder(folder, prepared, origin, seenRevisions, images)
 
 
-def place(loader: Loading.Loader, opened: Opened, study: Study | None = None) -> Study:
+def place(loader: Loading.Loader, opened: OpenedFolder, study: Study | None = None) -> Study:
     """Put it in the scene as far as the borders. `Outputs.showRest` does the rest."""
-    result = opened.outcome.result
+    result = opened.prepared.result
     if study:
         study.checkExists()
         study.body = opened.origin.body
         study.norms = opened.origin.norms
     else:
-        study = loader.fromImages(result.cine, opened.images, name_of([opened.folder]), opened.origin)
+        name = name_of([opened.folder])
+        study = loader.fromImages(result.cine, opened.images, name, opened.origin)
     study.settings = result.settings
     study.frame = result.volumes.ed_frame
     if result.edits.follow or study.reference("Follow"):
         PointLists.writePoints(study.followList(), result.edits.follow, study.space)
-    Outputs.showBorders(study, opened.outcome)
+    Outputs.showBorders(study, opened.prepared)
     study.set("ResultFolder", str(opened.folder.absolute()))
-    study.set(_SEEN, opened.seen)
+    study.set(_SEEN_REVISIONS, opened.seenRevisions)
     study.set("Comment", _commentOf(result))
-    _keepHistory(study, result.history)
-    _markSaved(study, result, _state(study))
+    _storeSaves(study, result.history)
+    _markSaved(study, result, _checksum(study))
     return study
 
 
 def openResult(loader: Loading.Loader, folder: Path, study: Study | None = None) -> Task[Study]:
-    """Show a folder's result on a new study, or on one that holds the same images and has no result yet."""
+    """Show a folder's result on a new study, or on an untracked one of the same images."""
     if study and study.get("Revision"):
         raise LVTrackError(f"{study.name} has a result already. Load the cine again, and open the folder on that.")
     cine = (yield from Loading.cineOf(study)) if study else None
     opened = yield lambda progress: read(folder, cine, progress)
     study = place(loader, opened, study)
-    yield from Outputs.showRest(study, opened.outcome)
+    yield from Outputs.showRest(study, opened.prepared)
     return study
 
 
 def export(study: Study, folder: Path, reader: str = "", saveCine: bool = False) -> Task[str]:
-    """Into the folder that it was opened from, or its own in a cohort, this saves a review. Gives any warning."""
-    wasOpened = bool(study.resultFolder and folder.resolve() == study.resultFolder.resolve())
-    isReview = wasOpened or member_of(folder) is not None
+    """Gives any warning. Into the folder that it came from, or a cohort's, this saves a review."""
+    isOwnFolder = bool(study.resultFolder and folder.resolve() == study.resultFolder.resolve())
+    isReview = isOwnFolder or member_of(folder) is not None
     result = yield from Analysis.refresh(study)
-    result = replace(result, history=_history(study, result))
+    result = replace(result, history=merged(result.history, _storedSaves(study)))
     comment = study.get("Comment", "")
     if isReview or reader.strip() or comment != _commentOf(result):
         result = replace(result, review=Review(reader.strip(), comment=comment))
     origin = study.origin
     if study.volume.GetParentTransformNode() is not study.space:
-        origin = replace(origin, inputs=())  # Under that transform, the files no longer give the same cine.
-    seen = study.get(_SEEN, {})
-    seenBefore = seen.get(folder_key(folder))
-    state = _state(study)
+        origin = replace(origin, inputs=())  # Under that transform, the files give another cine.
+    seen = study.get(_SEEN_REVISIONS, {})
+    revisionBefore = seen.get(folder_key(folder))
+    checksum = _checksum(study)
 
     def write(progress: Progress) -> str:
         progress(0.5, "Writing")
         if isReview:
-            body = origin.body if wasOpened or origin.body.height_cm else None
-            norms = origin.norms if wasOpened or origin.norms.ranges else None
+            body = origin.body if isOwnFolder or origin.body.height_cm else None
+            norms = origin.norms if isOwnFolder or origin.norms.ranges else None
             return save_correction(result, folder, body, seen, norms)
-        write_result(result, folder, origin, save_cine=saveCine, corrected=bool(edit_counts(result)), seen=seen)
+        isCorrected = bool(edit_counts(result))
+        write_result(result, folder, origin, save_cine=saveCine, corrected=isCorrected, seen=seen)
         return ""
 
     try:
         warning = yield write
     finally:  # The folder may have been written even if its cohort's table was not.
-        study.set(_SEEN, seen)
-        if seen.get(folder_key(folder)) != seenBefore:
-            _keepHistory(study, read_history(folder))
+        study.set(_SEEN_REVISIONS, seen)
+        if seen.get(folder_key(folder)) != revisionBefore:
+            _storeSaves(study, read_history(folder))
     if warning:
         logging.warning(warning)
-    if wasOpened or not study.resultFolder:
-        _markSaved(study, result, state)
+    if isOwnFolder or not study.resultFolder:
+        _markSaved(study, result, checksum)
     return warning
 
 
-def isUnsaved(study: Study) -> bool:
-    """Whether closing it would lose anything that its result folder, or its last export, lacks."""
-    if not (study.get("Revision") or study.marks.points):
-        return False
-    hasNewPaint = study.memory.result and Segments.stamps(study) != study.memory.labelStamps
-    return bool(hasNewPaint) or study.get("Saved") != _state(study)
-
-
-def _commentOf(result: Result) -> str:
-    return result.review.comment if result.review else ""
-
-
-def _markSaved(study: Study, result: Result, state: int) -> None:
-    study.set("Saved", state)
-    study.set("Review", result.review and asdict(result.review))
-
-
-def _history(study: Study, result: Result) -> tuple[HistoryEntry, ...]:
-    """The result's history, with the saves made since the scene stored it."""
-    return merged(result.history, [HistoryEntry(**entry) for entry in study.get(_HISTORY, [])])
-
-
-def _keepHistory(study: Study, history: Sequence[HistoryEntry]) -> None:
-    study.set(_HISTORY, [asdict(entry) for entry in history])
-
-
-def _state(study: Study) -> int:
-    """A checksum of all that the user chose, and of the volumes that came of it."""
-    marks = study.marks
-    result = study.memory.result
-    points = [f"{label} {x:.3f} {y:.3f} {z:.3f}" for label, (x, y, z) in marks.points]
-    painted = sorted(marks.painted.items())
-    chosen = points, painted, study.settings, study.body, study.norms, study.get("Comment", "")
-    volumesMl = result and result.volumes.cavity_ml.round(6).tolist()
-    return zlib.crc32(repr((chosen, volumesMl)).encode())
-
-
 def saveBack(study: Study, reader: str = "") -> Task[str]:
-    """Save over the folder that the study was opened from, as reviewed, and update its row in the cohort."""
+    """Save over the folder that the study was opened from, as reviewed, and update its cohort."""
     if study.resultFolder is None:
         raise LVTrackError(f"{study.name} was not opened from a result folder. Export it instead.")
     return (yield from export(study, study.resultFolder, reader))
@@ -166,9 +139,57 @@ def saveBack(study: Study, reader: str = "") -> Task[str]:
 
 def allowReplacing(study: Study, folder: Path, revision: str) -> None:
     """The user has agreed to lose the result that a `Superseded` error named, and only that one."""
-    study.set(_SEEN, study.get(_SEEN, {}) | {folder_key(folder): revision})
+    study.set(_SEEN_REVISIONS, study.get(_SEEN_REVISIONS, {}) | {folder_key(folder): revision})
 
 
 def exportPoints(study: Study, path: Path) -> Task[None]:
-    result = yield from Analysis.correct(study, [])
+    result = yield from Analysis.correct(study)
     write_file(path, encode_points(points_used(result)))
+
+
+def isUnsaved(study: Study) -> bool:
+    """Whether closing it would lose anything that its result folder, or its last export, lacks."""
+    if not (study.get("Revision") or study.sceneEdits.points):
+        return False
+    if study.memory.result and Segmentations.mayHaveNewPaint(study):
+        return True
+    return study.get("Saved") != _checksum(study)
+
+
+def lastReview(study: Study) -> Review | None:
+    """The one that the study was last opened or saved with."""
+    return schema.REVIEW.read(study.get("Review"), Archive())
+
+
+def _commentOf(result: Result) -> str:
+    return result.review.comment if result.review else ""
+
+
+def _markSaved(study: Study, result: Result, checksum: int) -> None:
+    study.set("Saved", checksum)
+    study.set("Review", schema.REVIEW.write(result.review, Archive()))
+
+
+def _storedSaves(study: Study) -> list[HistoryEntry]:
+    """They include those made since the scene stored its result."""
+    return [schema.HISTORY_ENTRY.read(entry, Archive()) for entry in study.get("History", [])]
+
+
+def _storeSaves(study: Study, saves: Sequence[HistoryEntry]) -> None:
+    study.set("History", [schema.HISTORY_ENTRY.write(entry, Archive()) for entry in saves])
+
+
+def _checksum(study: Study) -> int:
+    """Of all that the user chose, and of the volumes that came of it."""
+    edits = study.sceneEdits
+    result = study.memory.result
+    state = [
+        [f"{label} {x:.3f} {y:.3f} {z:.3f}" for label, (x, y, z) in edits.points],
+        [(key, zlib.crc32(packed)) for key, packed in sorted(edits.painted.items())],
+        encode_settings(study.settings),
+        schema.BODY.write(study.body, Archive()),
+        schema.NORMS.write(study.norms, Archive()),
+        study.get("Comment", ""),
+        result.volumes.cavity_ml.round(6).tolist() if result else None,
+    ]
+    return zlib.crc32(json.dumps(state).encode())

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import slicer
 
-from LVParticleTrackLib import Analysis, Cines, Corrections, Curves, Folders, MotionNodes, Nodes
+from LVParticleTrackLib import Analysis, CineNodes, Corrections, Curves, Folders, MotionNodes, Nodes, UndoSteps
 from LVParticleTrackLib.Loading import Loader
 from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import run
@@ -23,19 +23,19 @@ from lvtrack.readers.ranges import read_ranges
 from lvtrack.runtime.progress import Progress, silent
 
 StrPath = str | PathLike[str]
-CineNodes: TypeAlias = Study | slicer.vtkMRMLNode | Sequence[slicer.vtkMRMLNode]
+GivenCine: TypeAlias = Study | slicer.vtkMRMLNode | Sequence[slicer.vtkMRMLNode]
 _INPUT_ROLES = ("Points", "Follow", "FirstFrame")
 
 
 class LVParticleTrackLogic:
-    """Tracks the cines of one scene. It needs no main window, and every call returns when its work is done.
+    """Tracks the cines of one scene. It needs no main window, and each call returns when done.
 
-    Bad input raises `lvtrack.LVTrackError`. `progress(fraction, stage)` may raise `lvtrack.errors.Cancelled`.
-    Either way the scene stays as it was. Frames and slices count from 0.
+    Bad input raises `lvtrack.LVTrackError`, and `progress(fraction, stage)` may raise
+    `lvtrack.errors.Cancelled`. Either way the scene stays as it was. Frames and slices count from 0.
     """
 
     def __init__(
-        self, scene: slicer.vtkMRMLScene | None = None, fileOfInstance: Cines.FileOfInstance | None = None
+        self, scene: slicer.vtkMRMLScene | None = None, fileOfInstance: CineNodes.FileOfInstance | None = None
     ) -> None:
         """`fileOfInstance` gives the file of a DICOM instance UID. Both default to the application's."""
         self.scene = scene or slicer.mrmlScene
@@ -44,15 +44,16 @@ class LVParticleTrackLogic:
     def studies(self) -> list[Study]:
         return self.loader.studies()
 
-    def study(self, cine: CineNodes, progress: Progress = silent) -> Study:
+    def study(self, cine: GivenCine, progress: Progress = silent) -> Study:
         """The study of a cine in the scene, made on first use.
 
-        `cine` is a volume sequence, its proxy or browser, a MultiVolume, a volume, or a list of slices or of phases.
-        One slice brings the parallel slices that were loaded beside it.
+        `cine` is a volume sequence, its proxy or browser, a MultiVolume, a volume, or a list of
+        slices or of phases. One slice brings the parallel slices that were loaded beside it.
         """
         if isinstance(cine, Study):
             return cine
-        return run(self.loader.fromNodes(cine if isinstance(cine, Sequence) else [cine]), progress)
+        nodes = cine if isinstance(cine, Sequence) else [cine]
+        return run(self.loader.fromNodes(nodes), progress)
 
     def load(self, paths: StrPath | Sequence[StrPath], series: str | None = None, progress: Progress = silent) -> Study:
         """Read a folder or files as `lvtrack run` does, into a new volume sequence."""
@@ -63,14 +64,15 @@ class LVParticleTrackLogic:
         """The generated phantom."""
         return run(self.loader.example())
 
-    def openResult(self, folder: StrPath, cine: CineNodes | None = None, progress: Progress = silent) -> Study:
+    def openResult(self, folder: StrPath, cine: GivenCine | None = None, progress: Progress = silent) -> Study:
         """Open a result folder for review. Give `cine` if its images have moved, or came from no file."""
         with self._undoneOnFailure():
-            return run(Folders.openResult(self.loader, Path(folder), self.study(cine) if cine else None), progress)
+            study = self.study(cine) if cine else None
+            return run(Folders.openResult(self.loader, Path(folder), study), progress)
 
     def track(
         self,
-        cine: CineNodes,
+        cine: GivenCine,
         points: slicer.vtkMRMLMarkupsFiducialNode | None = None,
         settings: Settings | None = None,
         *,
@@ -80,8 +82,11 @@ class LVParticleTrackLogic:
     ) -> Result:
         """Track a cine, and replace its earlier outputs. Corrections and edits are kept.
 
-        Each argument that is given stays with the study. `points` is read by label, and corrections are added to it.
-        `follow` holds points on frame 0 to carry through the cycle. `firstFrame` starts the method zhu2008.
+        Each argument that is given stays with the study.
+
+        points: read by label. Corrections are added to it.
+        follow: points on frame 0 to carry through the cycle.
+        firstFrame: the segmentation from which the method zhu2008 starts.
         """
         with self._undoneOnFailure():
             study = self.study(cine, progress)
@@ -100,40 +105,42 @@ class LVParticleTrackLogic:
         return summarise(self.correct(study), study.body, study.norms)
 
     def correct(self, study: Study, *changes: Change, progress: Progress = silent) -> Result:
-        """Apply changes from `LVParticleTrackLib.Corrections`, and count any new points or Segment Editor edits.
+        """Apply changes from `Corrections`, and count any new points or Segment Editor edits.
 
         Strain and motion are removed until the next `track`.
         """
-        return run(Analysis.correct(study, [Analysis.applying(change) for change in changes]), progress)
+        steps = [UndoSteps.applying(change) for change in changes]
+        return run(Analysis.correct(study, steps), progress)
 
     def pin(self, study: Study, border: Border, frame: int, pointRas: Sequence[float]) -> Result:
         """Make "endo" or "epi" pass through a point, in world RAS millimetres, on a frame."""
         return self.correct(study, Corrections.pin(border, frame, study.fromWorld(pointRas)))
 
     def useLabels(
-        self, cine: CineNodes, labels: slicer.vtkMRMLSegmentationNode, frame: int = 0, progress: Progress = silent
+        self, cine: GivenCine, labels: slicer.vtkMRMLSegmentationNode, frame: int = 0, progress: Progress = silent
     ) -> Result:
-        """Take the visible segments as given on `frame`, or on every frame of a sequence. Tracks if that is needed."""
+        """Take the visible segments as given on `frame`, or on all of a sequence's. It may track."""
         with self._undoneOnFailure():
             return run(Analysis.useLabels(self.study(cine, progress), labels, frame), progress)
 
-    def useLongAxis(self, cine: CineNodes, paths: Sequence[StrPath], progress: Progress = silent) -> Result:
+    def useLongAxis(self, cine: GivenCine, paths: Sequence[StrPath], progress: Progress = silent) -> Result:
         """Track afresh with these files as the long-axis views. The result keeps them from then on."""
         with self._undoneOnFailure():
-            return run(Analysis.useViews(self.study(cine, progress), [Path(path) for path in paths]), progress)
+            study = self.study(cine, progress)
+            return run(Analysis.useLongAxis(study, [Path(path) for path in paths]), progress)
 
     def useRanges(self, study: Study, path: StrPath | None) -> None:
         """Mark what lies outside a table of normal ranges, or with None mark nothing."""
         study.norms = replace(study.norms, ranges=read_ranges(Path(path)) if path else ())
 
     def undo(self, study: Study) -> Result:
-        return run(Analysis.correct(study, [Analysis.undoing]))
+        return run(Analysis.correct(study, [UndoSteps.undoing]))
 
     def redo(self, study: Study) -> Result:
-        return run(Analysis.correct(study, [Analysis.redoing]))
+        return run(Analysis.correct(study, [UndoSteps.redoing]))
 
     def colourWall(self, study: Study, direction: str | None) -> None:
-        """Colour the epicardial surface by "circumferential" or "radial" strain, or with None make it clear."""
+        """Colour the epicardial surface by "circumferential" or "radial" strain. None clears it."""
         study.set("WallColour", direction)
         MotionNodes.colourWall(study, direction)
 
@@ -167,22 +174,36 @@ class LVParticleTrackLogic:
     @contextmanager
     def _undoneOnFailure(self) -> Iterator[None]:
         """Take back the study that a call made, or the choices that it stored in one."""
-        known = self.studies()
-        before = set(self.scene.GetNodes())
-        choices = [(study.settings, {role: study.reference(role) for role in _INPUT_ROLES}) for study in known]
+        nodesBefore = set(self.scene.GetNodes())
+        choicesBefore = {study: _Choices.of(study) for study in self.studies()}
         try:
             yield
         except BaseException:
             for study in self.studies():
-                if study in known:
-                    study.settings, nodes = choices[known.index(study)]
-                    for role, node in nodes.items():
-                        study.setReference(role, node)
-                else:
-                    for node in (Nodes.browserOf(study.sequence), study.volume, study.sequence, study.node):
-                        if node not in before:
-                            Nodes.removeNode(node)
+                if study in choicesBefore:
+                    choicesBefore[study].restoreTo(study)
+                    continue
+                browser = Nodes.browserOf(study.sequence)
+                for node in (browser, study.volume, study.sequence, study.node):
+                    if node not in nodesBefore:
+                        Nodes.removeNode(node)
             raise
+
+
+class _Choices(NamedTuple):
+    """What a call may store in a study before it fails."""
+
+    settings: Settings
+    inputNodes: dict[str, slicer.vtkMRMLNode | None]
+
+    @classmethod
+    def of(cls, study: Study) -> "_Choices":
+        return cls(study.settings, {role: study.reference(role) for role in _INPUT_ROLES})
+
+    def restoreTo(self, study: Study) -> None:
+        study.settings = self.settings
+        for role, node in self.inputNodes.items():
+            study.setReference(role, node)
 
 
 def _fileInDatabase(instanceUid: str) -> str | None:

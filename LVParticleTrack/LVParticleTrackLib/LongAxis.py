@@ -1,4 +1,4 @@
-"""The long-axis views in the scene. Each plays on the cine's browser, with its frames matched to the cine's."""
+"""The long-axis views in the scene. Each plays on the cine's browser, with its frames matched."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,17 +6,17 @@ from functools import partial
 import numpy as np
 import slicer
 import slicer.util
-import vtk
-from vtk.util.numpy_support import numpy_to_vtk
 
-from LVParticleTrackLib import Models, Nodes, Playback, Views
+from LVParticleTrackLib import Aiming, Models, Nodes, Playback, Segmentations
 from LVParticleTrackLib.Study import Study
 from lvtrack.export.report.views import ViewWindow
 from lvtrack.model.result import Result
-from lvtrack.model.structures import STRUCTURES
+from lvtrack.model.structures import STRUCTURES, Structure
 from lvtrack.model.views import VIEW_NAMES, View
 
 _BRIGHTEST = 4000
+_WHITE_PERCENTILE = 99
+_SHOWN_OF_WINDOW = 0.9
 _CONFINED = "LVParticleTrack.ConfinedToRed"
 
 
@@ -24,77 +24,97 @@ def volumeRole(name: str) -> str:
     return f"View{name}"
 
 
-def viewTag(name: str) -> str:
-    """Of the slice view that shows a long-axis view, and alone its contours."""
+def sliceViewName(name: str) -> str:
+    """Of the slice view that shows a long-axis view. No other shows its contours."""
     return f"LV{name}"
 
 
 def framesOf(result: Result, view: View) -> list[int]:
     """The view's own frame for each of the cine's."""
-    return view.nearest_frames(result.cine.frames, result.volumes.ed_frame, result.volumes.es_frame).tolist()
+    volumes = result.volumes
+    return view.nearest_frames(result.cine.frames, volumes.ed_frame, volumes.es_frame).tolist()
 
 
 def show(study: Study, result: Result) -> Iterator[None]:
     """It pauses after each view that has changed."""
-    views, shown = {view.name: view for view in result.delineation.views}, study.memory.views
+    views = {view.name: view for view in result.delineation.views}
     for name, title in VIEW_NAMES.items():
-        view, structures = views.get(name), list(result.delineation.in_view(name))
-        contourRoles = {key: _contoursRole(name, key) for key in structures}
-        for key in STRUCTURES.keys() - contourRoles.keys():
-            Playback.remove(study, _contoursRole(name, key))
-        if view is None:
+        chambers = result.delineation.in_view(name)
+        for key, structure in STRUCTURES.items():
+            if key not in chambers:
+                Playback.remove(study, _contoursRole(name, structure))
+        if name not in views:
             Playback.remove(study, volumeRole(name))
             continue
-        frames = framesOf(result, view)
-        if shown.get(name) == (view, frames) and all(map(study.reference, (volumeRole(name), *contourRoles.values()))):
+        view = views[name]
+        viewFrames = framesOf(result, view)
+        structures = [STRUCTURES[key] for key in chambers]
+        roles = [volumeRole(name), *(_contoursRole(name, structure) for structure in structures)]
+        hasNodes = all(map(study.reference, roles))
+        if hasNodes and study.memory.shownViews.get(name) == (view, viewFrames):
             continue
-        _showImages(study, volumeRole(name), f"{title} view", view, frames)
-        for key, role in contourRoles.items():
-            initials = STRUCTURES[key].prefix(" ").upper()
-            Models.showViewContours(study, role, f"{title} {initials}contours", view, frames, key)
-            study.reference(role).GetDisplayNode().AddViewNodeID(f"vtkMRMLSliceNode{viewTag(name)}")
-        shown[name] = view, frames
+        _showImages(study, volumeRole(name), f"{title} view", view, viewFrames)
+        for structure in structures:
+            _showContours(study, structure, view, viewFrames)
+        study.memory.shownViews[name] = view, viewFrames
         yield
 
 
-def keepClear(study: Study, wanted: bool) -> None:
-    """Keep the short axis's stepped outlines out of the long-axis views, or let them into every view again."""
-    for node in filter(None, map(study.reference, ("Segmentation", *Models.CONTOUR_ROLES.values()))):
+def confineStackToRedView(study: Study, confined: bool) -> None:
+    """Keep the stack's stepped outlines out of the long-axis views, or let them into all again."""
+    roles = [Segmentations.ROLE]
+    for structure in STRUCTURES.values():
+        roles += [Models.contoursRole(border, structure) for border in structure.borders]
+    for node in filter(None, map(study.reference, roles)):
         display = node.GetDisplayNode()
-        if display and bool(display.GetAttribute(_CONFINED)) != wanted:
-            display.SetAttribute(_CONFINED, "1" if wanted else None)
+        if display and bool(display.GetAttribute(_CONFINED)) != confined:
+            display.SetAttribute(_CONFINED, "1" if confined else None)
             display.RemoveAllViewNodeIDs()
-            if wanted:
+            if confined:
                 display.AddViewNodeID("vtkMRMLSliceNodeRed")
 
 
-def aim(node: slicer.vtkMRMLSliceNode, result: Result, view: View, toWorld: np.ndarray) -> None:
+def aim(sliceNode: slicer.vtkMRMLSliceNode, result: Result, view: View, toWorld: np.ndarray) -> None:
     """With the apex down."""
-    window, grid = ViewWindow.of(view, result), view.cine.grid
-    centre, right, top = Nodes.lpsToRas(grid.to_lps(window.to_plane(np.array([0.5 + 0.5j, 1 + 0.5j, 0.5])), 0), toWorld)
+    window = ViewWindow.of(view, result)
     sideMm = abs(window.side_mm)
-    Views.aim(node, 2 * (right - centre) / sideMm, 2 * (top - centre) / sideMm, centre, 0.9 * sideMm)
+
+    def pointRas(across: float, down: float) -> np.ndarray:
+        """At fractions of the window's side."""
+        planeMm = window.to_plane(np.array([complex(across, down)]))[0]
+        return Nodes.lpsToRas(view.cine.grid.to_lps(planeMm, 0), toWorld)
+
+    centre = pointRas(0.5, 0.5)
+    right = (pointRas(1, 0.5) - centre) / (sideMm / 2)
+    up = (pointRas(0.5, 0) - centre) / (sideMm / 2)
+    Aiming.aim(sliceNode, right, up, centre, _SHOWN_OF_WINDOW * sideMm)
 
 
-def _contoursRole(name: str, key: str) -> str:
-    return f"{volumeRole(name)}{STRUCTURES[key].prefix('').title()}Contours"
+def _contoursRole(name: str, structure: Structure) -> str:
+    return f"{volumeRole(name)}{structure.prefix('').title()}Contours"
 
 
-def _showImages(study: Study, role: str, title: str, view: View, frames: list[int]) -> None:
+def _showContours(study: Study, structure: Structure, view: View, viewFrames: list[int]) -> None:
+    role = _contoursRole(view.name, structure)
+    initials = structure.prefix(" ").upper()
+    title = f"{VIEW_NAMES[view.name]} {initials}contours"
+    Models.showViewContours(study, role, title, structure, view, viewFrames)
+    display = study.reference(role).GetDisplayNode()
+    display.AddViewNodeID(f"vtkMRMLSliceNode{sliceViewName(view.name)}")
+
+
+def _showImages(study: Study, role: str, title: str, view: View, viewFrames: list[int]) -> None:
     images = view.cine.images.astype(np.float32)
     pixels = np.rint(_BRIGHTEST * images / np.abs(images).max()).astype(np.int16)
-    style = partial(_window, float(np.percentile(pixels[0], 99)))
+    style = partial(_setWindow, float(np.percentile(pixels[0], _WHITE_PERCENTILE)))
     with Playback.frameNodes(study, role, "vtkMRMLScalarVolumeNode", title, style) as nodes:
-        for node, frame in zip(nodes, frames, strict=True):
-            image = vtk.vtkImageData()
-            image.SetDimensions(*view.cine.grid.shape[::-1])
-            image.GetPointData().SetScalars(numpy_to_vtk(pixels[frame].ravel(), deep=True))
+        for node, frame in zip(nodes, viewFrames, strict=True):
             node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(view.cine.grid.ijk_to_ras()))
-            node.SetAndObserveImageData(image)
-    for each in (role, f"{role}Sequence"):
-        study.reference(each).SetAttribute(Nodes.OUTPUT, "1")
+            node.SetAndObserveImageData(Nodes.imageFrom(pixels[frame]))
+    for node in (study.reference(role), study.reference(Playback.sequenceRole(role))):
+        node.SetAttribute(Nodes.OUTPUT, "1")
 
 
-def _window(white: float, display: slicer.vtkMRMLScalarVolumeDisplayNode) -> None:
+def _setWindow(white: float, display: slicer.vtkMRMLScalarVolumeDisplayNode) -> None:
     display.AutoWindowLevelOff()
     display.SetWindowLevelMinMax(0, white)

@@ -1,4 +1,4 @@
-"""Putting a result in the scene: what can be made ready on a thread, and then the writing of every output."""
+"""Putting a result in the scene: what a thread can prepare, and then the writing of every output."""
 
 import uuid
 from collections.abc import Iterator
@@ -6,81 +6,107 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from LVParticleTrackLib import Charts, LongAxis, Models, MotionNodes, Nodes, Segments, StoredResult
+from LVParticleTrackLib import Charts, LongAxis, Models, MotionNodes, Nodes, Segmentations, StoredResult
+from LVParticleTrackLib.Segmentations import FrameLabels
 from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
-from lvtrack.editing.history import History
+from LVParticleTrackLib.UndoSteps import UndoHistory
 from lvtrack.model.result import Result
 from lvtrack.runtime.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """All that a run gives the scene."""
+class PreparedResult:
+    """All that a run gives the scene. startedFrom: the checksum of zhu2008's first labels."""
 
     result: Result
-    history: History
-    frames: list[Segments.Frame]
-    fields: MotionNodes.Fields | None
-    stored: str
+    history: UndoHistory
+    labels: list[FrameLabels]
+    displacements: MotionNodes.Displacements | None
+    storedText: str
     startedFrom: int | None
 
 
 def prepare(
-    result: Result, history: History, startedFrom: int | None, progress: Progress, shown: Outcome | None = None
-) -> Outcome:
-    """The labels of an image are drawn again only if it has changed since the outcome that is `shown`."""
-    fields = MotionNodes.displacementFields(result.motion, progress) if result.motion else None
-    if shown and shown.result.tracked is result.tracked:
-        changed = _changed(result, shown.result)
-        frames = [Segments.drawFrame(result, n, np.flatnonzero(changed[n]), old) for n, old in enumerate(shown.frames)]
-    else:
-        frames = [Segments.drawFrame(result, frame, range(result.cine.slices)) for frame in range(result.cine.frames)]
-    return Outcome(result, history, frames, fields, StoredResult.encode(result), startedFrom)
+    result: Result,
+    history: UndoHistory,
+    startedFrom: int | None,
+    progress: Progress,
+    shown: PreparedResult | None = None,
+) -> PreparedResult:
+    displacements = MotionNodes.displacementsOf(result.motion, progress) if result.motion else None
+    labels = _drawLabels(result, shown)
+    storedText = StoredResult.encode(result)
+    return PreparedResult(result, history, labels, displacements, storedText, startedFrom)
 
 
-def _changed(result: Result, earlier: Result) -> np.ndarray:
-    """(frames, slices) bool: the images whose labels may differ, in two results of one tracking."""
-    changed = np.full(result.delineation.lv.share.shape, result.settings.papillary != earlier.settings.papillary)
-    for key, now in result.delineation.in_view().items():
-        before = earlier.delineation.chamber(key)
-        changed |= now.differs_from(before) | (now.tilts != before.tilts).any(axis=1, keepdims=True)
-    return changed
+def show(study: Study, prepared: PreparedResult) -> Task[None]:
+    showBorders(study, prepared)
+    yield from showRest(study, prepared)
 
 
-def show(study: Study, outcome: Outcome) -> Task[None]:
-    showBorders(study, outcome)
-    yield from showRest(study, outcome)
-
-
-def showBorders(study: Study, outcome: Outcome) -> None:
+def showBorders(study: Study, prepared: PreparedResult) -> None:
     """What the user can edit goes in at once, before any pause could let an edit in."""
-    result, memory = outcome.result, study.memory
-    study.marks, memory.shown = outcome.history.present, replace(outcome, fields=None, stored="")
+    result = prepared.result
+    memory = study.memory
+    study.sceneEdits = prepared.history.present
+    memory.shown = replace(prepared, displacements=None, storedText="")  # Those two are large.
     with Nodes.modifying(study.browser):
-        Segments.show(study, outcome.frames, result.cine.grid)
+        Segmentations.show(study, prepared.labels, result.cine.grid)
         Models.showContours(study, result.delineation)
-    StoredResult.write(study, outcome.stored)
-    memory.result, memory.revision, memory.history = result, uuid.uuid4().hex, outcome.history
+    StoredResult.write(study, prepared.storedText)
+
+    memory.result = result
+    memory.revision = uuid.uuid4().hex
+    memory.undoHistory = prepared.history
     if result.motion:
-        memory.withMotion = result
+        memory.lastWithMotion = result
     study.set("Shape", [int(size) for size in result.cine.grid.shape])
-    study.set("StartedFrom", outcome.startedFrom)
+    study.set("StartedFrom", prepared.startedFrom)
     study.set("Revision", memory.revision)
     study.placeOutputs()
 
 
-def showRest(study: Study, outcome: Outcome) -> Task[None]:
-    yield from study.pausing(_rest(study, outcome))
+def showRest(study: Study, prepared: PreparedResult) -> Task[None]:
+    """It stops if the study is closed during a pause."""
+    for _ in _showRestInParts(study, prepared):
+        yield from study.pause()
 
 
-def _rest(study: Study, outcome: Outcome) -> Iterator[None]:
+def _showRestInParts(study: Study, prepared: PreparedResult) -> Iterator[None]:
+    result = prepared.result
     yield
-    Charts.show(study, outcome.result)
+    Charts.show(study, result)
     yield
-    yield from LongAxis.show(study, outcome.result)
-    yield from Models.showSurfaces(study, outcome.result)
+    yield from LongAxis.show(study, result)
+    yield from Models.showSurfaces(study, result)
     yield
-    MotionNodes.showTransforms(study, outcome.fields)
-    MotionNodes.showTracks(study, outcome.result)
-    MotionNodes.colourWall(study, study.get("WallColour", "circumferential"))
+    MotionNodes.showTransforms(study, prepared.displacements)
+    MotionNodes.showTracks(study, result)
+    MotionNodes.colourWall(study, study.get("WallColour", MotionNodes.DEFAULT_WALL_COLOUR))
+
+
+def _drawLabels(result: Result, shown: PreparedResult | None) -> list[FrameLabels]:
+    """An image is drawn again only if it has changed since the result that is shown."""
+    frames = range(result.cine.frames)
+    if not (shown and shown.result.tracked is result.tracked):
+        slices = range(result.cine.slices)
+        return [Segmentations.drawFrame(result, frame, slices) for frame in frames]
+    changed = _changedImages(result, shown.result)
+    labels = []
+    for frame in frames:
+        changedSlices = np.flatnonzero(changed[frame])
+        labels.append(Segmentations.drawFrame(result, frame, changedSlices, shown.labels[frame]))
+    return labels
+
+
+def _changedImages(result: Result, earlier: Result) -> np.ndarray:
+    """(frames, slices) bool: the images whose labels may differ, in two results of one tracking."""
+    changed = np.zeros((result.cine.frames, result.cine.slices), bool)
+    if result.settings.papillary != earlier.settings.papillary:
+        changed[:] = True
+    for key, chamber in result.delineation.in_view().items():
+        before = earlier.delineation.chamber(key)
+        changed |= chamber.differs_from(before)
+        changed |= (chamber.tilts != before.tilts).any(axis=1, keepdims=True)
+    return changed

@@ -8,7 +8,6 @@ from PIL import ImageColor
 from LVParticleTrackLib import Nodes
 from LVParticleTrackLib.Study import Study
 from lvtrack.export.report.window import BORDER_COLOURS, DOUBT_COLOUR
-from lvtrack.model.structures import STRUCTURES
 
 Colour = tuple[float, float, float]
 
@@ -31,7 +30,7 @@ def table(study: Study, role: str, title: str, colours: Mapping[str, Colour]) ->
 
 
 BORDERS = {border: colour(name) for border, name in BORDER_COLOURS.items()}
-DOUBT, RIGHT = colour(DOUBT_COLOUR), colour(STRUCTURES["rv"].cavity.colour)
+DOUBTFUL = colour(DOUBT_COLOUR)
 WALLS = {
     "anterior": "#e69f00",
     "anteroseptal": "#56b4e9",

@@ -1,4 +1,4 @@
-"""Outputs that play with the cine: each is a sequence on the cine's own browser, shown by one proxy node."""
+"""Outputs that play with the cine: each is a sequence on its browser, shown by one proxy node."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,32 +9,37 @@ from LVParticleTrackLib import Nodes
 from LVParticleTrackLib.Nodes import Node
 from LVParticleTrackLib.Study import Study
 
+Style = Callable[[Node], None]
+"""It is given a new proxy's display node."""
+
+
+def sequenceRole(role: str) -> str:
+    return f"{role}Sequence"
+
 
 def sequenceOf(study: Study, role: str) -> slicer.vtkMRMLSequenceNode | None:
-    return study.reference(f"{role}Sequence")
+    return study.reference(sequenceRole(role))
 
 
 @contextmanager
-def frameNodes(
-    study: Study, role: str, className: str, title: str, style: Callable[[Node], None] | None = None
-) -> Iterator[list[Node]]:
-    """An output's node for each frame, to fill in. Whatever is missing of the output is made, and `style` styles it.
+def frameNodes(study: Study, role: str, className: str, title: str, style: Style | None = None) -> Iterator[list[Node]]:
+    """An output's node for each frame, to fill in. Whatever is missing of the output is made.
 
     The proxy is the study's reference `role`, and stays the same node from run to run.
     """
-    cine, browser = study.sequence, study.browser
+    browser = study.browser
     with Nodes.modifying(browser):
-        sequence = study.output(f"{role}Sequence", "vtkMRMLSequenceNode", f"{title} frames")
+        sequence = study.output(sequenceRole(role), "vtkMRMLSequenceNode", f"{title} frames")
         with Nodes.modifying(sequence):
-            if Nodes.indexValues(sequence) != Nodes.indexValues(cine):
-                _fillWithEmptyNodes(sequence, cine, className)
+            if Nodes.indexValues(sequence) != Nodes.indexValues(study.sequence):
+                _fillWithEmptyNodes(sequence, study.sequence, className)
             yield Nodes.items(sequence)
             sequence.StorableModified()  # Or the Save dialog would take it for unchanged.
 
-        # The browser replaces a proxy that was deleted with one of its own, which has none of our styling.
+        # The browser replaces a deleted proxy with one of its own, which has none of our styling.
         proxy = study.reference(role)
         if not (proxy and browser.GetProxyNode(sequence) is proxy):
-            _link(study, role, className, title, style)
+            _connectProxy(study, role, className, title, style)
         browser.Modified()
 
 
@@ -58,18 +63,20 @@ def _fillWithEmptyNodes(sequence: slicer.vtkMRMLSequenceNode, cine: slicer.vtkMR
         sequence.SetDataNodeAtValue(empty, value)
 
 
-def _link(study: Study, role: str, className: str, title: str, style: Callable[[Node], None] | None) -> None:
-    browser, sequence = study.browser, study.reference(f"{role}Sequence")
+def _connectProxy(study: Study, role: str, className: str, title: str, style: Style | None) -> None:
+    browser = study.browser
+    sequence = study.reference(sequenceRole(role))
     if not browser.IsSynchronizedSequenceNode(sequence, True):
         browser.AddSynchronizedSequenceNode(sequence)
-    stray, editable = browser.GetProxyNode(sequence), className == "vtkMRMLSegmentationNode"
+    browsersOwnProxy = browser.GetProxyNode(sequence)
+    isEditable = className == "vtkMRMLSegmentationNode"
     proxy = study.output(role, className, title)
-    proxy.CopyContent(sequence.GetNthDataNode(study.frame), not editable)
+    proxy.CopyContent(sequence.GetNthDataNode(study.frame), not isEditable)
     browser.AddProxyNode(proxy, sequence, False)
     browser.SetOverwriteProxyName(sequence, False)
     # Only so does a stroke of Segment Editor outlive the next frame.
-    browser.SetSaveChanges(sequence, editable)
-    Nodes.removeNode(stray)
+    browser.SetSaveChanges(sequence, isEditable)
+    Nodes.removeNode(browsersOwnProxy)
     if style:
         proxy.CreateDefaultDisplayNodes()
         with Nodes.modifying(proxy.GetDisplayNode()):

@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 import slicer
 
-from LVParticleTrackLib.Nodes import lpsToRas, matrixBetween, modifying, rasToLps
+from LVParticleTrackLib.Nodes import Space, lpsToRas, matrixBetween, modifying, rasToLps
+from LVParticleTrackLib.SceneEdits import SAME_PLACE_MM
 from lvtrack.editing.changes import OUTLINE_PINS
 from lvtrack.model.contours import BORDERS
 from lvtrack.model.flags import SHORT_AXIS
@@ -18,71 +19,91 @@ from lvtrack.model.structures import LV
 from lvtrack.readers.point_list import parse_label
 
 PointList: TypeAlias = slicer.vtkMRMLMarkupsFiducialNode
-Space: TypeAlias = slicer.vtkMRMLTransformNode | None
-_SAME_PLACE_MM = 1e-6
 
 
 def placed(node: PointList) -> list[int]:
     """The numbers of the points that have a position."""
+    statusOf = node.GetNthControlPointPositionStatus
     numbers = range(node.GetNumberOfControlPoints())
-    return [number for number in numbers if node.GetNthControlPointPositionStatus(number) == node.PositionDefined]
+    return [number for number in numbers if statusOf(number) == node.PositionDefined]
 
 
 def readPoints(node: PointList | None, space: Space) -> tuple[Labelled, ...]:
     if node is None:
         return ()
     numbers = placed(node)
-    positions = np.reshape([node.GetNthControlPointPosition(number) for number in numbers], (-1, 3))
-    pointsLps = rasToLps(positions, matrixBetween(node.GetParentTransformNode(), space)).tolist()
-    return tuple((node.GetNthControlPointLabel(n), (x, y, z)) for n, (x, y, z) in zip(numbers, pointsLps, strict=True))
+    labels = [node.GetNthControlPointLabel(number) for number in numbers]
+    pointsRas = np.reshape([node.GetNthControlPointPosition(number) for number in numbers], (-1, 3))
+    pointsLps = rasToLps(pointsRas, matrixBetween(node.GetParentTransformNode(), space)).tolist()
+    return tuple((label, (x, y, z)) for label, (x, y, z) in zip(labels, pointsLps, strict=True))
 
 
 def writePoints(node: PointList, points: Sequence[Labelled], space: Space) -> None:
-    """Make the placed points equal `points`. Those that stay, and those not yet placed, are left as they are."""
-    kept, dropped = 0, []
-    for number, (label, place) in zip(placed(node), readPoints(node, space), strict=True):
-        if kept < len(points) and label == points[kept][0] and math.dist(place, points[kept][1]) < _SAME_PLACE_MM:
-            kept += 1
+    """Make the placed points equal `points`. Those that stay, and those not yet placed, are untouched."""
+    keptCount = 0
+    dropped = []
+    for number, point in zip(placed(node), readPoints(node, space), strict=True):
+        if keptCount < len(points) and _isSame(point, points[keptCount]):
+            keptCount += 1
         else:
             dropped.append(number)
-    matrix = matrixBetween(space, node.GetParentTransformNode())
+    toNode = matrixBetween(space, node.GetParentTransformNode())
     with modifying(node):
         for number in reversed(dropped):
             node.RemoveNthControlPoint(number)
-        for label, pointLps in points[kept:]:
-            number = node.AddControlPoint(lpsToRas(np.array(pointLps), matrix).tolist(), label)
-            if parse_label(label):
+        for label, pointLps in points[keptCount:]:
+            number = node.AddControlPoint(lpsToRas(np.array(pointLps), toNode).tolist(), label)
+            if parse_label(label):  # A correction. `showOnFrame` shows it when it is due.
                 node.SetNthControlPointVisibility(number, False)
 
 
 def visibleFrames(node: PointList, space: Space, grid: Grid) -> dict[int, int | None]:
-    """For each correction's number, the one frame on which to show it. None: it is no handle, so never.
+    """For each correction's number, the one frame on which to show it, or None for never.
 
-    A pin is a handle until its border is drawn over, or its image painted or accepted.
+    A pin shows, to be dragged, until its border is drawn over or its image painted or accepted.
     """
-    numbers, points = placed(node), readPoints(node, space)
-    slices = np.rint(grid.from_lps(np.reshape([point for _, point in points], (-1, 3)))[1]).tolist()
+    points = readPoints(node, space)
+    pointsLps = np.reshape([place for _, place in points], (-1, 3))
+    slices = np.rint(grid.from_lps(pointsLps)[1]).tolist()
     frames: dict[int, int | None] = {}
-    handles: dict[tuple[int, float, str], list[int]] = defaultdict(list)  # By frame, slice and border.
-    for number, (text, _), index in zip(numbers, points, slices, strict=True):
-        if not (label := parse_label(text)):
+    livePins: dict[tuple[int, float, str], list[int]] = defaultdict(list)
+    for number, (text, _), index in zip(placed(node), points, slices, strict=True):
+        label = parse_label(text)
+        if label is None:
             continue
         frames[number] = None
-        if (label.structure, label.view) != (LV, SHORT_AXIS):
+        if label.structure != LV or label.view != SHORT_AXIS:
             continue
         if label.kind == "pin":
-            handles[label.frame, index, label.border].append(number)
+            livePins[label.frame, index, label.border].append(number)
         elif label.kind in ("draw", "paint", "accept"):
             for border in [label.border] if label.border else BORDERS:
-                handles.pop((label.frame, index, border), None)
-    for (frame, _, _), own in handles.items():
-        frames |= dict.fromkeys(own if len(own) < OUTLINE_PINS else (), frame)
+                livePins.pop((label.frame, index, border), None)
+    for (frame, _, _), numbers in livePins.items():
+        if len(numbers) < OUTLINE_PINS:
+            frames |= dict.fromkeys(numbers, frame)
     return frames
 
 
 def showOnFrame(node: PointList, frames: dict[int, int | None], frame: int) -> None:
-    changed = [number for number, own in frames.items() if node.GetNthControlPointVisibility(number) != (own == frame)]
+    """`frames` are from `visibleFrames`."""
+    isDue = {number: visibleOn == frame for number, visibleOn in frames.items()}
+    changed = [n for n in isDue if node.GetNthControlPointVisibility(n) != isDue[n]]
     if changed:
         with modifying(node):
             for number in changed:
-                node.SetNthControlPointVisibility(number, frames[number] == frame)
+                node.SetNthControlPointVisibility(number, isDue[number])
+
+
+def stylePoints(display: slicer.vtkMRMLMarkupsDisplayNode) -> None:
+    """Small enough to leave the border under them visible."""
+    display.SetGlyphScale(1.8)
+    display.SetTextScale(2.4)
+    display.SetPointLabelsVisibility(False)
+    display.SetSelectedColor(0.45, 0.75, 1.0)
+
+
+def _isSame(point: Labelled, other: Labelled) -> bool:
+    label, place = point
+    otherLabel, otherPlace = other
+    return label == otherLabel and math.dist(place, otherPlace) < SAME_PLACE_MM

@@ -1,8 +1,13 @@
 """Long operations, written once for scripts and for the interface.
 
-A task is a generator. It touches the scene only between its yields, so on the main thread. It yields either work that
-needs no scene, and is sent that work's answer or error, or None where the interface may catch up. Cancelling raises
-inside work alone, so a task that changes the scene after its last work changes all or nothing.
+A task is a generator. It touches the scene only between its yields, so on the main thread.
+It yields one of two things:
+
+- Work that needs no scene, and may run on a thread. The task is sent its answer or its error.
+- None, where the interface may catch up.
+
+Cancelling raises inside work alone. So a task that changes the scene only after its last work
+changes all or nothing.
 """
 
 from collections.abc import Callable, Generator

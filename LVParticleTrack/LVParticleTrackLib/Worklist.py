@@ -45,8 +45,14 @@ def _entry(folder: Path, listed: Listed) -> Entry:
     metrics = listed.metrics
     if not metrics:
         return Entry(listed.name, folder, failure=listed.message)
-    score = metrics.get("review_score")
-    return Entry(listed.name, folder, score, metrics["ef_percent"], listed.reviewed, "", need_of_review(metrics))
+    return Entry(
+        listed.name,
+        folder,
+        score=metrics.get("review_score"),
+        efPercent=metrics["ef_percent"],
+        reviewed=listed.reviewed,
+        needOfReview=need_of_review(metrics),
+    )
 
 
 class Worklist:
@@ -54,10 +60,12 @@ class Worklist:
 
     def __init__(self, entries: list[Entry]) -> None:
         self.entries = entries
-        self._ahead: Folders.Opened | None = None
+        self._ahead: Folders.OpenedFolder | None = None
 
     def rowOf(self, study: Study | None) -> int | None:
-        folder = study and study.resultFolder and study.resultFolder.resolve()
+        if not (study and study.resultFolder):
+            return None
+        folder = study.resultFolder.resolve()
         return next((row for row, entry in enumerate(self.entries) if entry.folder == folder), None)
 
     def after(self, row: int | None) -> int | None:
@@ -70,7 +78,8 @@ class Worklist:
         row = self.rowOf(study)
         if row is not None and study.memory.result:
             efPercent = study.memory.result.volumes.ef_percent
-            self.entries[row] = replace(self.entries[row], reviewed=True, efPercent=efPercent, failure="")
+            entry = self.entries[row]
+            self.entries[row] = replace(entry, reviewed=True, efPercent=efPercent, failure="")
 
     def markFailed(self, row: int | None, why: str) -> None:
         if row is not None:
@@ -83,13 +92,13 @@ class Worklist:
             self._ahead = None
             self._ahead = yield lambda progress: Folders.read(folder, None, progress)
 
-    def take(self, row: int) -> Task[Folders.Opened]:
+    def take(self, row: int) -> Task[Folders.OpenedFolder]:
         """What was read ahead, unless someone has saved in that folder since."""
         folder = self.entries[row].folder
         ahead = self._ahead
         if ahead and ahead.folder == folder:
             self._ahead = None
             run = read_run(folder)
-            if run and run.revision in ahead.seen.values():
+            if run and run.revision in ahead.seenRevisions.values():
                 return ahead
         return (yield lambda progress: Folders.read(folder, None, progress))

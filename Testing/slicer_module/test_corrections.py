@@ -31,7 +31,7 @@ def gap_mm(result, border, point):
 
 
 def labels_of(study):
-    return [label for label, _ in study.marks.points]
+    return [label for label, _ in study.sceneEdits.points]
 
 
 def grow_cavity(study):
@@ -63,15 +63,15 @@ def test_undo_and_redo_bring_back_the_same_numbers(logic, study):
         results.append(logic.correct(study, Corrections.pin("epi", FRAME, off_border(results[0], "epi", line, 3))))
     for step, expected in ((logic.undo, 1), (logic.undo, 0), (logic.undo, 0), (logic.redo, 1), (logic.redo, 2)):
         assert np.array_equal(step(study).contours.epi_mm, results[expected].contours.epi_mm)
-        assert len(study.marks.points) == expected
+        assert len(study.sceneEdits.points) == expected
 
 
 def test_a_drag_is_drawn_as_it_will_count_and_keeps_nothing_meanwhile(logic, study):
     before, study.frame = logic.result(study), FRAME
     change = Corrections.pin("endo", FRAME, off_border(before, "endo", 5, -3))
-    Models.preview(study, Analysis.foresee(before, change))
+    Models.preview(study, Analysis.previewChamber(before, change))
     drawn = slicer.util.arrayFromModelPoints(study.reference("EndoContours")).copy()
-    assert not study.marks.points
+    assert not study.sceneEdits.points
     study.frame, study.frame = 0, FRAME
     assert not np.array_equal(drawn, slicer.util.arrayFromModelPoints(study.reference("EndoContours")))
     logic.correct(study, change)
@@ -93,7 +93,7 @@ def test_a_second_click_in_the_same_place_replaces_the_first(logic, study):
     assert after.contours.endo_mm[FRAME, SLICE, 10] == pytest.approx(
         before.contours.endo_mm[FRAME, SLICE, 10] - 2, abs=0.1
     )
-    assert len(study.marks.points) == 1
+    assert len(study.sceneEdits.points) == 1
 
 
 def test_a_click_takes_the_nearer_border(engine_result):
@@ -124,7 +124,7 @@ def test_a_refused_correction_changes_nothing(logic, study):
     with pytest.raises(LVTrackError, match="no slice 40"):
         logic.correct(study, Corrections.countSlice(0, 40, True))
     assert logic.result(study) is before
-    assert not study.marks.points
+    assert not study.sceneEdits.points
 
 
 def test_an_end_slice_is_excluded_and_included_again(logic, study):
@@ -208,7 +208,7 @@ def test_a_segment_that_the_user_added_survives(logic, study):
     mask = slicer.vtkOrientedImageData()
     study.reference("Segmentation").GetBinaryLabelmapRepresentation("rv", mask)
     assert np.count_nonzero(mask.GetPointData().GetScalars()) == 16
-    assert not study.marks.painted
+    assert not study.sceneEdits.painted
     assert np.array_equal(shown_labels(study), result.labels(0))
 
 

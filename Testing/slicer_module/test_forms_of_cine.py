@@ -6,7 +6,7 @@ import numpy as np
 import pydicom
 import pytest
 
-from LVParticleTrackLib import Cines, Nodes
+from LVParticleTrackLib import CineNodes, Nodes
 from LVParticleTrackLib.Loading import cineOf
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
 from LVParticleTrackLib.Tasks import run
@@ -74,7 +74,7 @@ def test_one_slice_brings_the_slices_beside_it(logic, scene, phantom, add):
     nodes = [add(scene, one_slice(phantom.cine, int(index))) for index in order]
     grid = one_slice(phantom.cine, 0).grid
     add(scene, replace(one_slice(phantom.cine, 0), grid=replace(grid, steps_mm=np.roll(grid.steps_mm, 1, axis=0))))
-    assert [(cine.slices, cine.frames) for cine in Cines.candidates(scene)] == [(12, 6), (1, 6)]
+    assert [(cine.slices, cine.frames) for cine in CineNodes.candidates(scene)] == [(12, 6), (1, 6)]
     assert_same(logic.study(nodes[3]), phantom.cine)
 
 
@@ -107,7 +107,7 @@ def test_a_flat_sequence_of_images_is_stacked(logic, scene, phantom):
         item = volume_node(cine.images[frame, index], one_slice(cine, index).grid)
         item.SetAttribute("DICOM.triggerTime", str(cine.times_ms[frame]))
         sequence.SetDataNodeAtValue(item, str(number))
-    assert [(found.slices, found.frames) for found in Cines.candidates(scene)] == [(12, 6)]
+    assert [(found.slices, found.frames) for found in CineNodes.candidates(scene)] == [(12, 6)]
     assert_same(logic.study(sequence), cine)
 
 
@@ -120,7 +120,7 @@ def test_a_nifti_of_which_slicer_kept_one_frame_is_opened_whole(logic, scene, ph
     path = write_volume(phantom.cine, tmp_path / "cine.nii.gz")
     node = scene.AddNode(volume_node(phantom.cine.images[0], phantom.cine.grid))
     node.AddDefaultStorageNode(str(path))
-    assert Cines.candidates(scene)[0].frames == 6
+    assert CineNodes.candidates(scene)[0].frames == 6
     assert_same(logic.study(node), phantom.cine)
 
 

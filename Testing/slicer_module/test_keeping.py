@@ -76,7 +76,11 @@ def test_a_saved_scene_reopens_whole_and_takes_more_corrections(logic, scene, tm
     (again,) = other.studies()
     again.frame = 2
     assert again.reference("EndoSurface").GetPolyData().GetBounds() == pytest.approx(surface, abs=1e-3)
-    assert (again.settings, again.body, again.marks.painted) == (study.settings, study.body, study.marks.painted)
+    assert (again.settings, again.body, again.sceneEdits.painted) == (
+        study.settings,
+        study.body,
+        study.sceneEdits.painted,
+    )
     restored = other.result(again)
     assert np.array_equal(restored.contours.endo_mm, result.contours.endo_mm)
     assert other.correct(again) is restored
@@ -84,7 +88,7 @@ def test_a_saved_scene_reopens_whole_and_takes_more_corrections(logic, scene, tm
     assert other.correct(again, change).volumes.cavity_ml == pytest.approx(
         logic.correct(study, change).volumes.cavity_ml
     )
-    assert [label for label, _ in again.marks.points] == ["endo@2", "endo@1"]
+    assert [label for label, _ in again.sceneEdits.points] == ["endo@2", "endo@1"]
     assert again.scene.GetNumberOfNodesByClass("vtkMRMLModelNode") == scene.GetNumberOfNodesByClass("vtkMRMLModelNode")
 
 
@@ -97,7 +101,7 @@ def test_paint_that_was_saved_before_it_was_counted_counts_after_reopening(logic
     save(scene, tmp_path / "scene.mrb")
     _application, other = reopen(tmp_path / "scene.mrb", tmp_path / "cache")
     other.correct(other.studies()[0])
-    assert list(other.studies()[0].marks.painted) == [("lv", (3, 5))]
+    assert list(other.studies()[0].sceneEdits.painted) == [("lv", (3, 5))]
 
 
 def test_a_scene_in_format_1_opens_whole(tmp_path):
@@ -106,7 +110,10 @@ def test_a_scene_in_format_1_opens_whole(tmp_path):
     (study,) = logic.studies()
     result = logic.result(study)
     assert (study.settings, study.body) == (Settings(seed=3, strain=True), Body(170, 70))
-    assert ([label for label, _ in study.marks.points], list(study.marks.painted)) == (["endo@1"], [("lv", (0, 5))])
+    assert ([label for label, _ in study.sceneEdits.points], list(study.sceneEdits.painted)) == (
+        ["endo@1"],
+        [("lv", (0, 5))],
+    )
     shown = study.reference("Measures")
     assert [f"{result.volumes.ef_percent:.2f}", f"{result.strain.gcs_percent:.2f}"] == [
         shown.GetCellText(row, 2) for row in (3, 7)
@@ -156,7 +163,7 @@ def test_a_cohorts_result_is_corrected_and_its_row_follows(logic, phantom, tmp_p
     assert float(row["ef_percent"]) == pytest.approx(corrected.volumes.ef_percent, abs=0.01)
     assert float(row["ef_percent"]) > opened.volumes.ef_percent + 0.05
     assert (row["reviewed"], float(row["height_cm"])) == ("TRUE", 170)
-    assert [label for label, _ in logic.openResult(folder).marks.points] == [f"endo@{opened.volumes.es_frame}"]
+    assert [label for label, _ in logic.openResult(folder).sceneEdits.points] == [f"endo@{opened.volumes.es_frame}"]
 
 
 def test_a_result_whose_images_came_from_no_file_opens_on_the_same_cine(logic, scene, study, phantom, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 import slicer.util
 
 import lvtrack
-from LVParticleTrackLib import Cines, LongAxis
+from LVParticleTrackLib import CineNodes, LongAxis
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
 from lvtrack.editing import changes
 from lvtrack.model.grid import swap_lps_ras
@@ -28,7 +28,7 @@ def test_an_exams_view_plays_with_the_cine_and_outlives_saving(application, logi
     logic, study = reopened(scene, tmp_path / "untracked.mrb")
     result = logic.track(study)
     assert result.measures.mapse_mm == pytest.approx(lvtrack.track(tmp_path / "exam").measures.mapse_mm, abs=1e-3)
-    assert len(Cines.candidates(scene)) == 1
+    assert len(CineNodes.candidates(scene)) == 1
 
     view, es = result.delineation.views[0], result.volumes.es_frame
     frame = LongAxis.framesOf(result, view)[es]

@@ -28,7 +28,7 @@ def test_labels_come_back_as_they_went_in_before_and_after_tracking(logic, scene
     given = {frame: phantom.contours.labels(frame) for frame in (0, 2)}
     results = [logic.useLabels(sequence, drawn(scene, given[f], phantom.cine.grid), f) for f in given]
     study = logic.study(sequence)
-    assert "Segment_2" in study.marks.labelsNote
+    assert "Segment_2" in study.sceneEdits.labelsNote
     for study.frame, labels in given.items():
         assert np.array_equal(shown_labels(study), labels)
     other = LVParticleTrackLogic(scene)

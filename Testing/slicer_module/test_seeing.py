@@ -10,7 +10,7 @@ import slicer
 import slicer.util
 
 import lvtrack
-from LVParticleTrackLib import Charts, Views
+from LVParticleTrackLib import Aiming, Charts, KeyImages
 from LVParticleTrackLib.Sectors import Sectors
 from LVParticleTrackLib.Wording import forPanel
 from lvtrack.export.report.bullseye import segment_at
@@ -41,7 +41,7 @@ def stored_as(phantom, turns, mirrored, known):
 def screen_of(result):
     """(2, 3) the LPS directions of the red view's right and up."""
     view = slicer.vtkMRMLSliceNode()
-    Views.showShortAxis(view, Views.focusOn(result.cine, result), np.eye(4), 5)
+    Aiming.showShortAxis(view, Aiming.focusOn(result.cine, result), np.eye(4), 5)
     return swap_lps_ras(slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, :2].T)
 
 
@@ -51,7 +51,7 @@ def test_the_anterior_wall_is_up_and_the_septum_left_however_the_pixels_are_stor
     result = exact_result(phantom, landmarks=phantom.landmarks)
     screen, grid = screen_of(result), phantom.cine.grid
     index = Sectors(result).sliceOf(6, 0)
-    labels = {s.number + 1: screen @ grid.to_lps(s.label, index) for s in Sectors(result).on(0, index)}
+    labels = {s.number + 1: screen @ grid.to_lps(s.labelMm, index) for s in Sectors(result).on(0, index)}
     assert sorted(labels) == list(range(7, 13))
     assert max(labels, key=lambda n: labels[n][1]) == 7 and min(labels, key=lambda n: labels[n][0]) in (8, 9)
     for turns, mirrored, known in ((1, False, True), (2, True, True), (3, True, True), (1, False, False)):
@@ -61,26 +61,26 @@ def test_the_anterior_wall_is_up_and_the_septum_left_however_the_pixels_are_stor
 
 
 def test_a_result_is_windowed_as_its_cine_is(phantom, engine_result):
-    bare, tracked = (Views.focusOn(phantom.cine, result).levels for result in (None, engine_result))
+    bare, tracked = (Aiming.focusOn(phantom.cine, result).greyRange for result in (None, engine_result))
     assert tracked == pytest.approx(bare, abs=0.03 * bare[1])
 
 
 @pytest.mark.parametrize("flipped", [False, True])
 def test_the_base_line_lies_where_the_counting_stops(flipped):
     result = tilted_result(small_phantom(flipped=flipped))
-    lv, focus, view = result.delineation.lv, Views.focusOn(result.cine, result), slicer.vtkMRMLSliceNode()
+    lv, focus, view = result.delineation.lv, Aiming.focusOn(result.cine, result), slicer.vtkMRMLSliceNode()
     (part,) = np.flatnonzero((lv.share[0] > 0) & (lv.share[0] < 1))
-    Views.showLongAxis(view, focus, np.eye(4), 0)
-    line = Views.levelLine(view, focus, np.eye(4), Views.baseLevel(lv, 0))
-    beyond = (line - result.cine.grid.to_lps([0, 0], part)) @ focus.basewards / result.cine.grid.slice_spacing_mm
+    Aiming.showCutAlongStack(view, focus, np.eye(4), 0)
+    line = Aiming.levelLine(view, focus, np.eye(4), Aiming.baseLevel(lv, 0))
+    beyond = (line - result.cine.grid.to_lps([0, 0], part)) @ -focus.axis.apexwards / result.cine.grid.slice_spacing_mm
     assert beyond == pytest.approx([lv.share[0, part] - 0.5] * 2)
 
 
 def test_the_current_frame_is_always_one_of_the_pair():
     result = exact_result()
     ed, es = result.volumes.ed_frame, result.volumes.es_frame
-    assert Views.pairOfFrames(result, es) == [ed, es]
-    assert all(frame in Views.pairOfFrames(result, frame) for frame in range(result.cine.frames))
+    assert KeyImages.pairOfFrames(result, es) == [ed, es]
+    assert all(frame in KeyImages.pairOfFrames(result, frame) for frame in range(result.cine.frames))
 
 
 def test_a_click_on_the_bullseye_names_its_segment():

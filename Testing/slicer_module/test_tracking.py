@@ -7,7 +7,7 @@ import slicer.util
 import vtk
 from vtk.util.numpy_support import vtk_to_numpy
 
-from LVParticleTrackLib import Curves, Models, Nodes, Palette, Views
+from LVParticleTrackLib import Aiming, Curves, Models, Nodes, Palette
 from lvtrack import pipeline
 from lvtrack.model.contours import DOUBTFUL_SPREAD_MM
 from lvtrack.model.delineation import Delineation
@@ -61,7 +61,8 @@ def test_outputs_play_on_the_cines_own_browser_and_index(logic, study, sequence)
 
 def test_each_slice_cuts_its_own_contour_and_no_other(logic, study):
     contours, study.frame = logic.result(study).contours, 2
-    for border, role in Models.CONTOUR_ROLES.items():
+    for border in ("endo", "epi"):
+        role = Models.contoursRole(border)
         for index in range(contours.grid.shape[0]):
             drawn = cut(study.reference(role), contours.grid, index)
             assert bool(len(drawn)) == contours.present(border)[2, index]
@@ -80,7 +81,7 @@ def test_doubtful_stretches_take_the_warning_colour(logic, study):
         table = study.reference(role).GetDisplayNode().GetColorNode()
         rows = vtk_to_numpy(study.reference(role).GetPolyData().GetPointData().GetScalars())
         colours = [table.GetLookupTable().GetTableValue(int(row))[:3] for row in rows]
-        assert np.isclose(colours, Palette.DOUBT, atol=0.01).all(axis=1).sum() == expected
+        assert np.isclose(colours, Palette.DOUBTFUL, atol=0.01).all(axis=1).sum() == expected
 
 
 def test_segments_have_terminology_and_agree_with_the_volumes(logic, study):
@@ -229,12 +230,12 @@ def test_any_frames_contours_become_curves(logic, study):
 @pytest.mark.parametrize("toWorld", [np.eye(4), TURN])
 def test_a_view_is_aligned_with_the_short_axis_and_centred_on_the_heart(phantom, engine_result, toWorld):
     view, grid = slicer.vtkMRMLSliceNode(), phantom.cine.grid
-    assert Views.sliceShown(view, grid, toWorld) is None
+    assert Aiming.sliceShown(view, grid, toWorld) is None
     for result in (None, engine_result):
-        focus = Views.focusOn(phantom.cine, result)
-        Views.showShortAxis(view, focus, toWorld, 5)
+        focus = Aiming.focusOn(phantom.cine, result)
+        Aiming.showShortAxis(view, focus, toWorld, 5)
         centre = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 3]
         heart = Nodes.lpsToRas(grid.to_lps(phantom.contours.centre_mm[0, 5], 5), toWorld)
         assert np.linalg.norm(centre - heart) < 15
-        Views.goToSlice(view, focus, toWorld, 8)
-        assert Views.sliceShown(view, grid, toWorld) == 8
+        Aiming.goToSlice(view, focus, toWorld, 8)
+        assert Aiming.sliceShown(view, grid, toWorld) == 8

@@ -79,7 +79,7 @@ def test_closing_a_study_leaves_the_scene_as_it_was(logic, scene, sequence, coho
     before, items = node_ids(scene), scene.GetSubjectHierarchyNode().GetNumberOfItems()
     opened = Folders.read(cohort / "a", None, lambda *progress: None)
     study = Folders.place(logic.loader, opened)
-    run(Outputs.showRest(study, opened.outcome))
+    run(Outputs.showRest(study, opened.prepared))
     logic.correct(study, Corrections.choosePhase("ed", 0))
     logic.contoursToCurves(study, 0)
     logic.close(study)

@@ -122,7 +122,7 @@ def next_study_s(user: SimulatedUser, cine: Cine, folder: Path) -> np.ndarray:
     user.widget.cines.open([folder / "cohort"])
     user.settle()
     for name in "bcd":
-        while user.widget.worklist.ahead.busy:
+        while user.widget.worklist.readingAhead.busy:
             slicer.app.processEvents()
         start = time.perf_counter()
         shown_s, _ = timed(user, user.ui.nextButton.click, lambda name=name: user.study.name == name)  # type: ignore[misc]

@@ -6,37 +6,43 @@ import numpy as np
 import qt
 import slicer
 
-from LVParticleTrackLib import Views
+from LVParticleTrackLib import Aiming
 from LVParticleTrackLib.ui.Layouts import sliceNode
-from LVParticleTrackLib.ui.Mouse import Mouse, worldPoint
-from LVParticleTrackLib.ui.Overlay import Mark, Overlay
+from LVParticleTrackLib.ui.Mouse import Mouse, isMouseFree, worldPoint
+from LVParticleTrackLib.ui.Overlay import Annotation, Overlay
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from lvtrack.editing.changes import Change, move_base
+from lvtrack.model.landmarks import Point
 
-_VIEW = "Green"
-_GRIP_PX, _LEAST_MM = 8, 0.3
-_BASE_COLOUR, _SLICE_COLOUR = "#73bfff", "#909090"
+_GREEN = "Green"
+_GRAB_WITHIN_PX = 8
+_LEAST_DRAG_MM = 0.3
+_BASE_COLOUR = "#73bfff"
+_SLICE_COLOUR = "#909090"
 
 
 class BaseTool:
     def __init__(self, ui: Any, context: PanelContext) -> None:
-        self.ui, self.context = ui, context
-        self._mouse, self._overlay = Mouse(), Overlay(_VIEW)
-        self._grabbedMm: float | None = None
-        self._near = False
+        self.ui = ui
+        self.context = context
+        self._mouse = Mouse()
+        self._overlay = Overlay(_GREEN)
+        self._grabbedAt: Point | None = None
+        self._isHovering = False
         context.onChange.append(self._refresh)
         context.onMove.append(self._draw)
 
-    def move(self, basewardsMm: float) -> None:
-        self.context.corrector.change(self._change(basewardsMm))
+    def move(self, apexwardsMm: float) -> None:
+        self.context.corrector.change(self._change(apexwardsMm))
 
-    def _change(self, basewardsMm: float) -> Change:
-        change = move_base(self.context.current().frame, -basewardsMm, only_here=self.ui.onlyHereBox.checked)
-        return self.context.corrector.aimed(change)
+    def _change(self, apexwardsMm: float) -> Change:
+        frame = self.context.current().frame
+        change = move_base(frame, apexwardsMm, only_here=self.ui.onlyHereBox.checked)
+        return self.context.corrector.onChosenChamber(change)
 
     def _refresh(self) -> None:
-        manager = slicer.app.layoutManager()
-        if self.context.isActive and self.context.result and (widget := manager.sliceWidget(_VIEW)):
+        isInUse = self.context.isActive and self.context.result
+        if isInUse and (widget := slicer.app.layoutManager().sliceWidget(_GREEN)):
             handlers = {
                 "LeftButtonPressEvent": self._onPress,
                 "MouseMoveEvent": self._onMove,
@@ -44,65 +50,83 @@ class BaseTool:
             }
             self._mouse.watch(widget.sliceView().interactor(), handlers)
         else:
-            self._mouse.release()
-            self._overlay.show()
+            self._mouse.stopWatching()
+            self._overlay.clear()
 
-    def _line(self, level: float | None = None) -> np.ndarray | None:
-        """At a fractional slice, or at the base."""
-        study, chamber, focus = self.context.study, self.context.corrector.chamber, self.context.focus
-        if not (study and chamber and focus and self.context.isActive) or study.get("Hidden"):
+    def _lineAt(self, level: float | None) -> np.ndarray | None:
+        """At a fractional slice. None where no line is to be drawn."""
+        context = self.context
+        study = context.study
+        if level is None or not (study and context.focus and context.corrector.chamber):
             return None
-        level = Views.baseLevel(chamber, study.frame) if level is None else level
-        return Views.levelLine(sliceNode(_VIEW), focus, study.toWorld, level)
+        if not context.isActive or study.get("Hidden"):
+            return None
+        return Aiming.levelLine(sliceNode(_GREEN), context.focus, study.toWorld, level)
+
+    def _baseLine(self) -> np.ndarray | None:
+        chamber = self.context.corrector.chamber
+        if chamber is None:
+            return None
+        return self._lineAt(Aiming.baseLevel(chamber, self.context.current().frame))
 
     def _draw(self) -> None:
-        index = self.context.currentSlice
-        lines = (None if index is None else self._line(index), _SLICE_COLOUR), (self._line(), _BASE_COLOUR)
-        marks = [Mark(line, colour) for line, colour in lines if line is not None]
-        self._overlay.show(marks, self.context.current().toWorld)
+        lines = {
+            _SLICE_COLOUR: self._lineAt(self.context.currentSlice),
+            _BASE_COLOUR: self._baseLine(),
+        }
+        annotations = [Annotation(line, colour) for colour, line in lines.items() if line is not None]
+        self._overlay.show(annotations, self.context.current().toWorld)
 
-    def _heightMm(self, interactor: Any) -> float:
-        """How far the pointer is beyond the first slice's plane, towards the base."""
-        focus, point = self.context.focus, self.context.current().fromWorld(worldPoint(interactor, sliceNode(_VIEW)))
-        assert focus is not None
-        return float((point - focus.grid.origin_mm) @ focus.basewards)
+    def _pointer(self, interactor: Any) -> Point:
+        return self.context.current().fromWorld(worldPoint(interactor, sliceNode(_GREEN)))
 
-    def _isNear(self, interactor: Any) -> bool:
-        line, focus, view = self._line(), self.context.focus, sliceNode(_VIEW)
-        if line is None or focus is None or view is None or not self.ui.baseUpButton.enabled:
+    def _pointerApexwardsMm(self, interactor: Any, fromPoint: Point) -> float:
+        assert self.context.focus is not None
+        offsetMm = np.subtract(self._pointer(interactor), fromPoint)
+        return float(offsetMm @ self.context.focus.axis.apexwards)
+
+    def _isOnBaseLine(self, interactor: Any) -> bool:
+        line = self._baseLine()
+        green = sliceNode(_GREEN)
+        if line is None or green is None or not self.ui.baseUpButton.enabled:
             return False
-        gripMm = _GRIP_PX * view.GetFieldOfView()[1] / view.GetDimensions()[1]
-        return bool(abs((line[0] - focus.grid.origin_mm) @ focus.basewards - self._heightMm(interactor)) < gripMm)
+        mmPerPixel = green.GetFieldOfView()[1] / green.GetDimensions()[1]
+        return abs(self._pointerApexwardsMm(interactor, line[0])) < _GRAB_WITHIN_PX * mmPerPixel
 
     def _onPress(self, interactor: Any) -> bool:
         """Away from the line, a click goes to the slice under it."""
-        focus, mouse = self.context.focus, slicer.app.applicationLogic().GetInteractionNode()
-        if not focus or self._line() is None or mouse.GetCurrentInteractionMode() != mouse.ViewTransform:
+        focus = self.context.focus
+        if not focus or self._baseLine() is None or not isMouseFree():
             return False
-        if self._isNear(interactor):
-            self.context.goTo(None)
-            self._grabbedMm = self._heightMm(interactor)
+        if self._isOnBaseLine(interactor):
+            self.context.stopPlaying()
+            self._grabbedAt = self._pointer(interactor)
             return True
-        point = self.context.current().fromWorld(worldPoint(interactor, sliceNode(_VIEW)))
-        self.context.goTo(None, focus.grid.locate(point)[1])
+        self.context.goTo(None, focus.grid.locate(self._pointer(interactor))[1])
         return False
 
     def _onMove(self, interactor: Any) -> bool:
-        if self._grabbedMm is not None:
-            self.context.corrector.preview(self._change(self._heightMm(interactor) - self._grabbedMm))
+        if self._grabbedAt is not None:
+            draggedMm = self._pointerApexwardsMm(interactor, self._grabbedAt)
+            self.context.corrector.preview(self._change(draggedMm))
             return True
-        was, self._near = self._near, self._isNear(interactor)
-        view = slicer.app.layoutManager().sliceWidget(_VIEW).sliceView()
-        if self._near:
-            view.setViewCursor(qt.QCursor(qt.Qt.SizeVerCursor))
-        elif was:
-            view.unsetViewCursor()
-        return self._near
+        wasHovering = self._isHovering
+        self._isHovering = self._isOnBaseLine(interactor)
+        sliceView = slicer.app.layoutManager().sliceWidget(_GREEN).sliceView()
+        if self._isHovering:
+            sliceView.setViewCursor(qt.QCursor(qt.Qt.SizeVerCursor))
+        elif wasHovering:
+            sliceView.unsetViewCursor()
+        return self._isHovering
 
     def _onRelease(self, interactor: Any) -> bool:
-        grabbedMm, self._grabbedMm = self._grabbedMm, None
-        if grabbedMm is not None and abs(byMm := self._heightMm(interactor) - grabbedMm) > _LEAST_MM:
-            self.move(byMm)
-        elif grabbedMm is not None:
+        grabbedAt = self._grabbedAt
+        if grabbedAt is None:
+            return False
+        self._grabbedAt = None
+        draggedMm = self._pointerApexwardsMm(interactor, grabbedAt)
+        if abs(draggedMm) > _LEAST_DRAG_MM:
+            self.move(draggedMm)
+        else:
             self.context.corrector.preview(None)
-        return grabbedMm is not None
+        return True

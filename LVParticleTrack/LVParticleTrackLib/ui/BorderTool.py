@@ -1,6 +1,5 @@
-"""Turns the mouse into corrections: a click into a pin, a drag into a stroke, and the wheel into growth."""
+"""Turns the mouse into corrections: a click into a pin, a drag into a stroke, the wheel into growth."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,181 +8,237 @@ import numpy as np
 import qt
 import slicer
 
-from LVParticleTrackLib import Views
+from LVParticleTrackLib import Aiming
 from LVParticleTrackLib.ui.Layouts import sliceNode
-from LVParticleTrackLib.ui.Mouse import Mouse, worldPoint
+from LVParticleTrackLib.ui.Mouse import Handler, Mouse, worldPoint
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from lvtrack.editing import changes
-from lvtrack.model.contours import BORDERS, Border, Image
+from lvtrack.model.contours import Border, Image
+from lvtrack.model.grid import Grid
 from lvtrack.model.landmarks import Point
 from lvtrack.model.structures import LV
 
-GROWTH_MM = 0.5
+_GROWTH_MM = 0.5
 _CLICK_MM = 2.0  # A hand that clicks moves less than this.
-_PULL = 0.7  # Within 35 degrees of straight across.
+_RADIAL_DRAG_TANGENT = 0.7  # Within 35 degrees of straight across the border.
+_DROPS_MOUSE_MOVES = qt.Qt.AA_CompressHighFrequencyEvents
 
 
 @dataclass(eq=False)
-class _Stroke:
+class _Drag:
     border: Border
-    image: Image
+    frame: int
+    slice: int
     points: list[Point]
 
 
 class BorderTool:
     def __init__(self, ui: Any, context: PanelContext) -> None:
-        self.ui, self.context = ui, context
+        self.ui = ui
+        self.context = context
         self._mouse = Mouse()
-        self._crossed: set[str] = set()
-        self._stroke: _Stroke | None = None
-        self._compresses = qt.QCoreApplication.testAttribute(qt.Qt.AA_CompressHighFrequencyEvents)
-        self._hover: Point | None = None
-        context.grid.onMouse, context.grid.onWheel = self._onGridMouse, self._onGridWheel
+        self._viewsWithCross: set[str] = set()
+        self._drag: _Drag | None = None
+        self._usuallyDropsMoves = qt.QCoreApplication.testAttribute(_DROPS_MOUSE_MOVES)
+        self._pointer: Point | None = None
+        gallery = context.gallery
+        gallery.onPress = self._onGalleryPress
+        gallery.onMove = lambda image, point: self._moveTo(point)
+        gallery.onRelease = lambda image, point: self._endDrag()
+        gallery.onWheel = self._onGalleryWheel
 
     def refresh(self) -> None:
-        """Follow the Draw button. Call it again when there may be new views."""
-        manager, drawing = slicer.app.layoutManager(), self.ui.drawButton.checked
+        """Follow the Draw button. Call it again when there may be new slice views."""
+        manager = slicer.app.layoutManager()
         names = set(manager.sliceViewNames()) if manager and self.context.isActive else set()
         if not names:
-            self._mouse.release()
+            self._mouse.stopWatching()
         for name in names:
-            handlers: dict[str, Callable[..., bool]] = {
-                "LeftButtonPressEvent": self._onPress,
-                "LeftButtonDoubleClickEvent": self._onPress,  # Two quick clicks must not maximise the view.
-                "MouseMoveEvent": self._onMove,
-                "LeftButtonReleaseEvent": lambda name, interactor: self._release(),
-                "MouseWheelForwardEvent": partial(self._onWheel, 1),
-                "MouseWheelBackwardEvent": partial(self._onWheel, -1),
-            }
             interactor = manager.sliceWidget(name).sliceView().interactor()
-            self._mouse.watch(interactor, {event: partial(handler, name) for event, handler in handlers.items()})
-        crossed, cursor = names if drawing else set(), qt.QCursor(qt.Qt.CrossCursor if drawing else qt.Qt.ArrowCursor)
-        for widget in filter(None, (manager.sliceWidget(name) for name in crossed ^ self._crossed)):
-            widget.sliceView().setDefaultViewCursor(cursor)
-            widget.sliceView().setViewCursor(cursor)
-        self._crossed = crossed
-        self.context.grid.setCursor(cursor if self._drawsOnGrid else qt.QCursor(qt.Qt.ArrowCursor))
-        if not drawing and self._stroke:
+            self._mouse.watch(interactor, self._handlers(name))
+        self._setCursors(names if self._isDrawing else set())
+        if self._drag and not self._isDrawing:
             self.abandon()
 
     def grow(self, steps: int) -> None:
-        """The chosen border of the current image, or else the one nearest to the pointer, or the endocardium."""
-        context, index = self.context, self.context.currentSlice
-        if context.result and index is not None and self.ui.growButton.enabled:
-            frame, grid = context.current().frame, context.result.cine.grid
-            pointing = self._hover and (context.grid.underMouse() or self._overAView())
-            point = grid.point_within(grid.locate(self._hover)[0], index) if self._hover and pointing else None
-            border = self._border(frame, point)
-            change = changes.grow(border, frame, index, steps * GROWTH_MM, only_here=self._onlyHere)
-            context.corrector.change(context.corrector.aimed(change))
+        """The chosen border of this image, or else the one nearest to the pointer, or the endocardium."""
+        context = self.context
+        index = context.currentSlice
+        if not (context.result and self.ui.growButton.enabled) or index is None:
+            return
+        frame = context.current().frame
+        pointer = None
+        if self._pointer and self._isOverAnImage():
+            pointer = _onSlice(self._pointer, index, context.result.cine.grid)
+        border = self._border(frame, pointer)
+        change = changes.grow(border, frame, index, steps * _GROWTH_MM, only_here=self._onlyHere)
+        context.corrector.change(context.corrector.onChosenChamber(change))
 
     def abandon(self) -> None:
-        self._hover = None
-        self._hold(None)
+        self._pointer = None
+        self._setDrag(None)
         self.context.corrector.preview(None)
+
+    @property
+    def _isDrawing(self) -> bool:
+        return self.ui.drawButton.checked
 
     @property
     def _onlyHere(self) -> bool:
         return self.ui.onlyHereBox.checked
 
     @property
-    def _drawsOnGrid(self) -> bool:
+    def _drawsOnGallery(self) -> bool:
         """The tiles of a whole stack are too small to draw on."""
-        return self.ui.drawButton.checked and self.context.layouts.arrangement == "pair"
+        return self._isDrawing and self.context.layouts.arrangement == "pair"
 
-    def _overAView(self) -> bool:
-        widget = slicer.app.layoutManager().sliceWidget("Red")
-        return bool(widget and widget.sliceView().underMouse())
+    def _isOverAnImage(self) -> bool:
+        red = slicer.app.layoutManager().sliceWidget("Red")
+        return self.context.gallery.underMouse() or bool(red and red.sliceView().underMouse())
+
+    def _setCursors(self, viewsWithCross: set[str]) -> None:
+        for name in viewsWithCross.symmetric_difference(self._viewsWithCross):
+            if widget := slicer.app.layoutManager().sliceWidget(name):
+                widget.sliceView().setDefaultViewCursor(_cursor(self._isDrawing))
+                widget.sliceView().setViewCursor(_cursor(self._isDrawing))
+        self._viewsWithCross = viewsWithCross
+        self.context.gallery.setCursor(_cursor(self._drawsOnGallery))
 
     def _border(self, frame: int, point: Point | None) -> Border:
-        if row := self.ui.borderBox.currentIndex:
-            return BORDERS[row - 1] if self.context.corrector.structure == LV else "endo"
-        return changes.nearest_border(self.context.result, frame, point) if point and self.context.result else "endo"
+        if chosen := self.context.corrector.choice.border:
+            return chosen
+        result = self.context.result
+        return changes.nearest_border(result, frame, point) if result and point else "endo"
 
-    def _hold(self, stroke: _Stroke | None) -> None:
-        """Qt drops the moves that come while a view is being drawn, which would cut a stroke's corners."""
-        if stroke or self._stroke:
-            qt.QCoreApplication.setAttribute(qt.Qt.AA_CompressHighFrequencyEvents, self._compresses and not stroke)
-        self._stroke = stroke
+    # A drag, in a slice view or in the gallery
 
-    def _press(self, image: Image, point: Point) -> None:
-        self.context.goTo(*image)
-        self._hold(stroke := _Stroke(self._border(image[0], point), image, [point]))
-        self.context.corrector.preview(self._change(stroke))
+    def _setDrag(self, drag: _Drag | None) -> None:
+        """Qt drops the moves that come while a view is drawn, which would cut a stroke's corners."""
+        if drag or self._drag:
+            dropsMoves = self._usuallyDropsMoves and drag is None
+            qt.QCoreApplication.setAttribute(_DROPS_MOUSE_MOVES, dropsMoves)
+        self._drag = drag
 
-    def _move(self, point: Point) -> bool:
-        self._hover = point
-        if (stroke := self._stroke) and (focus := self.context.focus):
-            stroke.points.append(focus.grid.point_within(focus.grid.locate(point)[0], stroke.image[1]))
-            self.context.corrector.preview(self._change(stroke))
-        return stroke is not None
+    def _startDrag(self, image: Image, point: Point) -> None:
+        frame, index = image
+        self.context.goTo(frame, index)
+        drag = _Drag(self._border(frame, point), frame, index, [point])
+        self._setDrag(drag)
+        self.context.corrector.preview(self._change(drag))
 
-    def _release(self) -> bool:
-        if stroke := self._stroke:
-            self._hold(None)
-            self.context.corrector.change(self._change(stroke))
-        return stroke is not None
+    def _moveTo(self, point: Point) -> bool:
+        self._pointer = point
+        drag = self._drag
+        if drag and self.context.focus:
+            drag.points.append(_onSlice(point, drag.slice, self.context.focus.grid))
+            self.context.corrector.preview(self._change(drag))
+        return drag is not None
 
-    def _change(self, stroke: _Stroke) -> changes.Change:
-        aimed = self.context.corrector.aimed
-        if self._isClick(stroke):
-            return aimed(changes.pin(stroke.border, stroke.image[0], stroke.points[-1], only_here=self._onlyHere))
-        return aimed(changes.stroke(stroke.border, stroke.image[0], list(stroke.points), only_here=self._onlyHere))
+    def _endDrag(self) -> bool:
+        drag = self._drag
+        if drag:
+            self._setDrag(None)
+            self.context.corrector.change(self._change(drag))
+        return drag is not None
 
-    def _isClick(self, stroke: _Stroke) -> bool:
-        """Or a pull straight across the border, which means a click where it ends."""
-        if not (result := self.context.result):
+    def _change(self, drag: _Drag) -> changes.Change:
+        onlyHere = self._onlyHere
+        if self._meansPin(drag):
+            change = changes.pin(drag.border, drag.frame, drag.points[-1], only_here=onlyHere)
+        else:
+            change = changes.stroke(drag.border, drag.frame, list(drag.points), only_here=onlyHere)
+        return self.context.corrector.onChosenChamber(change)
+
+    def _meansPin(self, drag: _Drag) -> bool:
+        """A click does. So does a drag straight across the border, which pins it where it ends."""
+        result = self.context.result
+        if result is None:
             return True
-        offsets = (result.cine.grid.from_lps(stroke.points)[0] - result.contours.centre_mm[stroke.image]) @ [1, 1j]
-        acrossMm = np.ptp(np.abs(offsets))
-        alongMm = np.ptp(np.unwrap(np.angle(offsets))) * np.abs(offsets).mean()
-        isRound = self.context.corrector.structure == LV  # A crescent's flanks run outwards too.
-        pulled = isRound and alongMm < _PULL * acrossMm
-        return bool(np.hypot(acrossMm, alongMm) < _CLICK_MM or pulled)
+        planeMm = result.cine.grid.from_lps(drag.points)[0]
+        xMm, yMm = (planeMm - result.contours.centre_mm[drag.frame, drag.slice]).T
+        radiiMm = np.hypot(xMm, yMm)
+        acrossMm = np.ptp(radiiMm)
+        alongMm = np.ptp(np.unwrap(np.arctan2(yMm, xMm))) * radiiMm.mean()
+        isClick = np.hypot(acrossMm, alongMm) < _CLICK_MM
+        isRadial = alongMm < _RADIAL_DRAG_TANGENT * acrossMm
+        # Another chamber's border may itself run outwards from the left ventricle's centre.
+        return bool(isClick or (isRadial and self.context.corrector.choice.structure == LV))
 
-    def _place(self, name: str, interactor: Any) -> tuple[int, Point] | None:
-        """The slice and the point under the mouse, in a view that shows a slice of the result."""
-        study, result, view = self.context.study, self.context.result, sliceNode(name)
-        if not (study and result) or (index := Views.sliceShown(view, result.cine.grid, study.toWorld)) is None:
+    # The slice views' events
+
+    def _handlers(self, name: str) -> dict[str, Handler]:
+        return {
+            "LeftButtonPressEvent": partial(self._onPress, name),
+            # Two quick clicks must not maximise the view.
+            "LeftButtonDoubleClickEvent": partial(self._onPress, name),
+            "MouseMoveEvent": partial(self._onMove, name),
+            "LeftButtonReleaseEvent": lambda interactor: self._endDrag(),
+            "MouseWheelForwardEvent": partial(self._onWheel, name, 1),
+            "MouseWheelBackwardEvent": partial(self._onWheel, name, -1),
+        }
+
+    def _sliceIn(self, name: str) -> int | None:
+        """None unless that slice view shows a slice of the result."""
+        context = self.context
+        if not (context.study and context.result):
             return None
-        return index, study.fromWorld(worldPoint(interactor, view))
+        return Aiming.sliceShown(sliceNode(name), context.result.cine.grid, context.study.toWorld)
+
+    def _pointIn(self, name: str, interactor: Any) -> Point:
+        return self.context.current().fromWorld(worldPoint(interactor, sliceNode(name)))
 
     def _onPress(self, name: str, interactor: Any) -> bool:
-        plain = self.ui.drawButton.checked and not (interactor.GetShiftKey() or interactor.GetControlKey())
-        place, focus = plain and self._place(name, interactor), self.context.focus
-        if not (place and focus and focus.grid.contains(place[1])):
+        if not self._isDrawing or interactor.GetShiftKey() or interactor.GetControlKey():
             return False
-        self._press((self.context.current().frame, place[0]), place[1])
+        index = self._sliceIn(name)
+        if index is None or not self.context.focus:
+            return False
+        point = self._pointIn(name, interactor)
+        if not self.context.focus.grid.contains(point):
+            return False
+        self._startDrag((self.context.current().frame, index), point)
         return True
 
     def _onMove(self, name: str, interactor: Any) -> bool:
-        place = self._place(name, interactor)
-        return self._move(place[1]) if place else False
-
-    def _onWheel(self, notches: int, name: str, interactor: Any) -> bool:
-        place, withControl = self._place(name, interactor), interactor.GetControlKey()
-        if place and withControl and self.ui.drawButton.checked:
-            self.context.goTo(None, place[0])
-            self.grow(notches)
-        elif place and not withControl and name == "Red":  # Up is towards the base, however the stack is stored.
-            self.context.stepSlice(-notches)
-        else:
+        if self._sliceIn(name) is None:
             return False
-        return True
+        return self._moveTo(self._pointIn(name, interactor))
 
-    def _onGridMouse(self, kind: str, image: Image, point: Point) -> None:
-        if kind == "move":
-            self._move(point)
-        elif kind == "release":
-            self._release()
-        elif self._drawsOnGrid:
-            self._press(image, point)
+    def _onWheel(self, name: str, notches: int, interactor: Any) -> bool:
+        index = self._sliceIn(name)
+        if index is None:
+            return False
+        withControl = interactor.GetControlKey()
+        if withControl and self._isDrawing:
+            self.context.goTo(None, index)
+            self.grow(notches)
+            return True
+        if not withControl and name == "Red":
+            self.context.stepSlice(apexwards=-notches)
+            return True
+        return False
+
+    # The gallery's events
+
+    def _onGalleryPress(self, image: Image, point: Point) -> None:
+        if self._drawsOnGallery:
+            self._startDrag(image, point)
         else:
             self.context.goTo(*image)
 
-    def _onGridWheel(self, notches: int, withControl: bool) -> None:
+    def _onGalleryWheel(self, notches: int, withControl: bool) -> None:
         if not withControl:
-            self.context.stepSlice(-notches)
-        elif self.ui.drawButton.checked:
-            self.context.goTo(*self.context.grid.pointedAt)
+            self.context.stepSlice(apexwards=-notches)
+        elif self._isDrawing:
+            frame, index = self.context.gallery.pointedAt or (None, None)
+            self.context.goTo(frame, index)
             self.grow(notches)
+
+
+def _onSlice(point: Point, index: int, grid: Grid) -> Point:
+    planeMm, _ = grid.locate(point)
+    return grid.point_within(planeMm, index)
+
+
+def _cursor(isDrawing: bool) -> qt.QCursor:
+    return qt.QCursor(qt.Qt.CrossCursor if isDrawing else qt.Qt.ArrowCursor)

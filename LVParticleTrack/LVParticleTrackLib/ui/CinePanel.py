@@ -10,10 +10,12 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from LVParticleTrackLib import Cines, Folders, Nodes
+from LVParticleTrackLib import CineNodes, Folders, Nodes
+from LVParticleTrackLib.CineNodes import Candidate
 from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.Tasks import Task
-from LVParticleTrackLib.ui.Layouts import shownVolumeId
+from LVParticleTrackLib.ui import FileDialogs
+from LVParticleTrackLib.ui.Layouts import layersOf
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from LVParticleTrackLib.Wording import forPanel
 from LVParticleTrackLib.Worklist import isCohort
@@ -22,40 +24,47 @@ from lvtrack.readers.study import StackSummary, inspect_study
 from lvtrack.runtime.progress import Progress
 from lvtrack.store.run import read_run
 
-_LAST_FOLDER = "LVParticleTrack/LastFolder"
+_IMAGE_PATTERNS = "*.nii *.gz *.nrrd *.nhdr *.mha *.mhd *.dcm *.zip"
+_DIALOG_CHARACTERS = 90
 
 
 class CinePanel:
-    def __init__(self, ui: Any, context: PanelContext, listing: Callable[[Path], Task[None]]) -> None:
-        """`listing` gives the task that opens a cohort's folder."""
-        self._listing = listing
-        self.ui, self.context, self.loader = ui, context, context.logic.loader
-        self._candidates: list[Cines.Candidate] = []
-        self._offered: set[slicer.vtkMRMLNode] = set()
-        ui.cineBox.connect("activated(int)", self.choose)
+    def __init__(self, ui: Any, context: PanelContext, openingCohort: Callable[[Path], Task[None]]) -> None:
+        self.ui = ui
+        self.context = context
+        self.loader = context.logic.loader
+        self._openingCohort = openingCohort
+        self._candidates: list[Candidate] = []
+        self._tried: set[slicer.vtkMRMLNode] = set()  # Each cine opens by itself only once.
+        ui.cineBox.connect("activated(int)", lambda row: self.choose(self._candidates[row]))
         ui.openFolderButton.clicked.connect(lambda: self._askFolder())
         ui.openFilesButton.clicked.connect(lambda: self._askFiles())
-        ui.exampleButton.clicked.connect(lambda: context.start(context.opening(self.loader.example())))
+        ui.exampleButton.clicked.connect(lambda: context.open(self.loader.example()))
         ui.trackButton.clicked.connect(lambda: context.start(context.tracking()))
         context.onChange.append(self._refresh)
-        context.onScene.append(self._offered.clear)
+        context.onScene.append(self._tried.clear)
 
-    def choose(self, row: int) -> None:
-        self.context.start(self.context.opening(self.loader.fromNodes(self._candidates[row].nodes)))
+    def choose(self, cine: Candidate) -> None:
+        self.context.open(self.loader.fromNodes(cine.nodes))
 
     def open(self, paths: list[Path]) -> None:
         """A cohort's folder, a result folder, a study's folder or its files."""
         self.context.start(self._opening(paths))
 
     def _opening(self, paths: list[Path]) -> Task[None]:
-        yield from self._listing(paths[0]) if isCohort(paths[0]) else self.context.opening(self._reading(paths))
+        if isCohort(paths[0]):
+            yield from self._openingCohort(paths[0])
+        else:
+            study = yield from self._reading(paths)
+            yield from self.context.showing(study)
 
     def _reading(self, paths: list[Path]) -> Task[Study]:
-        run = read_run(paths[0]) if paths[0].is_dir() else None
         # A result written into its own input's folder opens too, since it brings the cine with it.
-        if run:
-            lost = not (run.origin.inputs and all(path.exists() for path in run.origin.inputs))
-            return (yield from Folders.openResult(self.loader, paths[0], self.context.study if lost else None))
+        if run := paths[0].is_dir() and read_run(paths[0]):
+            inputs = run.origin.inputs
+            hasImages = inputs and all(path.exists() for path in inputs)
+            onStudy = None if hasImages else self.context.study
+            return (yield from Folders.openResult(self.loader, paths[0], onStudy))
 
         def survey(progress: Progress) -> list[StackSummary]:
             progress(0, _("Looking for the cine"))
@@ -64,85 +73,95 @@ class CinePanel:
         try:
             return (yield from self.loader.fromFiles(paths))
         except LVTrackError as error:
-            stacks, why = (yield survey), forPanel(str(error))
-            if not any(stack.frames for stack in stacks) or any(stack.chosen for stack in stacks):
+            refusal = forPanel(str(error))
+            stacks = yield survey
+            hasImages = any(stack.frames for stack in stacks)
+            if not hasImages or any(stack.chosen for stack in stacks):
                 raise
-        return (yield from self.loader.fromFiles(paths, self._askSeries(stacks, why)))
-
-    def _askSeries(self, stacks: list[StackSummary], why: str) -> str:
-        """Where the reader would choose no stack, the user may."""
-        stacks = sorted(stacks, key=lambda stack: -stack.slices * stack.frames)
-        names = [f"{s.series}: {s.description} ({_size(s.slices, s.frames)})" for s in stacks]
-        dialog = qt.QInputDialog(slicer.util.mainWindow())
-        dialog.setWindowTitle(_("Choose a series"))
-        question = _("Which series is the short-axis cine?")
-        dialog.setLabelText("<br>".join(map(escape, [*textwrap.wrap(why, 90), "", question])))
-        dialog.setComboBoxItems(names)
-        accepted, name = dialog.exec_(), dialog.textValue()
-        dialog.deleteLater()
-        if not accepted:
-            raise Cancelled
-        return stacks[names.index(name)].series
+        return (yield from self.loader.fromFiles(paths, _askSeries(stacks, refusal)))
 
     def _askFolder(self) -> None:
-        title = _("Open a study, a result or a cohort")
-        if folder := qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title, lastFolder()):
-            rememberFolder(Path(folder).parent)
-            self.open([Path(folder)])
+        if folder := FileDialogs.askFolder(_("Open a study, a result or a cohort")):
+            FileDialogs.rememberFolder(folder.parent)
+            self.open([folder])
 
     def _askFiles(self) -> None:
-        kinds = _("Images") + " (*.nii *.gz *.nrrd *.nhdr *.mha *.mhd *.dcm *.zip);;" + _("All files") + " (*)"
-        if files := qt.QFileDialog.getOpenFileNames(slicer.util.mainWindow(), _("Open a cine"), lastFolder(), kinds):
-            rememberFolder(Path(files[0]).parent)
-            self.open([Path(file) for file in files])
+        kinds = _("Images") + f" ({_IMAGE_PATTERNS});;" + _("All files") + " (*)"
+        if files := FileDialogs.askFiles(_("Open a cine"), kinds):
+            FileDialogs.rememberFolder(files[0].parent)
+            self.open(files)
 
     def _refresh(self) -> None:
-        ui, study, busy = self.ui, self.context.study, self.context.runner.busy
-        if self.context.isActive and not busy:
-            self._list()
-        rows = [row for row, cine in enumerate(self._candidates) if study and study.sequence in cine.nodes]
-        ui.cineBox.currentIndex = rows[0] if rows else -1
+        ui = self.ui
+        isIdle = not self.context.runner.busy
+        if self.context.isActive and isIdle:
+            self._listCines()
+            self._openLikeliest()
+        ui.cineBox.currentIndex = self._currentRow()
         for control in (ui.cineBox, ui.openFolderButton, ui.openFilesButton, ui.exampleButton):
-            control.enabled = not busy
-        ui.trackButton.enabled = bool(study) and not busy
+            control.enabled = isIdle
+        ui.trackButton.enabled = isIdle and bool(self.context.study)
 
-    def _list(self) -> None:
-        """List each cine once. With none chosen, take the likeliest that has not been tried."""
+    def _currentRow(self) -> int:
+        study = self.context.study
+        for row, cine in enumerate(self._candidates):
+            if study and study.sequence in cine.nodes:
+                return row
+        return -1
+
+    def _listCines(self) -> None:
+        """Nodes from which a study was assembled are left out, so that each cine is listed once."""
         assembled = [set(study.sources) for study in self.loader.studies()]
-        self._candidates = [cine for cine in Cines.candidates(slicer.mrmlScene) if set(cine.nodes) not in assembled]
-        names = [f"{cine.nodes[0].GetName()} ({_size(cine.slices, cine.frames)})" for cine in self._candidates]
+        inScene = CineNodes.candidates(slicer.mrmlScene)
+        self._candidates = [cine for cine in inScene if set(cine.nodes) not in assembled]
+        names = [f"{cine.nodes[0].GetName()} ({_size(cine)})" for cine in self._candidates]
         box = self.ui.cineBox
         if names != [box.itemText(row) for row in range(box.count)]:
             box.clear()
             box.addItems(names)
+
+    def _openLikeliest(self) -> None:
+        """If no study is open."""
         if qt.QApplication.activeModalWidget():  # Slices may still be arriving.
             self.context.refreshLater()
             return
-        self._offered &= {cine.nodes[0] for cine in self._candidates}
+        self._tried &= {cine.nodes[0] for cine in self._candidates}
         if self.context.study:  # So that one that the user is deleting is not opened again.
-            self._offered.add(self.context.study.sequence)
-        known = [row for row, cine in enumerate(self._candidates) if self.loader.existing(cine.nodes)]
-        # A scene reopens on the study that it was showing.
-        shown = [n for n, cine in enumerate(self._candidates) if _volumeId(cine) == shownVolumeId() and n in known]
-        likely = shown or known or [row for row, cine in enumerate(self._candidates) if cine.frames > 1]
-        if not self.context.study and likely and self._candidates[likely[0]].nodes[0] not in self._offered:
-            self._offered.add(self._candidates[likely[0]].nodes[0])
+            self._tried.add(self.context.study.sequence)
+            return
+        withStudy = [cine for cine in self._candidates if self.loader.existing(cine.nodes)]
+        inRedView = list(filter(_isInRedView, withStudy))  # A scene reopens on what it showed.
+        moving = [cine for cine in self._candidates if cine.frames > 1]
+        likely = inRedView or withStudy or moving
+        if likely and likely[0].nodes[0] not in self._tried:
+            self._tried.add(likely[0].nodes[0])
             self.choose(likely[0])
 
 
-def _volumeId(cine: Cines.Candidate) -> str:
-    shown = Nodes.shownNode(cine.nodes[0])
-    return shown.GetID() if shown else ""
+def _askSeries(stacks: list[StackSummary], refusal: str) -> str:
+    """Where the reader would choose no stack, the user may."""
+    stacks = sorted(stacks, key=lambda stack: -stack.slices * stack.frames)
+    names = [f"{stack.series}: {stack.description} ({_size(stack)})" for stack in stacks]
+    question = _("Which series is the short-axis cine?")
+    lines = [*textwrap.wrap(refusal, _DIALOG_CHARACTERS), "", question]
+    dialog = qt.QInputDialog(slicer.util.mainWindow())
+    dialog.setWindowTitle(_("Choose a series"))
+    dialog.setLabelText("<br>".join(map(escape, lines)))
+    dialog.setComboBoxItems(names)
+    isAccepted = dialog.exec_()
+    chosenName = dialog.textValue()
+    dialog.deleteLater()
+    if not isAccepted:
+        raise Cancelled
+    return stacks[names.index(chosenName)].series
 
 
-def lastFolder() -> str:
-    return qt.QSettings().value(_LAST_FOLDER, "")
+def _isInRedView(cine: Candidate) -> bool:
+    volume = Nodes.shownNode(cine.nodes[0])
+    return volume is not None and volume.GetID() == layersOf("Red").GetBackgroundVolumeID()
 
 
-def rememberFolder(folder: Path) -> None:
-    qt.QSettings().setValue(_LAST_FOLDER, str(folder))
-
-
-def _size(slices: int, frames: int) -> str:
-    stack = _("1 slice") if slices == 1 else _("{slices} slices").format(slices=slices)
-    return f"{stack}, " + (_("1 frame") if frames == 1 else _("{frames} frames").format(frames=frames))
+def _size(cine: Candidate | StackSummary) -> str:
+    slices = _("1 slice") if cine.slices == 1 else _("{slices} slices").format(slices=cine.slices)
+    frames = _("1 frame") if cine.frames == 1 else _("{frames} frames").format(frames=cine.frames)
+    return f"{slices}, {frames}"

@@ -5,119 +5,163 @@ from typing import Any, Literal
 import slicer
 from slicer.i18n import tr as _
 
-from LVParticleTrackLib import Analysis, Segments
+from LVParticleTrackLib import Segmentations, UndoSteps
 from LVParticleTrackLib.ui.BaseTool import BaseTool
+from LVParticleTrackLib.ui.BorderChoices import BorderChoice, borderChoices
 from LVParticleTrackLib.ui.BorderTool import BorderTool
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from lvtrack.editing import changes
 from lvtrack.model.chamber import ACCEPTED
-from lvtrack.model.structures import LV
 
-_BASE_STEP_MM, _RIGHT_ROW = 2.0, 3
+_BASE_MOVE_MM = 2.0
 
 
 class CorrectPanel:
     def __init__(self, ui: Any, context: PanelContext) -> None:
-        self.ui, self.context = ui, context
-        self.tool, self.base = BorderTool(ui, context), BaseTool(ui, context)
-        ui.drawButton.toggled.connect(self._draw)
-        ui.borderBox.connect("currentIndexChanged(int)", self._aim)
-        ui.growButton.clicked.connect(lambda: self.tool.grow(1))
-        ui.shrinkButton.clicked.connect(lambda: self.tool.grow(-1))
+        self.ui = ui
+        self.context = context
+        self.borderTool = BorderTool(ui, context)
+        self.baseTool = BaseTool(ui, context)
+        self._choices: list[BorderChoice] = []
+        ui.borderBox.connect("currentIndexChanged(int)", self._onBorderChosen)
+        ui.drawButton.toggled.connect(self._setDrawing)
+        ui.growButton.clicked.connect(lambda: self.borderTool.grow(1))
+        ui.shrinkButton.clicked.connect(lambda: self.borderTool.grow(-1))
         ui.acceptButton.clicked.connect(self._accept)
-        ui.undoButton.clicked.connect(lambda: context.corrector.correct(Analysis.undoing))
-        ui.redoButton.clicked.connect(lambda: context.corrector.correct(Analysis.redoing))
-        ui.baseUpButton.clicked.connect(lambda: self.base.move(_BASE_STEP_MM))
-        ui.baseDownButton.clicked.connect(lambda: self.base.move(-_BASE_STEP_MM))
-        ui.includeButton.clicked.connect(lambda: self._count(True))
-        ui.excludeButton.clicked.connect(lambda: self._count(False))
-        ui.setEdButton.clicked.connect(lambda checked: self._choose("ed", checked))
-        ui.setEsButton.clicked.connect(lambda checked: self._choose("es", checked))
+        ui.undoButton.clicked.connect(lambda: context.corrector.correct(UndoSteps.undoing))
+        ui.redoButton.clicked.connect(lambda: context.corrector.correct(UndoSteps.redoing))
+        ui.baseUpButton.clicked.connect(lambda: self.baseTool.move(apexwardsMm=-_BASE_MOVE_MM))
+        ui.baseDownButton.clicked.connect(lambda: self.baseTool.move(apexwardsMm=_BASE_MOVE_MM))
+        ui.includeButton.clicked.connect(lambda: self._countSlice(True))
+        ui.excludeButton.clicked.connect(lambda: self._countSlice(False))
+        ui.setEdButton.clicked.connect(lambda checked: self._choosePhase("ed", checked))
+        ui.setEsButton.clicked.connect(lambda checked: self._choosePhase("es", checked))
         ui.clearButton.clicked.connect(lambda: context.corrector.change(changes.clear))
-        ui.editorButton.clicked.connect(lambda: self._paint())
-        context.onStudy.append(self._disarm)
+        ui.editorButton.clicked.connect(lambda: self._openSegmentEditor())
+        context.onStudy.append(self._resetTools)
         context.onChange.append(self._refresh)
-        context.onMove.append(self._refreshPlace)
+        context.onMove.append(self._refreshForImage)
 
     def acceptFrame(self) -> None:
         """Every slice, also those that do not count: the reader has seen that they should not."""
-        if (result := self.context.result) and self._takesCorrections:
-            frame = self.context.current().frame
-            corrector = self.context.corrector
-            accepted = (corrector.aimed(changes.accept(frame, n)) for n in range(result.cine.slices))
-            corrector.change(Analysis.together(accepted))
+        result = self.context.result
+        if not (result and self._takesCorrections):
+            return
+        frame = self.context.current().frame
+        corrector = self.context.corrector
+        accepts = [changes.accept(frame, index) for index in range(result.cine.slices)]
+        corrector.change(UndoSteps.together(map(corrector.onChosenChamber, accepts)))
 
-    def _aim(self, row: int) -> None:
-        self.context.corrector.structure = "rv" if row == _RIGHT_ROW else LV
-        if self.context.result:
-            self.context.moved()
-
-    def _disarm(self) -> None:
-        self.ui.drawButton.checked = self.ui.onlyHereBox.checked = False
-        self.ui.borderBox.currentIndex = 0
-        self.tool.abandon()
-
-    def _refresh(self) -> None:
-        ui, study, result = self.ui, self.context.study, self.context.result
-        ui.correctSection.enabled = bool(result)
-        for tool in (ui.drawButton, ui.borderBox, ui.onlyHereBox, ui.editorButton, ui.baseUpButton, ui.baseDownButton):
-            tool.enabled = self._takesCorrections
-        ui.drawButton.checked &= self._takesCorrections
-        self.tool.refresh()
-        history = study and study.memory.history
-        # What failed to count, or is still being counted, can be undone too.
-        pending = self.context.marksDiffer or self.context.error or self.context.runner.busy
-        ui.undoButton.enabled = bool(history and (history.past or pending))
-        ui.redoButton.enabled = bool(history and (history.future or self.context.runner.busy))
+    def chooseBorder(self, row: int) -> None:
+        if row < len(self._choices):
+            self.ui.borderBox.currentIndex = row
 
     @property
     def _takesCorrections(self) -> bool:
         return bool(self.context.result and self.context.current().settings.method == "particle")
 
-    def _refreshPlace(self) -> None:
-        ui, result, index, frame = self.ui, self.context.result, self.context.currentSlice, self.context.current().frame
+    def _listBorders(self) -> None:
+        """The chosen one stays, if the result still has it."""
+        choices = borderChoices(self.context.result)
+        if choices == self._choices:
+            return
+        self._choices = choices
+        box = self.ui.borderBox
+        chosen = self.context.corrector.choice
+        wasBlocked = box.blockSignals(True)
+        box.clear()
+        box.addItems([choice.title for choice in choices])
+        box.currentIndex = choices.index(chosen) if chosen in choices else 0
+        box.blockSignals(wasBlocked)
+        self.context.corrector.choice = choices[box.currentIndex]
+
+    def _onBorderChosen(self, row: int) -> None:
+        self.context.corrector.choice = self._choices[row]
+        if self.context.result:
+            self.context.moved()
+
+    def _resetTools(self) -> None:
+        self.ui.drawButton.checked = False
+        self.ui.onlyHereBox.checked = False
+        self.ui.borderBox.currentIndex = 0
+        self.borderTool.abandon()
+
+    def _refresh(self) -> None:
+        ui = self.ui
+        context = self.context
+        takesCorrections = self._takesCorrections
+        self._listBorders()
+        ui.correctSection.enabled = bool(context.result)
+        drawingTools = ui.drawButton, ui.borderBox, ui.onlyHereBox, ui.editorButton
+        for control in (*drawingTools, ui.baseUpButton, ui.baseDownButton):
+            control.enabled = takesCorrections
+        if not takesCorrections:
+            ui.drawButton.checked = False
+        self.borderTool.refresh()
+
+        history = context.study.memory.undoHistory if context.study else None
+        # What failed to count, or is still being counted, can be undone too.
+        isPending = context.hasUncountedEdits or context.error or context.runner.busy
+        ui.undoButton.enabled = bool(history and (history.past or isPending))
+        ui.redoButton.enabled = bool(history and (history.future or context.runner.busy))
+
+    def _refreshForImage(self) -> None:
+        ui = self.ui
+        result = self.context.result
         if not result:
             return
-        aimed = result.delineation.in_view().get(self.context.corrector.structure)
-        onStack, lv = bool(aimed) and index is not None and self._takesCorrections, aimed or result.delineation.lv
-        counts = onStack and bool(lv.share[frame, index])
-        ui.includeButton.enabled = onStack and not (
-            lv.whole_areas_mm2("endo")[frame, index] and lv.share[frame, index] == 1
-        )
-        ui.excludeButton.enabled = ui.growButton.enabled = ui.shrinkButton.enabled = counts
-        ui.acceptButton.enabled = onStack
-        ui.acceptButton.checked = onStack and lv.hold is not None and bool(lv.hold[frame, index] == ACCEPTED)
+        frame = self.context.current().frame
+        index = self.context.currentSlice
         ui.setEdButton.checked = result.landmarks.ed_frame == frame
         ui.setEsButton.checked = result.landmarks.es_frame == frame
 
-    def _draw(self, checked: bool) -> None:
-        if checked:
+        chamber = result.delineation.in_view().get(self.context.corrector.choice.structure)
+        isCorrectable = counts = countsWhole = isAccepted = False
+        if chamber and index is not None and self._takesCorrections:
+            image = frame, index
+            isCorrectable = True
+            counts = bool(chamber.share[image])
+            countsWhole = chamber.share[image] == 1 and chamber.whole_areas_mm2("endo")[image] > 0
+            isAccepted = chamber.hold is not None and bool(chamber.hold[image] == ACCEPTED)
+        ui.includeButton.enabled = isCorrectable and not countsWhole
+        for button in (ui.excludeButton, ui.growButton, ui.shrinkButton):
+            button.enabled = counts
+        ui.acceptButton.enabled = isCorrectable
+        ui.acceptButton.checked = isAccepted
+
+    def _setDrawing(self, isDrawing: bool) -> None:
+        if isDrawing:
             self.ui.placeButton.checked = False
-        self.tool.refresh()
+        self.borderTool.refresh()
 
-    def _accept(self, checked: bool) -> None:
-        if (index := self.context.currentSlice) is not None:
-            self._change(changes.accept(self.context.current().frame, index, checked))
+    def _accept(self, accepted: bool) -> None:
+        index = self.context.currentSlice
+        if index is not None:
+            self._changeChamber(changes.accept(self.context.current().frame, index, accepted))
 
-    def _count(self, counts: bool) -> None:
-        if (index := self.context.currentSlice) is not None:
-            frame, onlyHere = self.context.current().frame, self.ui.onlyHereBox.checked
-            self._change(changes.count_slice(frame, index, counts, only_here=onlyHere))
+    def _countSlice(self, counts: bool) -> None:
+        index = self.context.currentSlice
+        if index is not None:
+            frame = self.context.current().frame
+            onlyHere = self.ui.onlyHereBox.checked
+            self._changeChamber(changes.count_slice(frame, index, counts, only_here=onlyHere))
 
-    def _change(self, change: changes.Change) -> None:
-        self.context.corrector.change(self.context.corrector.aimed(change))
+    def _changeChamber(self, change: changes.Change) -> None:
+        self.context.corrector.change(self.context.corrector.onChosenChamber(change))
 
-    def _choose(self, phase: Literal["ed", "es"], checked: bool) -> None:
-        self.context.corrector.change(changes.choose_phase(phase, self.context.current().frame if checked else None))
+    def _choosePhase(self, phase: Literal["ed", "es"], isThisFrame: bool) -> None:
+        frame = self.context.current().frame if isThisFrame else None
+        self.context.corrector.change(changes.choose_phase(phase, frame))
 
-    def _paint(self) -> None:
+    def _openSegmentEditor(self) -> None:
         study = self.context.current()
-        if not study.reference(Segments.ROLE):
+        segmentation = study.reference(Segmentations.ROLE)
+        if not segmentation:
             self.context.say(_("The segmentation was deleted. Press Track to make it again."), isError=True)
             return
         self.context.needRedView()
-        self.context.goTo(None)  # A playing browser drops edits.
+        self.context.stopPlaying()  # A playing browser drops edits.
         slicer.util.selectModule("SegmentEditor")
         editor = slicer.util.getModuleWidget("SegmentEditor").editor
-        editor.setSegmentationNode(study.reference(Segments.ROLE))
+        editor.setSegmentationNode(segmentation)
         editor.setSourceVolumeNode(study.volume)

@@ -15,8 +15,8 @@ from lvtrack.readers.planes import group_by
 from lvtrack.readers.study import StackSummary, inspect_study
 from lvtrack.runtime.explain import explain, trace
 
-_AHEAD_OF_SLICERS_OWN = 1.06
-_ONLY_OFFERED = 0.3
+_CONFIDENCE_TO_LOAD = 1.06  # Ahead of Slicer's own readers.
+_CONFIDENCE_TO_OFFER = 0.3
 _FEWEST_SLICES = 3
 _ENHANCED_MR = "1.2.840.10008.5.1.4.1.1.4.1"
 _TAGS = {
@@ -37,18 +37,20 @@ class CineDicomPlugin(DICOMPlugin):
         self.tags.update(_TAGS)
 
     def examineForImport(self, fileLists: Sequence[Sequence[str]]) -> list[DICOMLoadable]:
-        """Only the database is asked about a series that is not triggered MR, so other data loads as fast as ever."""
+        """Only triggered MR has its files read, so other data loads as fast as ever."""
         studies: dict[str, list[str]] = {}
-        for files in (files for files in fileLists if files and self._mayBeCine(files[0])):
-            studies.setdefault(self._value(files[0], "studyInstanceUID"), []).extend(files)
+        for files in fileLists:
+            if files and self._mayBeCine(files[0]):
+                studies.setdefault(self._value(files[0], "studyInstanceUID"), []).extend(files)
         return [loadable for files in studies.values() for loadable in self._loadables(files)]
 
     def load(self, loadable: DICOMLoadable) -> slicer.vtkMRMLNode:
         if loadable.loaded and slicer.mrmlScene.IsNodePresent(loadable.loaded[-1]):
             return loadable.loaded[-1]
         loader = LVParticleTrackLogic().loader
+        paths = [Path(file) for file in loadable.files]
         try:
-            study = run(loader.fromFiles([Path(file) for file in loadable.files], None, loadable.title))
+            study = run(loader.fromFiles(paths, name=loadable.title))
         except Exception as error:
             raise LVTrackError(explain(error)) from None
         loadable.loaded.append(study.sequence)
@@ -61,8 +63,9 @@ class CineDicomPlugin(DICOMPlugin):
         return slicer.dicomDatabase.fileValue(file, self.tags[tag])
 
     def _mayBeCine(self, file: str) -> bool:
-        timed = self._value(file, "triggerTime") or self._value(file, "sopClassUID") == _ENHANCED_MR
-        return self._value(file, "modality") == "MR" and bool(timed)
+        isTriggered = bool(self._value(file, "triggerTime"))
+        isEnhanced = self._value(file, "sopClassUID") == _ENHANCED_MR
+        return self._value(file, "modality") == "MR" and (isTriggered or isEnhanced)
 
     def _loadables(self, files: list[str]) -> list[DICOMLoadable]:
         try:
@@ -71,19 +74,23 @@ class CineDicomPlugin(DICOMPlugin):
             if not isinstance(error, LVTrackError):
                 logging.error("LVParticleTrack failed. %s", trace(error))
             return []
-        whole = (stack for stack in stacks if stack.slices >= _FEWEST_SLICES and stack.frames > 1)
-        return [loadable for stack in whole for loadable in self._offers(stack)]
+        cines = [stack for stack in stacks if stack.slices >= _FEWEST_SLICES and stack.frames > 1]
+        return [loadable for stack in cines for loadable in self._offers(stack)]
 
     def _offers(self, stack: StackSummary) -> Iterator[DICOMLoadable]:
-        """The browser picks a reader for each series, so a stack is offered for each of its own. It loads once."""
-        loaded: list[slicer.vtkMRMLNode] = []
+        """The browser picks a reader for each series, so a stack is offered for each of its own."""
+        loaded: list[slicer.vtkMRMLNode] = []  # All the offers hold it, so the stack loads once.
         size = _("{slices} slices and {frames} frames, as one volume sequence")
-        for files in group_by(stack.files, lambda file: self._value(file, "seriesInstanceUID")).values():
+        isSure = stack.chosen and not stack.note
+        bySeries = group_by(stack.files, lambda file: self._value(file, "seriesInstanceUID"))
+        for files in bySeries.values():
             loadable = DICOMLoadable()
             loadable.files = list(dict.fromkeys([*files, *stack.files]))
-            loadable.title, loadable.loaded = stack.description or self.loadType, loaded
+            loadable.title = stack.description or self.loadType
+            loadable.loaded = loaded
             loadable.name = f"{self._value(files[0], 'seriesNumber')}: {loadable.title}"
             loadable.tooltip = size.format(slices=stack.slices, frames=stack.frames)
-            loadable.warning, loadable.selected = stack.note, stack.chosen
-            loadable.confidence = _AHEAD_OF_SLICERS_OWN if stack.chosen and not stack.note else _ONLY_OFFERED
+            loadable.warning = stack.note
+            loadable.selected = stack.chosen
+            loadable.confidence = _CONFIDENCE_TO_LOAD if isSure else _CONFIDENCE_TO_OFFER
             yield loadable

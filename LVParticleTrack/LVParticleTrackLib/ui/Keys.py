@@ -1,4 +1,4 @@
-"""The keys. They work anywhere in the window while the module is open, except where text is being typed."""
+"""The keys. They work anywhere in the window while the module is open, except in a text field."""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,28 +24,35 @@ _BUTTONS = {
     "PgUp": "baseUpButton",
     "PgDown": "baseDownButton",
     "Ctrl+Z": "undoButton",
-    "Ctrl+Y Ctrl+Shift+Z": "redoButton",
-    "Ctrl+Return Ctrl+Enter": "nextButton",
+    "Ctrl+Y": "redoButton",
+    "Ctrl+Shift+Z": "redoButton",
+    "Ctrl+Return": "nextButton",
+    "Ctrl+Enter": "nextButton",
 }
+_REPEATING = ("Left", "Right", "Up", "Down")  # A held key must not save study after study.
 
 
 def bindKeys(form: qt.QWidget, widget: Any) -> None:
     """A shortcut is live only while its parent is visible."""
-    ui, tool = widget.ui, widget.corrections.tool
-    actions: dict[str, Callable[[], object]] = {keys: getattr(ui, name).click for keys, name in _BUTTONS.items()}
-    actions |= {
-        "Left": partial(widget.views.stepFrame, -1),
-        "Right": partial(widget.views.stepFrame, 1),
+    ui = widget.ui
+    borderTool = widget.corrections.borderTool
+    actions: dict[str, Callable[[], object]] = {
+        "Left": partial(widget.navigation.stepFrame, -1),
+        "Right": partial(widget.navigation.stepFrame, 1),
         "Up": partial(widget.context.stepSlice, -1),
         "Down": partial(widget.context.stepSlice, 1),
-        "+ =": partial(tool.grow, 1),
-        "-": partial(tool.grow, -1),
+        "+": partial(borderTool.grow, 1),
+        "=": partial(borderTool.grow, 1),
+        "-": partial(borderTool.grow, -1),
         "Shift+F": widget.corrections.acceptFrame,
-        "Escape": tool.abandon,
-        **{str(row + 1): partial(ui.borderBox.setCurrentIndex, row) for row in range(ui.borderBox.count)},
+        "Escape": borderTool.abandon,
     }
-    for keys, action in actions.items():
-        for key in keys.split():
-            shortcut = qt.QShortcut(qt.QKeySequence(key), form)
-            shortcut.autoRepeat = key in ("Left", "Right", "Up", "Down")  # A held key must not save study after study.
-            shortcut.connect("activated()", action)
+    for key, name in _BUTTONS.items():
+        actions[key] = getattr(ui, name).click
+    for row, digit in enumerate("123456789"):
+        actions[digit] = partial(widget.corrections.chooseBorder, row)
+
+    for key, action in actions.items():
+        shortcut = qt.QShortcut(qt.QKeySequence(key), form)
+        shortcut.autoRepeat = key in _REPEATING
+        shortcut.connect("activated()", action)

@@ -12,26 +12,29 @@ from LVParticleTrackLib.ui.PanelContext import PanelContext
 
 class LabelsPanel:
     def __init__(self, ui: Any, context: PanelContext) -> None:
-        self.ui, self.context = ui, context
-        ui.labelsButton.clicked.connect(
-            lambda: context.start(self._using(ui.labelsSelector.currentNode(), context.current().frame))
-        )
+        self.ui = ui
+        self.context = context
+        ui.labelsButton.clicked.connect(lambda: self._use())
         ui.labelsSelector.connect("currentNodeChanged(vtkMRMLNode*)", context.changed)
         context.onStudy.append(lambda: ui.labelsSelector.setCurrentNode(None))
         context.onMove.append(self._refresh)
+
+    def _use(self) -> None:
+        node = self.ui.labelsSelector.currentNode()
+        self.context.start(self._using(node, self.context.current().frame))
 
     def _using(self, node: slicer.vtkMRMLSegmentationNode, frame: int) -> Task[None]:
         study = self.context.current()
         yield from self.context.tracking(Analysis.useLabels(study, node, frame))
         node.SetDisplayVisibility(False)  # It would lie over every frame.
         self.context.goTo(frame)
-        self.context.say(study.marks.labelsNote)
+        self.context.say(study.sceneEdits.labelsNote)
 
     def _refresh(self) -> None:
         node = self.ui.labelsSelector.currentNode()
         self.ui.labelsButton.enabled = bool(node) and not self.context.runner.busy
         if node and Nodes.sequenceOf(node):
-            self.ui.labelsLabel.text = _("Each of its frames is taken for the cine's frame of the same number.")
+            text = _("Each of its frames is taken for the cine's frame of the same number.")
         else:
             text = _("They are taken for the frame in view, now frame {frame}. Go to the one that they were drawn on.")
-            self.ui.labelsLabel.text = text.format(frame=self.context.current().frame)
+        self.ui.labelsLabel.text = text.format(frame=self.context.current().frame)

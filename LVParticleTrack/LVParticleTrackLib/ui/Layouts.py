@@ -1,116 +1,115 @@
 """The arrangements of views: one slice, ED beside ES, all the slices, or the long-axis views."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import qt
 import slicer
 import vtk
 
-from LVParticleTrackLib import Charts, Nodes, Views
-from LVParticleTrackLib.LongAxis import viewTag
+from LVParticleTrackLib import Aiming, Charts, Nodes
+from LVParticleTrackLib.LongAxis import sliceViewName
 from LVParticleTrackLib.Study import Study
 from lvtrack.model.views import VIEW_NAMES
 
 Arrangement = Literal["one", "pair", "all", "long"]
-_BORROWED = slicer.vtkMRMLLayoutNode.SlicerLayoutConventionalPlotView
-_GRID_TAG = "lvparticletrackgrid"
+_BORROWED_LAYOUT = slicer.vtkMRMLLayoutNode.SlicerLayoutConventionalPlotView
+_GALLERY_TAG = "lvparticletrackgrid"
+_PLOT_TAGS = ("PlotView1", "PlotView2")
+_THREE_D_TAG = "1"
 _LEAST_WIDTH_PX = 200
-_PLOTS = ("PlotView1", "PlotView2")
 
 
 class Layouts:
-    """A scene stores only its layout's number, and a Slicer without this extension shows no view for an unknown one.
+    """These arrangements borrow a standard layout's number, and give it back when the user picks another.
 
-    So these arrangements borrow the number of a standard layout, and give it back once the user picks another.
-    `arrangement` is None from then on.
+    A scene stores only that number, and a Slicer without this extension shows nothing for an
+    unknown one. `arrangement` is None while the layout is not ours.
     """
 
-    def __init__(self, grid: qt.QWidget, onLeft: Callable[[], None]) -> None:
-        self._onLeft = onLeft
+    def __init__(self, gallery: qt.QWidget, onGivenBack: Callable[[], None]) -> None:
+        self._onGivenBack = onGivenBack
         self._factory = slicer.qSlicerSingletonViewFactory()
-        self._factory.setTagName(_GRID_TAG)
-        self._factory.setWidget(grid)
+        self._factory.setTagName(_GALLERY_TAG)
+        self._factory.setWidget(gallery)
         self.arrangement: Arrangement | None = None
-        self._shown: str | None = None
+        self._shownXml: str | None = None
         self._observer: int | None = None
         if manager := slicer.app.layoutManager():  # There is none without a main window.
             manager.registerViewFactory(self._factory)
-            self._standard = _layoutNode().GetLayoutDescription(_BORROWED)
+            self._standardXml = _layoutNode().GetLayoutDescription(_BORROWED_LAYOUT)
             self._observer = _layoutNode().AddObserver(vtk.vtkCommand.ModifiedEvent, self._onLayout)
 
     def close(self) -> None:
         if self._observer is not None:
             _layoutNode().RemoveObserver(self._observer)
-        if self._shown:
-            _layoutNode().SetLayoutDescription(_BORROWED, self._standard)
+        if self._shownXml:
+            _layoutNode().SetLayoutDescription(_BORROWED_LAYOUT, self._standardXml)
 
     def arrange(self, study: Study, arrangement: Arrangement | None = None) -> bool:
         """By default in the way that was last chosen. Says whether anything changed."""
-        red, green, grid = _slice("Red"), _slice("Green"), f"<{_GRID_TAG}/>"
-        plots = [_view("Plot", tag, "P") for tag in _PLOTS[: 1 + study.settings.strain]]
-        arrangement = (arrangement or self.arrangement or "one") if study.memory.result else "one"
-        views = study.memory.result.delineation.views if study.memory.result else ()
-        arrangement = "one" if arrangement == "long" and not views else arrangement
-        if arrangement == "long":
-            longs = [_view("Slice", viewTag(view.name), view.name) for view in views]
-            description = _row(
-                "vertical", [_row("horizontal", longs), _row("horizontal", [red, plots[-1]])], [580, 420]
-            )
-        elif arrangement == "all":
-            description = _row("horizontal", [grid, red], [600, 400])
-        elif arrangement == "pair":
-            description = _row("vertical", [grid, _row("horizontal", [green, *plots])], [660, 340])
-        else:
-            side = [_row("horizontal", [green, _view("", "1", "1")], [550, 450]), _row("horizontal", plots)]
-            side = side if study.memory.result else [green, _slice("Yellow")]
-            description = _row("horizontal", [red, _row("vertical", side, [550, 450])], [540, 460])
-        if isNew := description != self._shown:
-            with Nodes.modifying(node := _layoutNode()):
-                self.arrangement, self._shown = arrangement, description
-                node.RemoveAllMaximizedViewNodes()
-                node.SetLayoutDescription(_BORROWED, description)
-                node.SetViewArrangement(_BORROWED)
-            # Their bars of controls would squeeze the other views, or widen the window.
-            for widget in map(slicer.app.layoutManager().sliceWidget, ("Green", *map(viewTag, VIEW_NAMES))):
-                if widget:
-                    widget.minimumWidth = _LEAST_WIDTH_PX
-        return isNew
+        result = study.memory.result
+        arrangement = arrangement or self.arrangement or "one"
+        if result is None or (arrangement == "long" and not result.delineation.views):
+            arrangement = "one"
+        xml = _layoutXml(study, arrangement)
+        if xml == self._shownXml:
+            return False
+        layoutNode = _layoutNode()
+        with Nodes.modifying(layoutNode):
+            self.arrangement = arrangement
+            self._shownXml = xml
+            layoutNode.RemoveAllMaximizedViewNodes()
+            layoutNode.SetLayoutDescription(_BORROWED_LAYOUT, xml)
+            layoutNode.SetViewArrangement(_BORROWED_LAYOUT)
+        # Their bars of controls would squeeze the other views, or widen the window.
+        for name in ("Green", *map(sliceViewName, VIEW_NAMES)):
+            if widget := slicer.app.layoutManager().sliceWidget(name):
+                widget.minimumWidth = _LEAST_WIDTH_PX
+        return True
 
     def showCharts(self, study: Study, segmental: bool) -> None:
         """`segmental` puts the segments' curves in place of the volume's."""
-        first = Charts.SEGMENT_CHART if segmental and study.reference(Charts.SEGMENT_CHART) else Charts.VOLUME_CHART
+        if not self._shownXml:
+            return
+        showsSegments = segmental and study.reference(Charts.SEGMENT_CHART)
+        first = Charts.SEGMENT_CHART if showsSegments else Charts.VOLUME_CHART
         second = Charts.STRAIN_CHART if study.reference(Charts.STRAIN_CHART) else Charts.STALE_CHART
-        for tag, role in zip(_PLOTS, (first, second), strict=True):
-            if self._shown and (view := slicer.mrmlScene.GetSingletonNode(tag, "vtkMRMLPlotViewNode")):
-                chart = Charts.withItsSeries(study, role)
-                view.SetPlotChartNodeID(chart.GetID() if chart else None)
+        for tag, role in zip(_PLOT_TAGS, (first, second), strict=True):
+            if plotNode := slicer.mrmlScene.GetSingletonNode(tag, "vtkMRMLPlotViewNode"):
+                plotNode.SetPlotChartNodeID(Nodes.idOf(Charts.withItsSeries(study, role)))
 
-    def _onLayout(self, node: slicer.vtkMRMLLayoutNode, event: str) -> None:
-        if self._shown and node.GetViewArrangement() != _BORROWED:
-            self.arrangement = self._shown = None
-            node.SetLayoutDescription(_BORROWED, self._standard)
-            self._onLeft()
+    def _onLayout(self, layoutNode: slicer.vtkMRMLLayoutNode, event: str) -> None:
+        if self._shownXml and layoutNode.GetViewArrangement() != _BORROWED_LAYOUT:
+            self.arrangement = None
+            self._shownXml = None
+            layoutNode.SetLayoutDescription(_BORROWED_LAYOUT, self._standardXml)
+            self._onGivenBack()
 
 
-def aimViews(study: Study, focus: Views.Focus, index: int | None = None) -> None:
+def aimViews(study: Study, focus: Aiming.Focus, index: int | None = None) -> None:
     """At that slice, or the middle one."""
+    toWorld = study.toWorld
     for name in ("Red", "Green", "Yellow"):
         layersOf(name).SetBackgroundVolumeID(study.volume.GetID())
-    Views.showShortAxis(sliceNode("Red"), focus, study.toWorld, focus.middle if index is None else index)
-    for quarterTurns, name in enumerate(("Green", "Yellow")):
-        Views.showLongAxis(sliceNode(name), focus, study.toWorld, quarterTurns)
-    view = slicer.mrmlScene.GetSingletonNode("1", "vtkMRMLViewNode")
-    with Nodes.modifying(view):
-        view.SetBoxVisible(False)
-        view.SetAxisLabelsVisible(False)
-        view.SetBackgroundColor(0.08, 0.09, 0.12)
-        view.SetBackgroundColor2(0.2, 0.23, 0.3)
-    Views.aimCamera(slicer.modules.cameras.logic().GetViewActiveCameraNode(view), focus, study.toWorld)
+    index = focus.middleSlice if index is None else index
+    Aiming.showShortAxis(sliceNode("Red"), focus, toWorld, index)
+    Aiming.showCutAlongStack(sliceNode("Green"), focus, toWorld, quarterTurns=0)
+    Aiming.showCutAlongStack(sliceNode("Yellow"), focus, toWorld, quarterTurns=1)
+
+    threeDNode = slicer.mrmlScene.GetSingletonNode(_THREE_D_TAG, "vtkMRMLViewNode")
+    with Nodes.modifying(threeDNode):
+        threeDNode.SetBoxVisible(False)
+        threeDNode.SetAxisLabelsVisible(False)
+        threeDNode.SetBackgroundColor(0.08, 0.09, 0.12)
+        threeDNode.SetBackgroundColor2(0.2, 0.23, 0.3)
+    cameraNode = slicer.modules.cameras.logic().GetViewActiveCameraNode(threeDNode)
+    Aiming.aimCamera(cameraNode, focus, toWorld)
 
 
-def shownVolumeId() -> str | None:
-    return layersOf("Red").GetBackgroundVolumeID()
+def letViewsResize() -> None:
+    """New views must take their sizes before they are aimed."""
+    slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)
 
 
 def sliceNode(name: str) -> slicer.vtkMRMLSliceNode | None:
@@ -125,17 +124,46 @@ def _layoutNode() -> slicer.vtkMRMLLayoutNode:
     return slicer.mrmlScene.GetSingletonNode("vtkMRMLLayoutNode", "vtkMRMLLayoutNode")
 
 
-def _slice(name: str) -> str:
-    return f'<view class="vtkMRMLSliceNode" singletontag="{name}"/>'
+def _layoutXml(study: Study, arrangement: Arrangement) -> str:
+    result = study.memory.result
+    red, green, yellow = (_viewXml("vtkMRMLSliceNode", name) for name in ("Red", "Green", "Yellow"))
+    gallery = f"<{_GALLERY_TAG}/>"
+    plotTags = _PLOT_TAGS if study.settings.strain else _PLOT_TAGS[:1]
+    plots = [_viewXml("vtkMRMLPlotViewNode", tag, "P") for tag in plotTags]
+
+    if result is None:
+        return _row([red, _column([green, yellow], [550, 450])], [540, 460])
+    if arrangement == "all":
+        return _row([gallery, red], [600, 400])
+    if arrangement == "pair":
+        return _column([gallery, _row([green, *plots])], [660, 340])
+    if arrangement == "long":
+        names = [view.name for view in result.delineation.views]
+        longAxis = [_viewXml("vtkMRMLSliceNode", sliceViewName(name), name) for name in names]
+        return _column([_row(longAxis), _row([red, plots[-1]])], [580, 420])
+    threeD = _viewXml("vtkMRMLViewNode", _THREE_D_TAG, "1")
+    beside = _column([_row([green, threeD], [550, 450]), _row(plots)], [550, 450])
+    return _row([red, beside], [540, 460])
 
 
-def _view(kind: str, tag: str, label: str) -> str:
-    named = f'<property name="viewlabel" action="default">{label}</property>'
-    className = "vtkMRMLSliceNode" if kind == "Slice" else f"vtkMRML{kind}ViewNode"
-    return f'<view class="{className}" singletontag="{tag}">{named}</view>'
+def _viewXml(className: str, tag: str, label: str = "") -> str:
+    labelXml = f'<property name="viewlabel" action="default">{label}</property>' if label else ""
+    return f'<view class="{className}" singletontag="{tag}">{labelXml}</view>'
 
 
-def _row(direction: str, parts: list[str], sizes: list[int] | None = None) -> str:
-    starts = [f'<item splitSize="{size}">' for size in sizes] if sizes else ["<item>"] * len(parts)
-    items = "".join(f"{start}{part}</item>" for start, part in zip(starts, parts, strict=True))
-    return f'<layout type="{direction}" split="{"true" if sizes else "false"}">{items}</layout>'
+def _row(parts: Sequence[str], sizes: Sequence[int] = ()) -> str:
+    return _splitXml("horizontal", parts, sizes)
+
+
+def _column(parts: Sequence[str], sizes: Sequence[int] = ()) -> str:
+    return _splitXml("vertical", parts, sizes)
+
+
+def _splitXml(direction: str, parts: Sequence[str], sizes: Sequence[int]) -> str:
+    """With `sizes`, the user can drag the dividers."""
+    if not sizes:
+        items = "".join(f"<item>{part}</item>" for part in parts)
+        return f'<layout type="{direction}" split="false">{items}</layout>'
+    sized = zip(parts, sizes, strict=True)
+    items = "".join(f'<item splitSize="{size}">{part}</item>' for part, size in sized)
+    return f'<layout type="{direction}" split="true">{items}</layout>'

@@ -1,20 +1,20 @@
 """Looking at the long-axis views, correcting them by dragging, and adding them from files."""
 
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import qt
 import slicer
 from slicer.i18n import tr as _
 
-from LVParticleTrackLib import Analysis, LongAxis
-from LVParticleTrackLib.LongAxis import viewTag
-from LVParticleTrackLib.ui.CinePanel import lastFolder
-from LVParticleTrackLib.ui.Layouts import layersOf, sliceNode
-from LVParticleTrackLib.ui.Mouse import Mouse, worldPoint
-from LVParticleTrackLib.ui.Overlay import Mark, Overlay
+from LVParticleTrackLib import Analysis, LongAxis, Nodes
+from LVParticleTrackLib.LongAxis import sliceViewName
+from LVParticleTrackLib.ui import FileDialogs
+from LVParticleTrackLib.ui.Layouts import layersOf, letViewsResize, sliceNode
+from LVParticleTrackLib.ui.Mouse import Handler, Mouse, isMouseFree, worldPoint
+from LVParticleTrackLib.ui.Overlay import Annotation, Overlay
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from lvtrack.editing import changes
 from lvtrack.export.report.views import SLICE_COLOUR, ViewWindow
@@ -23,117 +23,154 @@ from lvtrack.model.landmarks import Point
 from lvtrack.model.result import Result
 from lvtrack.model.views import VIEW_NAMES, View
 
-_OTHER_SLICES = "#35506e"
+_OTHER_SLICES_COLOUR = "#35506e"
+_HINGES_COLOUR = DOUBT_COLOUR
+
+
+@dataclass
+class _Drag:
+    viewName: str
+    start: Point
+    end: Point
 
 
 class LongAxisPanel:
     def __init__(self, ui: Any, context: PanelContext) -> None:
-        self.ui, self.context = ui, context
-        self._overlays, self._mouse = {name: Overlay(viewTag(name)) for name in VIEW_NAMES}, Mouse()
+        self.ui = ui
+        self.context = context
+        self._overlays = {name: Overlay(sliceViewName(name)) for name in VIEW_NAMES}
+        self._mouse = Mouse()
         self._aimedAt: object = None
-        self._drag: tuple[str, Point, Point] | None = None
+        self._drag: _Drag | None = None
         ui.longAxisFilesButton.clicked.connect(lambda: self._askFiles())
         context.onChange.append(self._refresh)
         context.onMove.append(self._draw)
 
     def useFiles(self, paths: list[Path]) -> None:
-        self.context.start(self.context.tracking(Analysis.useViews(self.context.current(), paths)))
+        task = Analysis.useLongAxis(self.context.current(), paths)
+        self.context.start(self.context.tracking(task))
 
     @property
-    def _shown(self) -> dict[str, View]:
+    def _shownViews(self) -> dict[str, View]:
         context = self.context
         if not (context.result and context.isActive and context.layouts.arrangement == "long"):
             return {}
         return {view.name: view for view in context.result.delineation.views}
 
     def _askFiles(self) -> None:
-        if chosen := qt.QFileDialog.getOpenFileNames(
-            slicer.util.mainWindow(), _("Choose long-axis cines"), lastFolder()
-        ):
-            self.useFiles(list(map(Path, chosen)))
+        if paths := FileDialogs.askFiles(_("Choose long-axis cines")):
+            self.useFiles(paths)
 
     def _refresh(self) -> None:
-        ui, context, study, result = self.ui, self.context, self.context.study, self.context.result
+        ui = self.ui
+        context = self.context
+        study = context.study
+        result = context.result
+        views = self._shownViews
         ui.longAxisButton.enabled = bool(result and result.delineation.views)
         ui.longAxisButton.checked = context.layouts.arrangement == "long"
         ui.longAxisBox.enabled = bool(study and study.settings.method == "particle")
         ui.longAxisFilesButton.enabled = ui.longAxisBox.enabled and ui.longAxisBox.checked
         if study:
-            LongAxis.keepClear(study, bool(self._shown))
-        if not (study and result and self._shown):
+            LongAxis.confineStackToRedView(study, confined=bool(views))
+        if not (study and result and views):
             self._aimedAt = None
-            self._mouse.release()
+            self._mouse.stopWatching()
             return
-        aimAt = study, [view.cine for view in self._shown.values()]
-        for name, view in self._shown.items():
-            volume, widget = (
-                study.reference(LongAxis.volumeRole(name)),
-                slicer.app.layoutManager().sliceWidget(viewTag(name)),
-            )
-            layersOf(viewTag(name)).SetBackgroundVolumeID(volume and volume.GetID())
-            if aimAt != self._aimedAt:
-                slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # The views must take their sizes first.
+
+        toAimAt = study, [view.cine for view in views.values()]
+        for name, view in views.items():
+            volume = study.reference(LongAxis.volumeRole(name))
+            layersOf(sliceViewName(name)).SetBackgroundVolumeID(Nodes.idOf(volume))
+            widget = slicer.app.layoutManager().sliceWidget(sliceViewName(name))
+            if toAimAt != self._aimedAt:  # Otherwise the user's zoom and pan stay.
+                letViewsResize()
                 LongAxis.aim(widget.mrmlSliceNode(), result, view, study.toWorld)
-            handlers = {
-                "LeftButtonPressEvent": partial(self._onPress, name),
-                "MouseMoveEvent": partial(self._onMove, name),
-                "LeftButtonReleaseEvent": partial(self._onRelease, name),
-                "MouseWheelForwardEvent": partial(self._onWheel, -1),
-                "MouseWheelBackwardEvent": partial(self._onWheel, 1),
-            }
-            self._mouse.watch(widget.sliceView().interactor(), handlers)
+            self._mouse.watch(widget.sliceView().interactor(), self._handlers(name))
             context.addObserver(widget.mrmlSliceNode(), "ModifiedEvent", context.moved)
-        self._aimedAt = aimAt
+        self._aimedAt = toAimAt
 
     def _draw(self) -> None:
-        result, study, shown = self.context.result, self.context.current(), self._shown
+        study = self.context.current()
+        result = self.context.result
+        views = self._shownViews
         for name, overlay in self._overlays.items():
-            if not (result and (view := shown.get(name))) or study.get("Hidden"):
-                overlay.show()
+            if result is None or name not in views or study.get("Hidden"):
+                overlay.clear()
                 continue
-            frame, lps = LongAxis.framesOf(result, view)[study.frame], partial(view.cine.grid.to_lps, slice_index=0)
-            lines = enumerate(ViewWindow.of(view, result).slice_lines_mm())
-            index = self.context.currentSlice
-            marks = [Mark(lps(line), SLICE_COLOUR if n == index else _OTHER_SLICES) for n, line in lines]
-            marks.append(Mark(lps(view.hinges_mm[frame]), DOUBT_COLOUR))
-            if ("rv", name) in result.delineation.chambers:
-                marks.append(Mark(lps(view.neighbours["rv"].hinges_mm[frame]), DOUBT_COLOUR))
-            if self._drag and self._drag[0] == name:
-                marks.append(Mark(np.array(self._drag[1:]), "white"))
-            overlay.show(marks, study.toWorld, _("{name}, frame {frame}").format(name=name, frame=frame))
+            frame = LongAxis.framesOf(result, views[name])[study.frame]
+            caption = _("{name}, frame {frame}").format(name=name, frame=frame)
+            overlay.show(self._annotations(result, views[name], frame), study.toWorld, caption)
 
-    def _point(self, name: str, interactor: Any) -> Point:
-        return self.context.current().fromWorld(worldPoint(interactor, sliceNode(viewTag(name))))
+    def _annotations(self, result: Result, view: View, frame: int) -> list[Annotation]:
+        """The stack's slices, the line between each ventricle's hinges, and any drag."""
+        grid = view.cine.grid
+        currentSlice = self.context.currentSlice
+        annotations = []
+        for index, lineMm in enumerate(ViewWindow.of(view, result).slice_lines_mm()):
+            colour = SLICE_COLOUR if index == currentSlice else _OTHER_SLICES_COLOUR
+            annotations.append(Annotation(grid.to_lps(lineMm, 0), colour))
+        annotations.append(Annotation(grid.to_lps(view.hinges_mm[frame], 0), _HINGES_COLOUR))
+        if "rv" in result.delineation.in_view(view.name):  # An atrium has its ventricle's hinges.
+            hingesMm = view.neighbours["rv"].hinges_mm[frame]
+            annotations.append(Annotation(grid.to_lps(hingesMm, 0), _HINGES_COLOUR))
+        if self._drag and self._drag.viewName == view.name:
+            annotations.append(Annotation(np.array([self._drag.start, self._drag.end]), "white"))
+        return annotations
+
+    def _handlers(self, name: str) -> dict[str, Handler]:
+        return {
+            "LeftButtonPressEvent": partial(self._onPress, name),
+            "MouseMoveEvent": partial(self._onMove, name),
+            "LeftButtonReleaseEvent": partial(self._onRelease, name),
+            "MouseWheelForwardEvent": partial(self._onWheel, -1),
+            "MouseWheelBackwardEvent": partial(self._onWheel, 1),
+        }
+
+    def _pointIn(self, name: str, interactor: Any) -> Point:
+        pointRas = worldPoint(interactor, sliceNode(sliceViewName(name)))
+        return self.context.current().fromWorld(pointRas)
 
     def _onPress(self, name: str, interactor: Any) -> bool:
         """Unless Draw is on, a click goes to the slice under it."""
-        result, mouse = self.context.result, slicer.app.applicationLogic().GetInteractionNode()
-        if not result or name not in self._shown or mouse.GetCurrentInteractionMode() != mouse.ViewTransform:
+        result = self.context.result
+        if not (result and name in self._shownViews and isMouseFree()):
             return False
-        point, drawing = self._point(name, interactor), self.ui.drawButton.checked
-        self.context.goTo(None, None if drawing else _sliceUnder(result, self._shown[name], point))
-        self._drag = (name, point, point) if drawing else None
+        point = self._pointIn(name, interactor)
+        if self.ui.drawButton.checked:
+            self.context.stopPlaying()
+            self._drag = _Drag(name, point, point)
+        else:
+            self.context.goTo(None, _sliceUnder(result, self._shownViews[name], point))
+            self._drag = None
         return True
 
     def _onMove(self, name: str, interactor: Any) -> bool:
-        if self._drag and self._drag[0] == name:
-            self._drag = name, self._drag[1], self._point(name, interactor)
+        if self._drag and self._drag.viewName == name:
+            self._drag.end = self._pointIn(name, interactor)
             self._draw()
         return self._drag is not None
 
     def _onRelease(self, name: str, interactor: Any) -> bool:
-        drag, self._drag, result = self._drag, None, self.context.result
-        if drag and result and name in self._shown:
-            frame = LongAxis.framesOf(result, self._shown[name])[self.context.current().frame]
-            self.context.corrector.change(changes.move_in_view(name, frame, self._point(name, interactor), drag[1]))
+        drag = self._drag
+        self._drag = None
+        result = self.context.result
+        if drag and result and name in self._shownViews:
+            frame = LongAxis.framesOf(result, self._shownViews[name])[self.context.current().frame]
+            end = self._pointIn(name, interactor)
+            self.context.corrector.change(changes.move_in_view(name, frame, end, drag.start))
         return drag is not None
 
     def _onWheel(self, apexwards: int, interactor: Any) -> bool:
-        """A view has one plane, so the wheel moves through the short axis. With Ctrl it zooms, as usual."""
-        if not interactor.GetControlKey():
-            self.context.stepSlice(apexwards)
-        return not interactor.GetControlKey()
+        """A view has one plane, so the wheel moves through the stack. With Ctrl it zooms, as usual."""
+        if interactor.GetControlKey():
+            return False
+        self.context.stepSlice(apexwards)
+        return True
 
 
 def _sliceUnder(result: Result, view: View, point: Point) -> int | None:
-    return None if view.shift_mm is None else result.cine.grid.locate(point + view.shift_mm)[1]
+    """None for a view whose place against the stack is not known."""
+    if view.shift_mm is None:
+        return None
+    return result.cine.grid.locate(point + view.shift_mm)[1]

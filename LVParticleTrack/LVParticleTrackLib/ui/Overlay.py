@@ -1,6 +1,6 @@
 """Lines and words over a slice view. They guide the eye, and are no part of the scene."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +11,13 @@ from vtk.util.numpy_support import numpy_to_vtk
 
 from LVParticleTrackLib import Nodes, Palette
 
+_FONT_PX = 14
+_LINE_WIDTH_PX = 2
+_TEXT_BACKGROUND_OPACITY = 0.55
+
 
 @dataclass(frozen=True, eq=False)
-class Mark:
+class Annotation:
     """A line through LPS points (n, 3), or with `text` that word on one point."""
 
     pointsLps: np.ndarray
@@ -22,60 +26,89 @@ class Mark:
 
 
 class Overlay:
-    """Its actors are used again, since making and removing one costs more than all the rest of a step."""
+    """Its actors are reused, since making one costs more than all the rest of showing a frame."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._lines: list[vtk.vtkActor2D] = []
-        self._words: list[vtk.vtkTextActor] = []
+    def __init__(self, sliceViewName: str) -> None:
+        self._sliceViewName = sliceViewName
+        self._lineActors: list[vtk.vtkActor2D] = []
+        self._textActors: list[vtk.vtkTextActor] = []
 
-    def show(self, marks: Sequence[Mark] = (), toWorld: np.ndarray | None = None, caption: str = "") -> None:
-        """In place of the last ones. Call it again when the view moves."""
-        manager, actors = slicer.app.layoutManager(), (*self._lines, *self._words)
-        widget = manager and manager.sliceWidget(self._name)
-        if not (widget and (marks or caption or any(actor.GetVisibility() for actor in actors))):
+    def clear(self) -> None:
+        self.show([], np.eye(4))
+
+    def show(self, annotations: Sequence[Annotation], toWorld: np.ndarray, caption: str = "") -> None:
+        """In place of the last ones. Call it again when the slice view moves."""
+        manager = slicer.app.layoutManager()
+        widget = manager and manager.sliceWidget(self._sliceViewName)
+        shown = [actor for actor in (*self._lineActors, *self._textActors) if actor.GetVisibility()]
+        if not (widget and (annotations or caption or shown)):
             return
-        view = widget.sliceView()
-        node, fontPx = view.mrmlSliceNode(), round(14 * view.devicePixelRatioF())
-        toXy = np.linalg.inv(slicer.util.arrayFromVTKMatrix(node.GetXYToRAS()))
-        placed = [(mark, Nodes.lpsToRas(mark.pointsLps, toXy @ toWorld) * [1, 1, 0]) for mark in marks]
-        if caption:
-            top = np.array([[node.GetDimensions()[0] / 2, node.GetDimensions()[1] - fontPx, 0]])
-            placed.append((Mark(top, "white", caption), top))
-        for actor in actors:
+        for actor in shown:
             actor.VisibilityOff()
-        renderer = view.renderWindow().GetRenderers().GetFirstRenderer()
-        for mark, xy in placed:
-            pool, make = (self._words, _word) if mark.text else (self._lines, _line)
-            if not (actor := next((each for each in pool if not each.GetVisibility()), None)):
-                pool.append(actor := make())
-            renderer.AddViewProp(actor)  # Does nothing for one that it has.
-            actor.VisibilityOn()
-            if mark.text:
-                actor.SetInput(mark.text)
-                actor.SetPosition(*xy[0, :2].round())
-                actor.GetTextProperty().SetFontSize(fontPx)
-                actor.GetTextProperty().SetColor(Palette.colour(mark.colour))
+
+        sliceView = widget.sliceView()
+        sliceNode = sliceView.mrmlSliceNode()
+        toPixels = np.linalg.inv(slicer.util.arrayFromVTKMatrix(sliceNode.GetXYToRAS())) @ toWorld
+        for annotation in annotations:
+            pointsPx = Nodes.lpsToRas(annotation.pointsLps, toPixels)[:, :2]
+            if annotation.text:
+                self._write(sliceView, annotation.text, annotation.colour, pointsPx[0])
             else:
-                points = vtk.vtkPoints()
-                points.SetData(numpy_to_vtk(xy, deep=True))
-                actor.GetMapper().GetInputAlgorithm().SetPoints(points)
-                actor.GetProperty().SetColor(Palette.colour(mark.colour))
-        view.scheduleRender()
+                self._drawLine(sliceView, annotation.colour, pointsPx)
+        if caption:
+            widthPx, heightPx, _ = sliceNode.GetDimensions()
+            topPx = np.array([widthPx / 2, heightPx - _fontPx(sliceView)])
+            self._write(sliceView, caption, "white", topPx)
+        sliceView.scheduleRender()
+
+    def _write(self, sliceView: slicer.qMRMLSliceView, text: str, colour: str, atPx: np.ndarray) -> None:
+        actor = _takeActor(self._textActors, _newTextActor, sliceView)
+        actor.SetInput(text)
+        actor.SetPosition(*atPx.round())
+        actor.GetTextProperty().SetFontSize(_fontPx(sliceView))
+        actor.GetTextProperty().SetColor(Palette.colour(colour))
+
+    def _drawLine(self, sliceView: slicer.qMRMLSliceView, colour: str, pointsPx: np.ndarray) -> None:
+        actor = _takeActor(self._lineActors, _newLineActor, sliceView)
+        atDepthZero = np.column_stack([pointsPx, np.zeros(len(pointsPx))])
+        points = vtk.vtkPoints()
+        points.SetData(numpy_to_vtk(atDepthZero, deep=True))
+        actor.GetMapper().GetInputAlgorithm().SetPoints(points)
+        actor.GetProperty().SetColor(Palette.colour(colour))
 
 
-def _word() -> vtk.vtkTextActor:
+def _takeActor(
+    pool: list[vtk.vtkActor2D], make: Callable[[], vtk.vtkActor2D], sliceView: slicer.qMRMLSliceView
+) -> vtk.vtkActor2D:
+    """Show a hidden one of the pool, or a new one."""
+    actor = next((actor for actor in pool if not actor.GetVisibility()), None)
+    if actor is None:
+        actor = make()
+        pool.append(actor)
+    renderer = sliceView.renderWindow().GetRenderers().GetFirstRenderer()
+    renderer.AddViewProp(actor)  # Does nothing for one that it has.
+    actor.VisibilityOn()
+    return actor
+
+
+def _fontPx(sliceView: slicer.qMRMLSliceView) -> int:
+    return round(_FONT_PX * sliceView.devicePixelRatioF())
+
+
+def _newTextActor() -> vtk.vtkTextActor:
     actor = vtk.vtkTextActor()
     style = actor.GetTextProperty()
-    style.SetBackgroundOpacity(0.55)
+    style.SetBackgroundOpacity(_TEXT_BACKGROUND_OPACITY)
     style.SetJustificationToCentered()
     style.SetVerticalJustificationToCentered()
     return actor
 
 
-def _line() -> vtk.vtkActor2D:
-    source, mapper, actor = vtk.vtkPolyLineSource(), vtk.vtkPolyDataMapper2D(), vtk.vtkActor2D()
+def _newLineActor() -> vtk.vtkActor2D:
+    source = vtk.vtkPolyLineSource()
+    mapper = vtk.vtkPolyDataMapper2D()
     mapper.SetInputConnection(source.GetOutputPort())
+    actor = vtk.vtkActor2D()
     actor.SetMapper(mapper)
-    actor.GetProperty().SetLineWidth(2)
+    actor.GetProperty().SetLineWidth(_LINE_WIDTH_PX)
     return actor

@@ -9,11 +9,15 @@ from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
 from LVParticleTrackLib import PointLists
+from LVParticleTrackLib.PointLists import PointList
+from LVParticleTrackLib.Study import Study
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from lvtrack.readers.point_list import canonical_label, parse_label
 
 _FOLLOW = "follow"
-_TOURS = (("base", "apex", "base-es"), ("centre", "outer", "endo", "epi"))
+# The labels of a group are prompted one after another.
+_END_LABELS = ("base", "apex", "base-es")
+_WALL_LABELS = ("centre", "outer", "endo", "epi")
 
 
 def _prompts() -> dict[str, str]:
@@ -33,14 +37,15 @@ def _prompts() -> dict[str, str]:
 class PointsPanel(VTKObservationMixin):
     def __init__(self, ui: Any, context: PanelContext) -> None:
         super().__init__()
-        self.ui, self.context = ui, context
+        self.ui = ui
+        self.context = context
         self._prompts = _prompts()
-        self._list: slicer.vtkMRMLMarkupsFiducialNode | None = None
+        self._isPlacing = False
         self._method = "particle"
         ui.labelBox.addItems(list(self._prompts))
-        ui.labelBox.connect("currentIndexChanged(int)", lambda row: self._arm())
-        ui.placeButton.toggled.connect(lambda checked: self._arm())
-        ui.skipButton.clicked.connect(lambda: self._advance())
+        ui.labelBox.connect("currentIndexChanged(int)", lambda row: self._updateMouseMode())
+        ui.placeButton.toggled.connect(lambda checked: self._updateMouseMode())
+        ui.skipButton.clicked.connect(lambda: self._nextLabel())
         ui.removePointsButton.clicked.connect(lambda: self._removeFiducials())
         context.onStudy.append(lambda: ui.placeButton.setChecked(False))
         context.onChange.append(self._refresh)
@@ -50,74 +55,103 @@ class PointsPanel(VTKObservationMixin):
         return self.ui.labelBox.currentText
 
     def _refresh(self) -> None:
-        ui, study = self.ui, self.context.study
-        for points in filter(None, map(study.reference, ("Points", "Follow"))) if study else ():
-            if display := points.GetDisplayNode():  # Their names would hide the borders.
-                display.SetPointLabelsVisibility(ui.tabs.currentWidget() == ui.guidePage)
-        if not study:
+        ui = self.ui
+        study = self.context.study
+        placed = []
+        if study:
+            self._showNames(study)
+            self._followMethod(study.settings.method)
+            placed = [label for label, _point in study.sceneEdits.points if not parse_label(label)]
+        else:
             ui.placeButton.checked = False
-        elif self._method != study.settings.method:
-            self._method = study.settings.method
-            ui.labelBox.currentText = _TOURS[self._method == "imanirad2006"][0]
-        placed = [label for label, _point in study.marks.points if not parse_label(label)] if study else []
-        done = _("Placed: {labels}.").format(labels=", ".join(placed)) if placed else _("None placed.")
-        ui.promptLabel.text = self._prompts[self._label] if ui.placeButton.checked else done
-        ui.skipButton.enabled, ui.removePointsButton.enabled = ui.placeButton.checked, bool(placed)
 
-    def _arm(self) -> None:
+        if ui.placeButton.checked:
+            ui.promptLabel.text = self._prompts[self._label]
+        elif placed:
+            ui.promptLabel.text = _("Placed: {labels}.").format(labels=", ".join(placed))
+        else:
+            ui.promptLabel.text = _("None placed.")
+        ui.skipButton.enabled = ui.placeButton.checked
+        ui.removePointsButton.enabled = bool(placed)
+
+    def _showNames(self, study: Study) -> None:
+        """Only on the Guide tab, since they would hide the borders."""
+        isGuiding = self.ui.tabs.currentWidget() == self.ui.guidePage
+        for points in (*study.references("Points"), *study.references("Follow")):
+            if display := points.GetDisplayNode():
+                display.SetPointLabelsVisibility(isGuiding)
+
+    def _followMethod(self, method: str) -> None:
+        if method != self._method:
+            self._method = method
+            labels = _WALL_LABELS if method == "imanirad2006" else _END_LABELS
+            self.ui.labelBox.currentText = labels[0]
+
+    def _updateMouseMode(self) -> None:
         """Put the mouse in or out of place mode, for the current label."""
-        application, study, wasPlacing = slicer.app.applicationLogic(), self.context.study, self._list is not None
-        mouse = application.GetInteractionNode()
+        study = self.context.study
+        interaction = slicer.app.applicationLogic().GetInteractionNode()
+        wasPlacing = self._isPlacing
+        self._isPlacing = bool(study and self.ui.placeButton.checked)
         self.removeObservers()
-        self._list = None
-        if study and self.ui.placeButton.checked:
+        if study and self._isPlacing:
             self.ui.drawButton.checked = False
             self.context.needRedView()
-            self._list = points = study.followList() if self._label == _FOLLOW else study.pointList()
+            points = study.followList() if self._label == _FOLLOW else study.pointList()
             self.context.goTo(self._frameFor(self._label))
             slicer.modules.markups.logic().SetActiveList(points)
-            mouse.SwitchToPersistentPlaceMode()
+            interaction.SwitchToPersistentPlaceMode()
             self.addObserver(points, points.PointPositionDefinedEvent, self._onPlaced)
-            self.addObserver(points, points.PointAddedEvent, self._onPreview)
-            self.addObserver(mouse, mouse.InteractionModeChangedEvent, self._onMouseMode)
-            self._onPreview(points)
+            self.addObserver(points, points.PointAddedEvent, self._labelPreview)
+            self.addObserver(interaction, interaction.InteractionModeChangedEvent, self._onMouseMode)
+            self._labelPreview(points)
         elif wasPlacing:
-            mouse.SwitchToViewTransformMode()
+            interaction.SwitchToViewTransformMode()
         self.context.changed()
 
     def _frameFor(self, label: str) -> int | None:
-        if label in (_FOLLOW, *_TOURS[1]):
+        if label in (_FOLLOW, *_WALL_LABELS):
             return 0
-        volumes = self.context.result and self.context.result.volumes
-        return (volumes.es_frame if label == "base-es" else volumes.ed_frame) if volumes else None
+        if not self.context.result:
+            return None
+        volumes = self.context.result.volumes
+        return volumes.es_frame if label == "base-es" else volumes.ed_frame
 
-    def _onPreview(self, points: slicer.vtkMRMLMarkupsFiducialNode, event: object = None) -> None:
+    def _labelPreview(self, points: PointList, event: object = None) -> None:
         """The point under the mouse already bears the label."""
-        for number in range(points.GetNumberOfControlPoints() * (self._label != _FOLLOW)):
+        if self._label == _FOLLOW:
+            return
+        for number in range(points.GetNumberOfControlPoints()):
             if points.GetNthControlPointPositionStatus(number) == points.PositionPreview:
                 points.SetNthControlPointLabel(number, self._label)
 
     @vtk.calldata_type(vtk.VTK_INT)
-    def _onPlaced(self, points: slicer.vtkMRMLMarkupsFiducialNode, event: object, number: int | None = None) -> None:
+    def _onPlaced(self, points: PointList, event: object, number: int | None = None) -> None:
+        """The new point replaces any other with its label."""
         if self._label == _FOLLOW:
             return
-        number = PointLists.placed(points)[-1] if number is None or number < 0 else number
+        if number is None or number < 0:
+            number = PointLists.placed(points)[-1]
         points.SetNthControlPointLabel(number, self._label)
         for other in reversed(PointLists.placed(points)):
-            if other != number and canonical_label(points.GetNthControlPointLabel(other)) == self._label:
+            otherLabel = canonical_label(points.GetNthControlPointLabel(other))
+            if other != number and otherLabel == self._label:
                 points.RemoveNthControlPoint(other)
-        self._advance()
+        self._nextLabel()
 
-    def _advance(self) -> None:
-        tour = next((tour for tour in _TOURS if self._label in tour), (self._label,))
-        following = tour.index(self._label) + 1
-        self.ui.placeButton.checked = following < len(tour)
-        self.ui.labelBox.currentText = tour[following % len(tour)]
+    def _nextLabel(self) -> None:
+        """After a group's last label, placing stops and the box goes back to its first."""
+        groups = (_END_LABELS, _WALL_LABELS, (self._label,))
+        group = next(labels for labels in groups if self._label in labels)
+        remaining = group[group.index(self._label) + 1 :]
+        self.ui.placeButton.checked = bool(remaining)
+        self.ui.labelBox.currentText = remaining[0] if remaining else group[0]
 
-    def _onMouseMode(self, mouse: slicer.vtkMRMLInteractionNode, event: object) -> None:
-        self.ui.placeButton.checked = mouse.GetCurrentInteractionMode() == mouse.Place
+    def _onMouseMode(self, interaction: slicer.vtkMRMLInteractionNode, event: object) -> None:
+        self.ui.placeButton.checked = interaction.GetCurrentInteractionMode() == interaction.Place
 
     def _removeFiducials(self) -> None:
         study = self.context.current()
-        corrections = tuple(point for point in study.marks.points if parse_label(point[0]))
-        study.marks = replace(study.marks, points=corrections)
+        edits = study.sceneEdits
+        corrections = tuple((label, point) for label, point in edits.points if parse_label(label))
+        study.sceneEdits = replace(edits, points=corrections)

@@ -4,23 +4,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import qt
-import slicer
 from slicer.i18n import tr as _
 
-from LVParticleTrackLib.ui.CinePanel import lastFolder
+from LVParticleTrackLib.ui import FileDialogs
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.norms import NormalRange, Norms
 
-_SEXES = (None, "F", "M", "O")
+_SEXES = (None, "F", "M", "O")  # The rows of their box.
 
 
 class RangesPanel:
     def __init__(self, ui: Any, context: PanelContext) -> None:
-        self.ui, self.context = ui, context
+        self.ui = ui
+        self.context = context
         self._ranges: tuple[NormalRange, ...] = ()
-        self._filling = False
+        self._isFillingIn = False
         ui.rangesButton.clicked.connect(lambda: self._ask())
         ui.noRangesButton.clicked.connect(lambda: self.use(None))
         ui.ageBox.connect("valueChanged(double)", self._storeSubject)
@@ -39,9 +38,9 @@ class RangesPanel:
             self.context.say(str(error), isError=True)
 
     def _ask(self) -> None:
-        title, kinds = _("Choose a table of normal ranges"), "CSV (*.csv *.tsv *.txt)"
-        if chosen := qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, lastFolder(), kinds):
-            self.use(Path(chosen))
+        title = _("Choose a table of normal ranges")
+        if path := FileDialogs.askFile(title, "CSV (*.csv *.tsv *.txt)"):
+            self.use(path)
 
     def _passOn(self) -> None:
         study = self.context.current()
@@ -49,13 +48,18 @@ class RangesPanel:
             study.norms = replace(study.norms, ranges=self._ranges)
 
     def _refresh(self) -> None:
-        ui, norms = self.ui, self.context.study.norms if self.context.study else Norms()
-        self._filling = True
-        ui.ageBox.value, ui.sexBox.currentIndex = norms.age_years or 0, _SEXES.index(norms.sex)
-        self._filling = False
-        ui.rangesButton.text = _("{count} rows").format(count=len(norms.ranges)) if norms.ranges else _("Choose...")
+        ui = self.ui
+        norms = self.context.study.norms if self.context.study else Norms()
+        self._isFillingIn = True
+        ui.ageBox.value = norms.age_years or 0
+        ui.sexBox.currentIndex = _SEXES.index(norms.sex)
+        self._isFillingIn = False
+        count = len(norms.ranges)
+        ui.rangesButton.text = _("{count} rows").format(count=count) if count else _("Choose...")
         ui.noRangesButton.enabled = bool(norms.ranges)
 
     def _storeSubject(self, value: object) -> None:
-        if (study := self.context.study) and not self._filling:
-            study.norms = Norms(study.norms.ranges, self.ui.ageBox.value or None, _SEXES[self.ui.sexBox.currentIndex])
+        study = self.context.study
+        if study and not self._isFillingIn:
+            ageYears = self.ui.ageBox.value or None
+            study.norms = Norms(study.norms.ranges, ageYears, _SEXES[self.ui.sexBox.currentIndex])

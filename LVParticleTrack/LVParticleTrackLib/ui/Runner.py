@@ -12,6 +12,7 @@ from LVParticleTrackLib.Tasks import Task, perform
 from lvtrack.model.errors import Cancelled
 
 _WAIT_S = 0.015
+_NO_PROGRESS = 0.0, ""
 
 
 def singleShot(slot: Callable[[], None]) -> qt.QTimer:
@@ -22,15 +23,19 @@ def singleShot(slot: Callable[[], None]) -> qt.QTimer:
 
 
 class Runner:
-    """Work goes to a thread. `onProgress(fraction, stage)` and `onEnd(error or None)` are called on the main one."""
+    """Work goes to a thread.
+
+    `onProgress(fraction, stage)` and `onEnd(error or None)` are called on the main one.
+    """
 
     def __init__(self, onProgress: Callable[[float, str], None], onEnd: Callable[[BaseException | None], None]) -> None:
-        self._onProgress, self._onEnd = onProgress, onEnd
+        self._onProgress = onProgress
+        self._onEnd = onEnd
         self._tasks: deque[Task[Any]] = deque()
         self._thread = ThreadPoolExecutor(1, "LVParticleTrack")
         self._work: Future[Any] | None = None
         self._cancelled = False
-        self._reported = 0.0, ""
+        self._reported = _NO_PROGRESS
         self._timer = singleShot(self._tick)
 
     @property
@@ -75,16 +80,25 @@ class Runner:
             self._timer.start(0)
 
     def _advance(self) -> None:
-        finished, self._work = self._work, None
+        """Give the task what came of its last work, and start its next."""
+        finished = self._work
+        self._work = None
         if finished and self._cancelled:
             raise Cancelled
-        task, error = self._tasks[0], finished and finished.exception()
-        if work := task.throw(error) if error else task.send(finished and finished.result()):
+        task = self._tasks[0]
+        if finished is None:
+            work = next(task)
+        elif error := finished.exception():
+            work = task.throw(error)
+        else:
+            work = task.send(finished.result())
+        if work:
             self._work = self._thread.submit(perform, work, self._report)
 
     def _finish(self, error: BaseException | None) -> None:
         self._tasks.popleft().close()
-        self._cancelled, self._reported = False, (0.0, "")
+        self._cancelled = False
+        self._reported = _NO_PROGRESS
         if self._tasks:
             self._timer.start(0)
         self._onEnd(error)

@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import qt
 import slicer
 from slicer.i18n import tr as _
 
 from LVParticleTrackLib import Charts
-from LVParticleTrackLib.ui.CinePanel import lastFolder
+from LVParticleTrackLib.Study import Study
+from LVParticleTrackLib.ui import FileDialogs
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
@@ -21,14 +21,15 @@ from lvtrack.store.lab_model import read_model
 
 class SettingsPanel:
     def __init__(self, ui: Any, context: PanelContext) -> None:
-        self.ui, self.context = ui, context
+        self.ui = ui
+        self.context = context
         self._selectors = {
             "Points": ui.pointsSelector,
             "Follow": ui.followSelector,
             "FirstFrame": ui.firstFrameSelector,
         }
-        self._filling = False
-        self._body: object = None
+        self._isFillingIn = False
+        self._shownBody: tuple[Study | None, Body] | None = None
         self._model: LabModel | None = None
         for box in (ui.methodBox, ui.papillaryBox):
             box.connect("currentIndexChanged(int)", self._storeSettings)
@@ -49,14 +50,15 @@ class SettingsPanel:
         study = self.context.current()
         try:
             model = read_model(path) if path else None
-            study.settings, self._model = replace(study.settings, model=model), model
+            study.settings = replace(study.settings, model=model)
+            self._model = model
             self.context.say(_("Press Track to draw with it.") if model else "")
         except LVTrackError as error:
             self.context.say(str(error), isError=True)
 
     def _askModel(self) -> None:
-        if chosen := qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), _("Choose a lab's model"), lastFolder()):
-            self.useModel(Path(chosen))
+        if path := FileDialogs.askFile(_("Choose a lab's model")):
+            self.useModel(path)
 
     def _passOnModel(self) -> None:
         study = self.context.current()
@@ -64,36 +66,49 @@ class SettingsPanel:
             study.settings = Settings(model=self._model)
 
     def _refresh(self) -> None:
-        ui, study = self.ui, self.context.study
-        ui.settingsPage.enabled = ui.guidePage.enabled = ui.strainBox.enabled = ui.rvBox.enabled = bool(study)
-        settings, body = (study.settings, study.body) if study else (Settings(), Body())
-        self._filling = True
-        ui.methodBox.currentIndex = METHODS.index(settings.method)
-        ui.papillaryBox.currentIndex = PAPILLARY_CONVENTIONS.index(settings.papillary)
-        ui.strainBox.checked, ui.enhancedBox.checked = settings.strain, settings.enhanced_resampling
-        ui.longAxisBox.checked = settings.long_axis
-        ui.rvBox.checked = settings.rv
-        ui.repairsBox.checked = settings.repairs
-        ui.atriaBox.checked, ui.atriaBox.enabled = settings.atria, bool(study)
-        ui.seedBox.value = min(settings.seed, ui.seedBox.maximum)
-        if self._body != (study, body):  # A value that was refused stays, to be mended.
-            self._body = study, body
-            ui.heightBox.value, ui.weightBox.value = body.height_cm or 0, body.weight_kg or 0
-        for role, selector in self._selectors.items():
-            selector.setCurrentNode(study and study.reference(role))
-        self._filling = False
-        ui.modelButton.text = settings.model.checksum.rpartition("+")[2] if settings.model else _("Choose...")
-        ui.modelButton.enabled, ui.noModelButton.enabled = settings.method == "particle", bool(settings.model)
-        ui.methodBox.enabled = not settings.model
-        ui.papillaryBox.enabled = not (settings.model and settings.model.papillary == "mass")
+        ui = self.ui
+        study = self.context.study
+        settings = study.settings if study else Settings()
+        body = study.body if study else Body()
+        self._isFillingIn = True
+        self._fillIn(study, settings, body)
+        self._isFillingIn = False
+
+        for control in (ui.settingsPage, ui.guidePage, ui.strainBox, ui.rvBox, ui.atriaBox):
+            control.enabled = bool(study)
+        model = settings.model
+        ui.modelButton.text = _ownChecksum(model) if model else _("Choose...")
+        ui.modelButton.enabled = settings.method == "particle"
+        ui.noModelButton.enabled = bool(model)
+        ui.methodBox.enabled = not model
+        ui.papillaryBox.enabled = not (model and model.papillary == "mass")
         ui.enhancedBox.enabled = settings.method == "imanirad2006"
         ui.firstFrameSelector.enabled = settings.method == "zhu2008"
 
+    def _fillIn(self, study: Study | None, settings: Settings, body: Body) -> None:
+        ui = self.ui
+        ui.methodBox.currentIndex = METHODS.index(settings.method)
+        ui.papillaryBox.currentIndex = PAPILLARY_CONVENTIONS.index(settings.papillary)
+        ui.strainBox.checked = settings.strain
+        ui.enhancedBox.checked = settings.enhanced_resampling
+        ui.longAxisBox.checked = settings.long_axis
+        ui.repairsBox.checked = settings.repairs
+        ui.seedBox.value = min(settings.seed, ui.seedBox.maximum)
+        ui.rvBox.checked = settings.rv
+        ui.atriaBox.checked = settings.atria
+        if self._shownBody != (study, body):  # A value that was refused stays, to be mended.
+            self._shownBody = study, body
+            ui.heightBox.value = body.height_cm or 0
+            ui.weightBox.value = body.weight_kg or 0
+        for role, selector in self._selectors.items():
+            selector.setCurrentNode(study.reference(role) if study else None)
+
     def _storeSettings(self, value: object) -> None:
         ui = self.ui
-        if self.context.study and not self._filling:
-            self.context.study.settings = replace(
-                self.context.study.settings,
+        study = self.context.study
+        if study and not self._isFillingIn:
+            study.settings = replace(
+                study.settings,
                 method=METHODS[ui.methodBox.currentIndex],
                 seed=ui.seedBox.value,
                 strain=ui.strainBox.checked,
@@ -106,8 +121,8 @@ class SettingsPanel:
             )
 
     def _storeBody(self, value: float) -> None:
-        study, result = self.context.study, self.context.result
-        if not study or self._filling:
+        study = self.context.study
+        if not study or self._isFillingIn:
             return
         try:
             study.body = Body(self.ui.heightBox.value or None, self.ui.weightBox.value or None)
@@ -115,10 +130,15 @@ class SettingsPanel:
         except LVTrackError as error:
             study.body = Body()
             self.context.say(str(error), isError=True)
-        self._body = study, study.body
-        if result:
+        self._shownBody = study, study.body
+        if result := self.context.result:
             Charts.show(study, result)
 
     def _storeNode(self, role: str, node: slicer.vtkMRMLNode | None) -> None:
         self.context.current().setReference(role, node)
         self.context.changed()
+
+
+def _ownChecksum(model: LabModel) -> str:
+    """Without the networks', which comes before a plus."""
+    return model.checksum.rpartition("+")[2]

@@ -1,4 +1,4 @@
-"""Works the module as a user would, with real mouse events. The self-test and the benchmark share it."""
+"""Works the module as a user would, with real mouse events, for the self-test and the benchmark."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,7 @@ import slicer
 from LVParticleTrackLib import Nodes
 from LVParticleTrackLib.Study import Study
 from lvtrack.model import polar
-from lvtrack.model.contours import Border
+from lvtrack.model.contours import Border, Image
 from lvtrack.model.result import Result
 
 _PATIENCE_S = 600
@@ -23,7 +23,9 @@ class SimulatedUser:
     def __init__(self) -> None:
         slicer.util.selectModule("LVParticleTrack")
         self.widget = slicer.util.getModuleWidget("LVParticleTrack")
-        self.ui, self.context, self.logic = self.widget.ui, self.widget.context, self.widget.logic
+        self.ui = self.widget.ui
+        self.context = self.widget.context
+        self.logic = self.widget.logic
         self.questions: list[str] = []
 
     @contextmanager
@@ -34,11 +36,13 @@ class SimulatedUser:
             self.questions.append(question)
             return button
 
-        asking, self.context.ask, self.questions = self.context.ask, answer, []
+        usualAsk = self.context.ask
+        self.context.ask = answer
+        self.questions = []
         try:
             yield
         finally:
-            self.context.ask = asking
+            self.context.ask = usualAsk
 
     @property
     def study(self) -> Study:
@@ -48,6 +52,11 @@ class SimulatedUser:
     def result(self) -> Result:
         assert self.context.result is not None, "There is no result."
         return self.context.result
+
+    @property
+    def image(self) -> Image:
+        """The frame and slice in the red view."""
+        return self.study.frame, self.context.currentSlice
 
     def settle(self, mayFail: bool = False) -> None:
         """Let the application run until the module is idle."""
@@ -73,24 +82,29 @@ class SimulatedUser:
 
     def offBorder(self, border: Border, line: int, outwardsMm: float) -> np.ndarray:
         """The LPS point that far outside a border of the image in the red view."""
-        contours, image = self.result.contours, (self.study.frame, self.context.currentSlice)
-        planeMm = polar.to_plane(contours.centre_mm[image], contours.radii_mm(border)[image] + outwardsMm)
-        return contours.grid.to_lps(planeMm[line], image[1])
+        contours = self.result.contours
+        frame, index = self.image
+        radiiMm = contours.radii_mm(border)[frame, index] + outwardsMm
+        planeMm = polar.to_plane(contours.centre_mm[frame, index], radiiMm)
+        return contours.grid.to_lps(planeMm[line], index)
 
     def drag(self, pointsLps: Sequence[np.ndarray], name: str = "Red") -> None:
-        """In a slice view, press the button on the first point and release it on the last. One point is a click."""
+        """In a slice view, press on the first point and release on the last. One point is a click."""
         slicer.util.forceRenderAllViews()
         self.settle()
-        view = slicer.app.layoutManager().sliceWidget(name).sliceView()
-        self.dragOn(view.VTKWidget(), pointsLps, partial(self.inView, view))
+        sliceView = slicer.app.layoutManager().sliceWidget(name).sliceView()
+        self.dragOn(sliceView.VTKWidget(), pointsLps, partial(self.inView, sliceView))
 
-    def inView(self, view: slicer.qMRMLSliceView, pointLps: np.ndarray) -> tuple[float, float]:
-        toXy = np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.mrmlSliceNode().GetXYToRAS())) @ self.study.toWorld
-        x, y = (Nodes.lpsToRas(pointLps, toXy)[:2] / view.devicePixelRatioF()).round().tolist()
-        return x, view.height - 1 - y
+    def inView(self, sliceView: slicer.qMRMLSliceView, pointLps: np.ndarray) -> tuple[float, float]:
+        """Qt's pixel, which counts from the top."""
+        pixelsToWorld = slicer.util.arrayFromVTKMatrix(sliceView.mrmlSliceNode().GetXYToRAS())
+        toPixels = np.linalg.inv(pixelsToWorld) @ self.study.toWorld
+        devicePx = Nodes.lpsToRas(pointLps, toPixels)[:2]
+        x, y = (devicePx / sliceView.devicePixelRatioF()).round().tolist()
+        return x, sliceView.height - 1 - y
 
     def dragOn(self, widget: qt.QWidget, path: Any, inPixels: Callable[[Any], Sequence[float]] = tuple) -> None:
-        """Each place is worked out as it comes, since a toolbar may appear and resize the view between two events."""
+        """Each place is worked out as it comes, since a new toolbar may resize the view meanwhile."""
         self.send(widget, qt.QEvent.MouseMove, inPixels(path[0]), held=False)
         self.send(widget, qt.QEvent.MouseButtonPress, inPixels(path[0]), held=True)
         for place in path[1:]:
@@ -99,8 +113,10 @@ class SimulatedUser:
         self.settle()
 
     def send(self, widget: qt.QWidget, kind: int, place: Sequence[float], held: bool) -> None:
-        left, none, here = qt.Qt.LeftButton, qt.Qt.NoButton, qt.QPointF(*map(float, place))
-        button, onScreen = none if kind == qt.QEvent.MouseMove else left, qt.QPointF(widget.mapToGlobal(here.toPoint()))
-        event = qt.QMouseEvent(kind, here, onScreen, button, left if held else none, qt.Qt.NoModifier)
+        inWidget = qt.QPointF(*map(float, place))
+        onScreen = qt.QPointF(widget.mapToGlobal(inWidget.toPoint()))
+        changedButton = qt.Qt.NoButton if kind == qt.QEvent.MouseMove else qt.Qt.LeftButton
+        heldButton = qt.Qt.LeftButton if held else qt.Qt.NoButton
+        event = qt.QMouseEvent(kind, inWidget, onScreen, changedButton, heldButton, qt.Qt.NoModifier)
         qt.QApplication.sendEvent(widget, event)
         slicer.app.processEvents()

@@ -1,4 +1,4 @@
-"""The strip at the foot of the panel: a message or the progress. Its height is fixed, so that no button moves."""
+"""The strip at the foot of the panel: a message, or the progress."""
 
 from html import escape
 from typing import Any
@@ -10,6 +10,8 @@ from slicer.i18n import tr as _
 from LVParticleTrackLib.Wording import forPanel
 
 _LINES = 2
+_PADDING_PX = 8
+_IDLE_STYLE = "color: gray"
 _NOTE_STYLE = "background: rgba(60, 140, 220, 50); border-radius: 4px"
 _ERROR_STYLE = "background: rgba(230, 70, 60, 70); border-radius: 4px"
 
@@ -17,17 +19,22 @@ _ERROR_STYLE = "background: rgba(230, 70, 60, 70); border-radius: 4px"
 class Status:
     def __init__(self, ui: Any) -> None:
         self.ui = ui
-        ui.status.setFixedHeight(_LINES * ui.status.fontMetrics().lineSpacing() + 8)
+        # The height is fixed, so that no button moves.
+        ui.status.setFixedHeight(_LINES * ui.status.fontMetrics().lineSpacing() + _PADDING_PX)
         self.say("")
 
     def say(self, message: str, isError: bool = False) -> None:
         label = self.ui.messageLabel
         label.text = forPanel(message) or _("For research use only. Not a medical device.")
         label.toolTip = f"<p>{escape(forPanel(message))}</p>" if message else ""
-        label.styleSheet = _ERROR_STYLE if isError else _NOTE_STYLE if message else "color: gray"
+        if isError:
+            label.styleSheet = _ERROR_STYLE
+        else:
+            label.styleSheet = _NOTE_STYLE if message else _IDLE_STYLE
 
     def showProgress(self, fraction: float, stage: str) -> None:
-        if stage and stage != "Done":  # A correction has no stage: it is over before a bar could be read.
+        # A correction has no stage: it is over before a bar could be read.
+        if stage and stage != "Done":
             self.ui.status.setCurrentWidget(self.ui.progressPage)
             self.ui.progressBar.format = stage
             self.ui.progressBar.value = round(100 * fraction)
@@ -37,10 +44,12 @@ class Status:
 
 
 def ask(question: str, buttons: int) -> int:
-    """The button that was pressed. The question is shown as plain text, since it may hold a study's name."""
+    """The button that was pressed. The question is plain text, since it may hold a study's name."""
     box = qt.QMessageBox(slicer.util.mainWindow())
-    box.windowTitle, box.icon = _("LV Particle Track"), qt.QMessageBox.Question
-    box.textFormat, box.text = qt.Qt.PlainText, forPanel(question)
+    box.windowTitle = _("LV Particle Track")
+    box.icon = qt.QMessageBox.Question
+    box.textFormat = qt.Qt.PlainText
+    box.text = forPanel(question)
     box.setStandardButtons(buttons)
     box.setDefaultButton(qt.QMessageBox.No)  # Where there is one. A stray key must not agree.
     answer = box.exec_()

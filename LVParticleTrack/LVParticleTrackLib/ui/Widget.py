@@ -11,13 +11,13 @@ from LVParticleTrackLib.ui.ExportPanel import ExportPanel
 from LVParticleTrackLib.ui.Keys import bindKeys
 from LVParticleTrackLib.ui.LabelsPanel import LabelsPanel
 from LVParticleTrackLib.ui.LongAxisPanel import LongAxisPanel
+from LVParticleTrackLib.ui.NavigationPanel import NavigationPanel
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from LVParticleTrackLib.ui.PointsPanel import PointsPanel
 from LVParticleTrackLib.ui.RangesPanel import RangesPanel
 from LVParticleTrackLib.ui.ReviewPanel import ReviewPanel
 from LVParticleTrackLib.ui.SegmentsPanel import SegmentsPanel
 from LVParticleTrackLib.ui.SettingsPanel import SettingsPanel
-from LVParticleTrackLib.ui.ViewPanel import ViewPanel
 from LVParticleTrackLib.ui.WorklistPanel import WorklistPanel
 
 
@@ -31,12 +31,17 @@ class LVParticleTrackWidget(ScriptedLoadableModuleWidget):
         self._foldedProbe: qt.QWidget | None = None
         self.logic = LVParticleTrackLogic()
         self.context = context = PanelContext(ui, self.logic)
-        self.exports, self.settings = ExportPanel(ui, context), SettingsPanel(ui, context)
+        self.exports = ExportPanel(ui, context)
+        self.settings = SettingsPanel(ui, context)
         self.worklist = WorklistPanel(ui, context, self.exports.exporting)
-        self.cines, self.points = CinePanel(ui, context, self.worklist.listing), PointsPanel(ui, context)
-        self.review, self.corrections = ReviewPanel(ui, context), CorrectPanel(ui, context)
-        self.segments, self.views = SegmentsPanel(ui, context), ViewPanel(ui, context)
-        self.labels, self.longAxis = LabelsPanel(ui, context), LongAxisPanel(ui, context)
+        self.cines = CinePanel(ui, context, self.worklist.openingCohort)
+        self.points = PointsPanel(ui, context)
+        self.review = ReviewPanel(ui, context)
+        self.corrections = CorrectPanel(ui, context)
+        self.segments = SegmentsPanel(ui, context)
+        self.navigation = NavigationPanel(ui, context)
+        self.labels = LabelsPanel(ui, context)
+        self.longAxis = LongAxisPanel(ui, context)
         self.ranges = RangesPanel(ui, context)
         bindKeys(form, self)
         context.refresh()
@@ -45,19 +50,22 @@ class LVParticleTrackWidget(ScriptedLoadableModuleWidget):
         # The panel needs the room, so the Data Probe is folded while it is open.
         probe = self.parent.window().findChild(qt.QWidget, "DataProbeCollapsibleWidget")
         if probe and not probe.collapsed:
-            self._foldedProbe, probe.collapsed = probe, True
+            probe.collapsed = True
+            self._foldedProbe = probe
         self.context.isActive = True
         self.context.refresh()
         self.context.countEdits()
 
     def exit(self) -> None:
         if self._foldedProbe:
-            self._foldedProbe.collapsed, self._foldedProbe = False, None
+            self._foldedProbe.collapsed = False
+            self._foldedProbe = None
         self.context.isActive = False
-        self.ui.placeButton.checked = self.ui.drawButton.checked = False
+        self.ui.placeButton.checked = False
+        self.ui.drawButton.checked = False
         self.context.refresh()
 
     def cleanup(self) -> None:
         self.exit()
-        self.worklist.ahead.close()
+        self.worklist.readingAhead.close()
         self.context.close()

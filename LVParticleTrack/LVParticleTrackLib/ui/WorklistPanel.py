@@ -14,7 +14,7 @@ from LVParticleTrackLib.Tasks import Task
 from LVParticleTrackLib.ui.PanelContext import PanelContext
 from LVParticleTrackLib.ui.Runner import Runner
 from LVParticleTrackLib.Wording import forPanel
-from LVParticleTrackLib.Worklist import Worklist, readEntries
+from LVParticleTrackLib.Worklist import Entry, Worklist, readEntries
 from lvtrack.model.errors import Cancelled, LVTrackError
 
 
@@ -22,19 +22,22 @@ class WorklistPanel:
     """`saving` gives the task that writes a study into a folder."""
 
     def __init__(self, ui: Any, context: PanelContext, saving: Callable[[Study, Path], Task[None]]) -> None:
-        self.ui, self.context, self._saving = ui, context, saving
+        self.ui = ui
+        self.context = context
+        self._saving = saving
         self.worklist = Worklist([])
-        # It has a thread of its own, so that corrections never wait. A failure shows when that study is opened.
-        self.ahead = Runner(lambda fraction, stage: None, lambda error: None)
-        self._rows: list[list[str]] = []
+        # It has a thread of its own, so that corrections never wait.
+        # A failure shows when that study is opened.
+        self.readingAhead = Runner(lambda fraction, stage: None, lambda error: None)
+        self._shownRows: list[list[str]] = []
         self._leaving: Study | None = None
         header = ui.worklistTree.header()
         header.stretchLastSection = False
         header.setSectionResizeMode(qt.QHeaderView.ResizeToContents)
         header.setSectionResizeMode(0, qt.QHeaderView.Stretch)
-        ui.worklistTree.itemClicked.connect(lambda item, column: self.open(ui.worklistTree.indexOfTopLevelItem(item)))
-        ui.saveBackButton.clicked.connect(lambda: context.start(self._savingBack(context.current())))
-        ui.nextButton.clicked.connect(lambda: self._leave(self.worklist.after(self._row), save=True))
+        ui.worklistTree.itemClicked.connect(self._onRowClicked)
+        ui.saveBackButton.clicked.connect(lambda: self._save())
+        ui.nextButton.clicked.connect(lambda: self._saveAndNext())
         ui.closeButton.clicked.connect(lambda: self._leave(None))
         ui.commentEdit.textEdited.connect(lambda text: context.current().set("Comment", text))
         for edit in (ui.readerEdit, ui.commentEdit):  # So that the keys work again.
@@ -45,7 +48,7 @@ class WorklistPanel:
     def _row(self) -> int | None:
         return self.worklist.rowOf(self.context.study)
 
-    def listing(self, cohort: Path) -> Task[None]:
+    def openingCohort(self, cohort: Path) -> Task[None]:
         """List a cohort, and open the first study that waits."""
         old = self.context.study if self._row is not None else None
         entries = yield lambda progress: readEntries(cohort)
@@ -62,57 +65,76 @@ class WorklistPanel:
         if row != self._row:
             self._leave(row)
 
+    def _onRowClicked(self, item: qt.QTreeWidgetItem, column: int) -> None:
+        self.open(self.ui.worklistTree.indexOfTopLevelItem(item))
+
+    def _save(self) -> None:
+        self.context.start(self._savingBack(self.context.current()))
+
+    def _saveAndNext(self) -> None:
+        self._leave(self.worklist.after(self._row), save=True)
+
     def _leave(self, row: int | None, save: bool = False) -> None:
-        """A study from outside the worklist stays in the scene, unless this is to close it."""
-        study = self.context.study if row is None or self._row is not None else None
+        """For another row, or with None for no study. One from outside the worklist stays for a row."""
+        isToClose = row is None or self._row is not None
+        study = self.context.study if isToClose else None
         if study is None or study is not self._leaving:
             self._leaving = study
             self.context.start(self._switching(study, row, save))
 
     def _switching(self, old: Study | None, row: int | None, save: bool) -> Task[None]:
         """The next study comes up first, and the last is saved while the reader looks at it."""
-        context, new = self.context, None
         try:
-            if old and self.worklist.rowOf(old) == row and row is not None:
+            if old and row is not None and self.worklist.rowOf(old) == row:
                 return
             if old:
                 old.checkExists()
-            save = save or bool(old and Folders.isUnsaved(old) and self._askToSave(old))
-            try:
-                new = None if row is None else (yield from self._showing(row))
-            except LVTrackError as error:
-                self.worklist.markFailed(row, str(error))
-                if old and save:
-                    yield from self._savingBack(old)
-                raise
-            if old and save:
-                try:
-                    yield from self._savingBack(old)
-                except (LVTrackError, OSError, Cancelled):
-                    yield from context.showing(old)
-                    if new and not Folders.isUnsaved(new):
-                        context.logic.close(new)
-                    raise
+                save = save or (Folders.isUnsaved(old) and self._askToSave(old))
+            toSave = old if save else None
+            new = None if row is None else (yield from self._showingOrSaving(row, toSave))
+            if toSave:
+                yield from self._savingOrReturning(toSave, new)
             if old:
-                context.closeStudy(old)
+                self.context.closeStudy(old)
             if row is None and self._row is None:
                 self.ui.tabs.setCurrentWidget(self.ui.openPage)
         finally:
             self._leaving = None
-        if new and (following := self.worklist.after(row)) is not None:
-            self.ahead.add(self.worklist.readAhead(following))
+        if new and (nextRow := self.worklist.after(row)) is not None:
+            self.readingAhead.add(self.worklist.readAhead(nextRow))
+
+    def _showingOrSaving(self, row: int, toSave: Study | None) -> Task[Study]:
+        """If the row cannot be opened, the last study is still saved."""
+        try:
+            return (yield from self._showing(row))
+        except LVTrackError as error:
+            self.worklist.markFailed(row, str(error))
+            if toSave:
+                yield from self._savingBack(toSave)
+            raise
+
+    def _savingOrReturning(self, old: Study, new: Study | None) -> Task[None]:
+        """If the last study cannot be saved, it comes back."""
+        try:
+            yield from self._savingBack(old)
+        except (LVTrackError, OSError, Cancelled):
+            yield from self.context.showing(old)
+            if new and not Folders.isUnsaved(new):
+                self.context.logic.close(new)
+            raise
 
     def _showing(self, row: int) -> Task[Study]:
         context = self.context
-        if study := next((each for each in context.logic.studies() if self.worklist.rowOf(each) == row), None):
-            yield from context.showing(study)
-            return study
-        while self.ahead.busy:
+        for study in context.logic.studies():
+            if self.worklist.rowOf(study) == row:
+                yield from context.showing(study)
+                return study
+        while self.readingAhead.busy:
             yield None
         opened = yield from self.worklist.take(row)
         study = Folders.place(context.logic.loader, opened)
         yield from context.showing(study)
-        yield from Outputs.showRest(study, opened.outcome)
+        yield from Outputs.showRest(study, opened.prepared)
         return study
 
     def _savingBack(self, study: Study) -> Task[None]:
@@ -123,44 +145,73 @@ class WorklistPanel:
     def _askToSave(self, study: Study) -> bool:
         box = qt.QMessageBox
         text = _("{study} has changes that are not saved.").format(study=study.name)
-        answer = self.context.ask(text, box.Discard | box.Cancel | (box.Save if study.resultFolder else 0))
+        buttons = box.Discard | box.Cancel
+        if study.resultFolder:
+            buttons |= box.Save
+        answer = self.context.ask(text, buttons)
         if answer == box.Cancel:
             raise Cancelled
         return answer == box.Save
 
     def _refresh(self) -> None:
-        ui, study, entries, row = self.ui, self.context.study, self.worklist.entries, self._row
-        ui.closeButton.enabled = ui.commentEdit.enabled = bool(study)
-        ui.saveBackButton.enabled = bool(study and study.resultFolder)
+        ui = self.ui
+        study = self.context.study
+        entries = self.worklist.entries
+        row = self._row
+        unsaved = self._unsavedStudies()
+        ui.closeButton.enabled = bool(study)
+        ui.commentEdit.enabled = bool(study)
         ui.nextButton.enabled = row is not None
-        if ui.commentEdit.text != (comment := study.get("Comment", "") if study else ""):
-            ui.commentEdit.text = comment
-        unsaved: set[object] = set()
-        for each in self.context.logic.studies():
-            with suppress(LVTrackError):  # One from a later release.
-                unsaved |= {each, self.worklist.rowOf(each)} if each.resultFolder and Folders.isUnsaved(each) else set()
-        rows = [
-            [
-                entry.name,
-                "" if entry.score is None else f"{entry.score:.0%}",
-                "" if entry.efPercent is None else f"{entry.efPercent:.1f}",
-                _("Unsaved") if n in unsaved else _("Failed") if entry.failure else _("Reviewed") * entry.reviewed,
-            ]
-            for n, entry in enumerate(entries)
-        ]
-        tree = ui.worklistTree
-        if rows != self._rows:
-            if len(rows) != len(self._rows):
-                tree.clear()
-                tree.addTopLevelItems([qt.QTreeWidgetItem() for _row in rows])
-                self._rows = [[]] * len(rows)
-            for number in (n for n, cells in enumerate(rows) if cells != self._rows[n]):
-                for column, text in enumerate(rows[number]):
-                    tree.topLevelItem(number).setText(column, text)
-                    tree.topLevelItem(number).setToolTip(column, forPanel(entries[number].failure))
-            self._rows = rows
-        if not self.context.runner.busy:
-            tree.setCurrentItem(None if row is None else tree.topLevelItem(row))
-        done = _("{done} of {all} reviewed.").format(done=sum(entry.reviewed for entry in entries), all=len(entries))
-        ui.worklistLabel.text = done if entries else _("A cohort's folder opens as a worklist here.")
+        ui.saveBackButton.enabled = bool(study and study.resultFolder)
         ui.saveBackButton.text = _("Save changes") if study in unsaved else _("Save")
+        comment = study.get("Comment", "") if study else ""
+        if ui.commentEdit.text != comment:
+            ui.commentEdit.text = comment
+
+        unsavedRows = {self.worklist.rowOf(each) for each in unsaved}
+        self._fillTree([_cells(entry, n in unsavedRows) for n, entry in enumerate(entries)])
+        if not self.context.runner.busy:
+            tree = ui.worklistTree
+            tree.setCurrentItem(None if row is None else tree.topLevelItem(row))
+        if entries:
+            done = sum(entry.reviewed for entry in entries)
+            ui.worklistLabel.text = _("{done} of {all} reviewed.").format(done=done, all=len(entries))
+        else:
+            ui.worklistLabel.text = _("A cohort's folder opens as a worklist here.")
+
+    def _unsavedStudies(self) -> list[Study]:
+        """Of those that came from a result folder."""
+        unsaved = []
+        for study in self.context.logic.studies():
+            with suppress(LVTrackError):  # One from a later release.
+                if study.resultFolder and Folders.isUnsaved(study):
+                    unsaved.append(study)
+        return unsaved
+
+    def _fillTree(self, rows: list[list[str]]) -> None:
+        """Only the rows that have changed are written."""
+        tree = self.ui.worklistTree
+        if len(rows) != len(self._shownRows):
+            tree.clear()
+            tree.addTopLevelItems([qt.QTreeWidgetItem() for _row in rows])
+            self._shownRows = [[] for _row in rows]
+        for row, cells in enumerate(rows):
+            if cells == self._shownRows[row]:
+                continue
+            item = tree.topLevelItem(row)
+            for column, text in enumerate(cells):
+                item.setText(column, text)
+                item.setToolTip(column, forPanel(self.worklist.entries[row].failure))
+        self._shownRows = rows
+
+
+def _cells(entry: Entry, isUnsaved: bool) -> list[str]:
+    if isUnsaved:
+        status = _("Unsaved")
+    elif entry.failure:
+        status = _("Failed")
+    else:
+        status = _("Reviewed") if entry.reviewed else ""
+    score = "" if entry.score is None else f"{entry.score:.0%}"
+    ef = "" if entry.efPercent is None else f"{entry.efPercent:.1f}"
+    return [entry.name, score, ef, status]

@@ -113,3 +113,11 @@ class Record:
     @property
     def codec(self) -> Codec:
         return Codec(self.write, self.read)
+
+
+def as_row(record: Record) -> Codec:
+    """A record as a list of its values, in the order of its entries."""
+    return Codec(
+        lambda value, archive: list(record.write(value, archive).values()),
+        lambda row, archive: record.read(dict(zip(record.entries, row, strict=False)), archive),
+    )

@@ -9,6 +9,7 @@ import numpy as np
 
 from lvtrack.model import edits
 from lvtrack.model.axis import StackAxis
+from lvtrack.model.body import Body
 from lvtrack.model.chamber import Chamber, Shapes
 from lvtrack.model.cine import Cine, Subject
 from lvtrack.model.contours import BORDERS, Contours
@@ -20,6 +21,7 @@ from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.left_ventricle import LeftVentricle
 from lvtrack.model.measures import Measure, Measures
 from lvtrack.model.motion import Motion
+from lvtrack.model.norms import NormalRange, Norms
 from lvtrack.model.provenance import HistoryEntry
 from lvtrack.model.result import Result, Review
 from lvtrack.model.settings import Settings
@@ -38,6 +40,7 @@ from lvtrack.store.codecs import (
     Archive,
     Codec,
     Record,
+    as_row,
     mapping,
     pair,
     sequence,
@@ -108,6 +111,9 @@ SETTINGS = Record(
     atria=BOOLEAN,
     views=sequence(TEXT),
 )
+BODY = Record(Body, height_cm=NUMBER, weight_kg=NUMBER, from_dicom=BOOLEAN)
+NORMAL_RANGE = Record(NormalRange, key=TEXT, low=NUMBER, high=NUMBER, sex=TEXT, from_years=NUMBER, to_years=NUMBER)
+NORMS = Record(Norms, ranges=sequence(as_row(NORMAL_RANGE)), age_years=NUMBER, sex=TEXT)
 LANDMARKS = Record(
     Landmarks,
     centre=POINT,

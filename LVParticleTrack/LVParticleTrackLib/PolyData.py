@@ -1,0 +1,172 @@
+"""Contours and surfaces as VTK's poly data, in RAS."""
+
+from typing import NamedTuple
+
+import numpy as np
+import vtk
+from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
+
+from LVParticleTrackLib import Palette
+from lvtrack.export.meshes import at_points, surface
+from lvtrack.model.chamber import Chamber
+from lvtrack.model.contours import BORDERS, Border
+from lvtrack.model.grid import swap_lps_ras
+from lvtrack.model.result import Result
+from lvtrack.model.structures import LEFT_VENTRICLE, Structure
+from lvtrack.model.views import View
+
+STRAIN_ARRAYS = {"circumferential": "Circumferential strain", "radial": "Radial strain"}
+COLOUR_ARRAY = "Colour"
+COLOUR_TABLE = {
+    "endo": Palette.BORDERS["endo"],
+    "doubtful": Palette.DOUBTFUL,  # Between the borders, so that blending passes no other colour.
+    "epi": Palette.BORDERS["epi"],
+}
+_COLOUR_ROWS = {name: row for row, name in enumerate(COLOUR_TABLE)}
+_CAP_GAP_MM = 0.1
+# Just short of half, so that a view midway between two slices does not cut both.
+_RIBBON_REACH_SLICES = 0.499
+
+
+class _Lines(NamedTuple):
+    """pointsMm: (n, 3) LPS. colourRows: (n,) in the colour table. edges: (m, 2) numbers of points."""
+
+    pointsMm: np.ndarray
+    colourRows: np.ndarray
+    edges: np.ndarray
+
+
+def ribbons(chamber: Chamber, border: Border, frame: int) -> vtk.vtkPolyData:
+    """A slice view draws no line that lies in its plane, so a contour is as tall as its slice."""
+    reachMm = chamber.grid.steps_mm[:, 2] * _RIBBON_REACH_SLICES
+    return _extruded(_contourLines(chamber, (border,), frame), reachMm, chamber.structure)
+
+
+def viewRibbons(structure: Structure, view: View, frame: int) -> vtk.vtkPolyData:
+    """A structure's open borders in a long-axis view, on one of the view's own frames."""
+    grid = view.cine.grid
+    curvesMm = view.curves_mm(structure.key)[frame]
+    borderCount, pointsPerBorder, _ = curvesMm.shape
+    pointsMm = grid.to_lps(curvesMm.reshape(-1, 2), 0)
+    colourRows = np.repeat([_COLOUR_ROWS[border] for border in structure.borders], pointsPerBorder)
+    numbers = np.arange(len(pointsMm)).reshape(borderCount, pointsPerBorder)
+    edges = np.column_stack([numbers[:, :-1].ravel(), numbers[:, 1:].ravel()])
+    return _extruded(_Lines(pointsMm, colourRows, edges), grid.normal, structure)
+
+
+def rings(chamber: Chamber, frame: int) -> vtk.vtkPolyData:
+    """The contours as plain lines, for the 3-D view."""
+    lines = _contourLines(chamber, BORDERS, frame)
+    polyData = _withPoints(lines.pointsMm, {COLOUR_ARRAY: lines.colourRows})
+    polyData.SetLines(_cells(lines.edges))
+    return polyData
+
+
+def plainSurface(chamber: Chamber, border: Border, frame: int) -> vtk.vtkPolyData:
+    mesh = surface(chamber, border, frame)
+    return _shadedSurface(mesh.points_mm, mesh.triangles, {})
+
+
+def wallSurface(result: Result, border: Border, frame: int) -> vtk.vtkPolyData:
+    """One of the left ventricle's, with any strain as point data."""
+    lv = result.delineation.lv
+    mesh = surface(lv, border, frame)
+    arrays = {}
+    for direction, name in STRAIN_ARRAYS.items():
+        strain = getattr(result.strain, direction, None)
+        if strain and mesh.triangles.size:
+            arrays[name] = at_points(strain.wall_percent[frame], lv, border, frame)
+    pointsMm = mesh.points_mm
+    if border == "endo" and len(pointsMm):
+        pointsMm = _withCapsMovedIn(pointsMm, lv.grid.normal)
+    return _shadedSurface(pointsMm, mesh.triangles, arrays)
+
+
+def _withCapsMovedIn(pointsMm: np.ndarray, normal: np.ndarray) -> np.ndarray:
+    """Two surfaces' caps in one plane would flicker through each other."""
+    depthsMm = pointsMm @ normal
+    movedMm = depthsMm.clip(depthsMm.min() + _CAP_GAP_MM, depthsMm.max() - _CAP_GAP_MM)
+    return pointsMm + np.outer(movedMm - depthsMm, normal)
+
+
+def _contourLines(chamber: Chamber, borders: tuple[Border, ...], frame: int) -> _Lines:
+    pointsMm = [np.zeros((0, 3))]
+    colourRows = [np.zeros(0)]
+    loopSizes: list[int] = []
+    for border in borders:
+        loopsMm = []
+        loopSlices = []
+        for index in np.flatnonzero(chamber.share[frame]).tolist():
+            for loopMm in chamber.outline(border, frame, index):
+                loopsMm.append(loopMm)
+                loopSlices.append(index)
+        if not loopsMm:
+            continue
+        sizes = [len(loopMm) for loopMm in loopsMm]
+        planeMm = np.vstack(loopsMm)
+        slices = np.repeat(loopSlices, sizes)
+        isDoubtful = chamber.doubtful(border, frame, slices, planeMm)
+        pointsMm.append(chamber.grid.to_lps(planeMm, slices))
+        colourRows.append(np.where(isDoubtful, _COLOUR_ROWS["doubtful"], _COLOUR_ROWS[border]))
+        loopSizes += sizes
+    edges = _loopEdges(np.array(loopSizes, int))
+    return _Lines(np.vstack(pointsMm), np.concatenate(colourRows), edges)
+
+
+def _loopEdges(sizes: np.ndarray) -> np.ndarray:
+    """(n, 2) each point with the next round its loop, where the loops' points follow one another."""
+    starts = np.arange(sizes.sum())
+    ends = starts + 1
+    lastPoints = np.cumsum(sizes) - 1
+    ends[lastPoints] -= sizes
+    return np.column_stack([starts, ends])
+
+
+def _extruded(lines: _Lines, reachMm: np.ndarray, structure: Structure) -> vtk.vtkPolyData:
+    """Each edge as a quadrilateral that reaches by a vector (3,) to both sides."""
+    pointsMm = np.vstack([lines.pointsMm - reachMm, lines.pointsMm + reachMm])
+    # The others have one colour each, which Slicer would replace by a map of any scalars.
+    arrays = {COLOUR_ARRAY: np.tile(lines.colourRows, 2)} if structure is LEFT_VENTRICLE else {}
+    polyData = _withPoints(pointsMm, arrays)
+    starts, ends = lines.edges.T
+    farSide = len(lines.pointsMm)
+    polyData.SetPolys(_cells(np.column_stack([starts, ends, ends + farSide, starts + farSide])))
+    return polyData
+
+
+def _shadedSurface(pointsMm: np.ndarray, triangles: np.ndarray, arrays: dict[str, np.ndarray]) -> vtk.vtkPolyData:
+    polyData = _withPoints(pointsMm, arrays)
+    polyData.SetPolys(_cells(triangles))
+    normals = vtk.vtkTriangleMeshPointNormals()
+    normals.SetInputData(polyData)
+    normals.Update()
+    return normals.GetOutput()
+
+
+def _withPoints(pointsLps: np.ndarray, arrays: dict[str, np.ndarray]) -> vtk.vtkPolyData:
+    """Of points (n, 3), and named arrays (n,) of a value at each."""
+    pointsRas = swap_lps_ras(pointsLps).reshape(-1, 3).astype(np.float32)
+    points = vtk.vtkPoints()
+    points.SetData(numpy_to_vtk(pointsRas, deep=True))
+    polyData = vtk.vtkPolyData()
+    polyData.SetPoints(points)
+    for name, values in arrays.items():
+        array = numpy_to_vtk(values.astype(np.float32), deep=True)
+        array.SetName(name)
+        polyData.GetPointData().AddArray(array)
+    if COLOUR_ARRAY in arrays:
+        polyData.GetPointData().SetActiveScalars(COLOUR_ARRAY)
+    return polyData
+
+
+def _cells(corners: np.ndarray) -> vtk.vtkCellArray:
+    """Of the points' numbers (cells, corners)."""
+    count, cornersPerCell = corners.shape
+    offsets = np.arange(count + 1) * cornersPerCell
+    cells = vtk.vtkCellArray()
+    cells.SetData(_idArray(offsets), _idArray(corners))
+    return cells
+
+
+def _idArray(numbers: np.ndarray) -> vtk.vtkIdTypeArray:
+    return numpy_to_vtkIdTypeArray(numbers.astype(np.int64).ravel(), deep=True)
