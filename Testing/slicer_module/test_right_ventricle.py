@@ -28,3 +28,15 @@ def test_it_is_shown_painted_kept_and_removed(logic, scene, sequence, phantom):
     assert logic.track(study, settings=Settings()).volumes.edv_ml == result.volumes.edv_ml
     assert not any(map(study.reference, ("RvContours", "RvSurface", "VolumeChartRV")))
     assert not study.reference("Segmentation").GetSegmentation().GetSegment("rv-cavity")
+
+
+def test_paint_on_it_counts_in_a_scene_of_format_2(logic, scene, sequence):
+    labels = logic.track(sequence, settings=Settings(rv=True)).labels(0)
+    study = logic.study(sequence)
+    study.node.UnsetParameter("SegmentLabels")
+    study.set("WithRight", True)
+    stroke = ndimage.binary_dilation(labels == 3) & (labels == 0)
+    stroke[:4] = stroke[5:] = False
+    paint(study, "rv-cavity", stroke)
+    reopened = LVParticleTrackLogic(scene)
+    assert stroke.any() and np.array_equal(reopened.correct(reopened.studies()[0]).labels(0), labels + 3 * stroke)

@@ -110,8 +110,10 @@ def test_a_study_is_named_after_its_subject_and_not_its_kind_of_file(tmp_path, b
 def test_no_message_of_the_engine_reaches_the_panel_with_an_option_in_it():
     root = Path(lvtrack.__file__).parent
     trees = [ast.parse(path.read_text()) for name in ("readers", "export") for path in (root / name).rglob("*.py")]
-    raised = [node.exc for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Raise) and node.exc]
-    parts = ([each.value for each in ast.walk(call) if isinstance(each, ast.Constant)] for call in raised)
+    calls = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    errors = [call for call in calls if getattr(call.func, "id", "") == "LVTrackError"]
+    errors += [node.exc for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Raise) and node.exc]
+    parts = ([each.value for each in ast.walk(call) if isinstance(each, ast.Constant)] for call in set(errors))
     messages = ["x".join(part for part in each if isinstance(part, str)) for each in parts]
     advising = [text for text in messages if " --" in text or "`lvtrack " in text]
     assert len(advising) > 3

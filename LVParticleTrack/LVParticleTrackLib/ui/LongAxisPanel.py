@@ -87,7 +87,9 @@ class LongAxisPanel:
                 letViewsResize()
                 LongAxis.aim(widget.mrmlSliceNode(), result, view, study.toWorld)
             self._mouse.watch(widget.sliceView().interactor(), self._handlers(name))
-            context.addObserver(widget.mrmlSliceNode(), "ModifiedEvent", context.moved)
+            # Letting the views resize may have run this very refresh.
+            if not context.hasObserver(widget.mrmlSliceNode(), "ModifiedEvent", context.moved):
+                context.addObserver(widget.mrmlSliceNode(), "ModifiedEvent", context.moved)
         self._aimedAt = toAimAt
 
     def _draw(self) -> None:

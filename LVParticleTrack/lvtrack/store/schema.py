@@ -111,7 +111,7 @@ SETTINGS = Record(
     atria=BOOLEAN,
     views=sequence(TEXT),
 )
-BODY = Record(Body, height_cm=NUMBER, weight_kg=NUMBER, from_dicom=BOOLEAN)
+BODY = Record(Body, height_cm=JSON, weight_kg=JSON, from_dicom=BOOLEAN)  # Whole numbers stay whole.
 NORMAL_RANGE = Record(NormalRange, key=TEXT, low=NUMBER, high=NUMBER, sex=TEXT, from_years=NUMBER, to_years=NUMBER)
 NORMS = Record(Norms, ranges=sequence(as_row(NORMAL_RANGE)), age_years=NUMBER, sex=TEXT)
 LANDMARKS = Record(
