@@ -40,7 +40,7 @@ def shown_radius_mm(study):
 def test_it_plays_and_is_corrected_painted_and_kept(logic, scene, sequence, monkeypatch):
     row = replace(STRUCTURES["ra"], tracker=f"{__name__}:track", measurer=f"{__name__}:measure")
     monkeypatch.setitem(STRUCTURES, "ra", row)
-    logic.track(sequence, settings=Settings().with_structures(["ra"]))
+    logic.track(sequence, settings=Settings(structures=("ra",)))
     study = logic.study(sequence)
     for study.frame in (0, 3):
         assert shown_radius_mm(study) == pytest.approx(10 + study.frame, abs=0.1)
