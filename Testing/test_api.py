@@ -77,7 +77,7 @@ def test_the_manual_explains_every_flag_and_its_links_lead_somewhere():
     source = "".join(path.read_text("utf-8") for path in Path(lvtrack.__file__).parent.rglob("*.py"))
     codes = set(re.findall(r'(?:Flag\(\s*|code, what = )"([a-z-]+)"', source))
     listed = set(re.findall(r"`([a-z\d-]+)`", (DOCS / "flags.md").read_text("utf-8")))
-    assert len(codes) > 40 and {code for code in codes if not {code, f"rv-{code}"} & listed} == set()
+    assert len(codes) > 40 and {code for code in codes if not {code, f"rv-{code}", f"la-{code}"} & listed} == set()
     for page in (*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")):
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / name if name else page

@@ -134,11 +134,12 @@ def test_a_mitral_hinge_takes_the_left_atrium_with_it(result):
 def test_a_drawn_atrium_is_measured_as_it_was_drawn(result):
     view = result.delineation.views[-1]
     border_mm = view.neighbours["la"].border_mm[ES]
-    drawn_mm = border_mm[0] + (border_mm - border_mm[0]) * (1, 1.3)
+    drawn_mm = border_mm[0] + (border_mm - border_mm[0]) * (1, 1.4)
     after = with_points(result, *((f"la-draw-endo-4ch@{ES}", tuple(p)) for p in view.cine.grid.to_lps(drawn_mm, 0)))
     assert after.measures.la_max_area_cm2 == pytest.approx(area_mm2(drawn_mm) / 100, rel=0.01)
     assert after.measures.la_max_ml > 1.25 * result.measures.la_max_ml
     assert after.measures.edv_ml == pytest.approx(result.measures.edv_ml)
+    assert "la-lengths-differ" in {flag.code for flag in after.flags} - {flag.code for flag in result.flags}
 
 
 def test_a_view_with_no_geometry_is_measured_and_leaves_the_stack_alone(phantom, cuts, result):

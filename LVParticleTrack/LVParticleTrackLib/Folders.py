@@ -51,6 +51,8 @@ class OpenedFolder:
 def read(folder: Path, cine: Cine | None, progress: Progress) -> OpenedFolder:
     seenRevisions: dict[str, str] = {}
     result, origin = open_result(folder, cine, progress, seenRevisions)
+    if not result.exam.has_stack:
+        raise LVTrackError("This result has only long-axis views, which the module cannot show. Open its report.html.")
     history = History(SceneEdits.of(result.edits, result.exam.grids))
     prepared = Outputs.prepare(result, history, None, progress)
     images = [] if cine else Cines.imagesOf(result.cine)

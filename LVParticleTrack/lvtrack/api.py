@@ -30,8 +30,7 @@ from lvtrack.model.settings import Settings
 from lvtrack.readers.point_list import to_edits, to_landmarks
 from lvtrack.readers.points import read_points
 from lvtrack.readers.ranges import read_ranges
-from lvtrack.readers.study import read_study
-from lvtrack.readers.views import read_views
+from lvtrack.readers.views import read_input, read_views
 from lvtrack.runtime.progress import Progress, silent
 from lvtrack.store.lab_model import read_model
 from lvtrack.store.origin import completed, known_body
@@ -63,7 +62,7 @@ def read(
         return _from_array(source, spacing_mm, times_ms)
     if spacing_mm is not None or times_ms is not None:
         raise LVTrackError("Files carry their own spacing and times. Give `spacing_mm` and `times_ms` with an array.")
-    return read_study(_paths(source), None if series is None else str(series))
+    return read_input(_paths(source), None if series is None else str(series))
 
 
 def track(

@@ -9,10 +9,10 @@ from lvtrack import __version__, stages
 from lvtrack.editing.applying import Editor
 from lvtrack.editing.importing import as_first_labels, imported
 from lvtrack.editing.keeping import with_reviewed_images_kept
-from lvtrack.measures.heart import measure_heart
+from lvtrack.measures.heart import measure_heart, measure_without_stack
 from lvtrack.model.cine import Cine, Exam
 from lvtrack.model.delineation import Delineation
-from lvtrack.model.edit_checks import check_edits
+from lvtrack.model.edit_checks import check_edits, check_edits_without_stack
 from lvtrack.model.edits import Edit, Edits
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.fingerprint import fingerprint
@@ -45,14 +45,17 @@ def run(
         same, unless `afresh`. Edits are added to keep its accepted and drawn images, so pass `result.edits` next time.
     labels: the user's own, to import. The corrections in `edits` apply on top of them.
     """
-    cine = exam.short_axis
+    cine = exam.cine
     if previous and not previous.cine.is_same_as(cine):
         previous = None
+    if not exam.has_stack:
+        _check_without_stack(edits, settings, labels)
     if labels and settings.method != "particle":
         edits = as_first_labels(edits, labels, cine.grid, settings)
         labels = None
-    check_edits(edits, cine, settings)
-    needs_motion = bool(settings.strain or edits.follow)
+    if exam.has_stack:
+        check_edits(edits, cine, settings)
+    needs_motion = exam.has_stack and bool(settings.strain or edits.follow)
     tracking_ends = _TRACKING_PORTION if needs_motion else 1.0
 
     reusable = None if afresh else stages.reusable(previous, exam)
@@ -88,7 +91,7 @@ def analyse(
     edits = Edits(landmarks, tuple(corrections), follow=tuple(follow))
     if long_axis:
         check_uses_long_axis(settings)
-    return run(Exam.of(cine, tuple(long_axis)), edits, settings, progress=progress, labels=labels)
+    return run(stages.exam_of(cine, long_axis, settings), edits, settings, progress=progress, labels=labels)
 
 
 def measure(exam: Exam, edits: Edits, settings: Settings, found: Delineation) -> Result:
@@ -101,6 +104,13 @@ def check_uses_long_axis(settings: Settings) -> None:
         raise LVTrackError("Long-axis views serve the default method, unless it is told to use none. Leave them out.")
 
 
+def _check_without_stack(edits: Edits, settings: Settings, labels: Labels | None) -> None:
+    check_uses_long_axis(settings)
+    check_edits_without_stack(edits, settings)
+    if labels:
+        raise LVTrackError("Labels need a short-axis stack, and the input has only long-axis views. Give none.")
+
+
 def _measured(
     exam: Exam,
     edits: Edits,
@@ -111,7 +121,10 @@ def _measured(
 ) -> Result:
     if delineation.views:
         exam = exam.with_long_axis({view.name: view.cine for view in delineation.views})
-    heart = measure_heart(exam.short_axis, edits, settings, tracked, delineation, previous)
+    if exam.has_stack:
+        heart = measure_heart(exam.short_axis, edits, settings, tracked, delineation, previous)
+    else:
+        heart = measure_without_stack(settings, delineation)
     return Result(
         exam,
         edits,
@@ -148,5 +161,7 @@ def _with_record_of(previous: Result, result: Result) -> Result:
 
 
 def _volumes_ml(result: Result) -> list[np.ndarray]:
+    if not result.exam.has_stack:
+        return [result.measures.long_axis_cavity_ml]
     others = list(result.delineation.in_view().values())[1:]
     return [result.volumes.cavity_ml, *(chamber.enclosed_ml("endo").sum(axis=1) for chamber in others)]

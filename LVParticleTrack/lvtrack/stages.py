@@ -5,14 +5,14 @@ Methods are imported where they are used, so that a run pays only for its own an
 """
 
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from lvtrack import methods, observation
 from lvtrack.editing.valve import fitted_to_views
-from lvtrack.model.checks import check_cine
+from lvtrack.model.checks import MOST_PARALLEL_VIEWS, check_cine
 from lvtrack.model.cine import Cine, Exam
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.edits import Edits
@@ -29,7 +29,23 @@ from lvtrack.model.views import VIEW_NAMES
 from lvtrack.runtime.progress import Progress
 
 Inputs = dict[str, Any]
+_MOST_REASONS = 3
 _NOTHING = Delineation({})
+
+
+def exam_of(cine: Cine, long_axis: Sequence[Cine], settings: Settings) -> Exam:
+    """With `cine` as its stack, unless the reader found none or its few slices show a long-axis view."""
+    if settings.uses_long_axis and (cine.why_no_stack or _shows_long_axis(cine)):
+        return Exam({}, (*cine.planes(), *cine.beside, *long_axis), read_as=cine)
+    return Exam.of(cine, tuple(long_axis))
+
+
+def _shows_long_axis(cine: Cine) -> bool:
+    if cine.slices > MOST_PARALLEL_VIEWS or cine.frames == 1:
+        return False
+    from lvtrack.tracking.long_axis.choosing import shows_view
+
+    return shows_view(cine.planes()[cine.slices // 2])
 
 
 def track(
@@ -49,7 +65,10 @@ def track(
         found = find()
         return Stage(inputs, observation.checksums(name) if found.chambers else {}, found)
 
-    stack = _stack_stage(exam, edits, settings, with_imported(labels, edits), known.get(STACK), progress)
+    if exam.has_stack:
+        stack = _stack_stage(exam, edits, settings, with_imported(labels, edits), known.get(STACK), progress)
+    else:
+        stack = stage(STACK, {"seed": int(settings.seed)}, lambda: _NOTHING)
     views = stage(
         VIEWS,
         _views_inputs(stack, settings),
@@ -122,6 +141,8 @@ def _stack_stage(
         return known
 
     cine = exam.short_axis
+    if cine.why_no_stack:
+        raise LVTrackError(cine.why_no_stack)
     check_cine(cine)
 
     def stage(inputs: Inputs, found: Delineation) -> Stage:
@@ -194,15 +215,19 @@ def _structure_inputs(base: Stage) -> Inputs:
 
 
 def _find_views(exam: Exam, found: Delineation, settings: Settings) -> Delineation:
-    lv = found.lv
-    if not (settings.uses_long_axis and exam.candidates) or lv.valve_point_mm is None or lv.share_spread is None:
+    if not (settings.uses_long_axis and exam.candidates):
+        return _NOTHING
+    if exam.has_stack and (found.lv.valve_point_mm is None or found.lv.share_spread is None):
         return _NOTHING
     from lvtrack.tracking.long_axis.choosing import find_views
     from lvtrack.tracking.long_axis.registration import Stack
 
-    stack = Stack(lv.in_step(exam.short_axis), lv)
-    given = exam.candidates is not exam.short_axis.beside
+    stack = Stack(found.lv.in_step(exam.short_axis), found.lv) if exam.has_stack else None
+    given = stack is None or exam.candidates is not exam.short_axis.beside
     views, flags = find_views(exam.candidates, stack, given=given, wanted=settings.views, seed=settings.seed)
+    if not (views or stack):
+        reasons = " ".join(flag.message for flag in flags[:_MOST_REASONS])
+        raise LVTrackError(f"{exam.cine.why_no_stack} No long-axis view can be used. {reasons}".strip())
     return Delineation.from_views(views, flags)
 
 

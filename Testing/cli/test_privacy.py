@@ -31,7 +31,7 @@ def test_no_error_or_warning_carries_a_header(tmp_path, monkeypatch, capsys, rec
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LVTRACK_DEBUG", debug)
     monkeypatch.setenv("LVTRACK_THREADS", "1")
-    monkeypatch.setattr(job, "read_study", read_study)
+    monkeypatch.setattr(job, "read_input", read_study)
     monkeypatch.setattr(batch_command, "run_locally", run_here)
     assert main(["run", "exam", "-o", "one"]) == main(["batch", "exam", "-o", "cohort"]) == 1
     shown, written = "".join(capsys.readouterr()), contents(tmp_path / "cohort")

@@ -37,7 +37,7 @@ def folder(result, tmp_path):
 
 
 def test_the_versions_are_named_before_any_work(result, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(job, "read_study", Mock(side_effect=AssertionError))
+    monkeypatch.setattr(job, "read_input", Mock(side_effect=AssertionError))
     for command in ("run", "batch"):
         assert main([command, str(tmp_path / "in"), "-o", str(tmp_path / "out"), "--dicom"]) == 1
         message = capsys.readouterr().err

@@ -6,7 +6,7 @@ from pathlib import Path
 from lvtrack import __version__
 from lvtrack.model.settings import METHODS, PAPILLARY_CONVENTIONS
 
-_INPUT_HELP = "a DICOM folder, one 4-D NIfTI or NRRD file, or 3-D files that are the phases in order"
+_INPUT_HELP = "a DICOM folder, one 4-D NIfTI or NRRD file, 3-D files that are the phases in order, or long-axis cines"
 _COHORT_HELP = "a folder that `lvtrack batch` wrote"
 
 

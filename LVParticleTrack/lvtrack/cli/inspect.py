@@ -11,7 +11,8 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.model.views import VIEW_NAMES
-from lvtrack.readers.study import StackSummary, inspect_study, read_study
+from lvtrack.readers.study import StackSummary, inspect_study
+from lvtrack.readers.views import read_input
 
 _HEADINGS = ("Taken", "Series", "Description", "Slices", "Frames", "Matrix", "Spacing", "Note")
 _LONGEST_NOTE = 50
@@ -21,7 +22,7 @@ def run_inspect(inputs: Sequence[Path], series: str | None) -> int:
     stacks = inspect_study(inputs, series)
     cines = [stack for stack in stacks if stack.frames > 1]
     left_out: list[str] = []
-    if any(stack.chosen for stack in cines) and not all(stack.chosen for stack in cines):
+    if not all(stack.chosen for stack in cines):
         views, left_out = _views(inputs, series)
         stacks = [_with_view(stack, views) for stack in stacks]
     footnotes = list(dict.fromkeys(stack.note for stack in stacks if len(stack.note) > _LONGEST_NOTE))
@@ -34,9 +35,12 @@ def run_inspect(inputs: Sequence[Path], series: str | None) -> int:
 def _views(inputs: Sequence[Path], series: str | None) -> tuple[dict[str, str], list[str]]:
     """The name of each long-axis view by one of its files, and why others are left out. This tracks the study."""
     try:
-        cine = read_study(inputs, series)
-        if not cine.beside:
-            return {}, []
+        cine = read_input(inputs, series)
+    except LVTrackError:  # The table's notes say why.
+        return {}, []
+    if not (cine.beside or cine.why_no_stack):
+        return {}, []
+    try:
         result = pipeline.analyse(cine, Landmarks(), Settings())
     except LVTrackError as error:
         return {}, [f"No long-axis view can be chosen. {error}"]

@@ -15,8 +15,7 @@ from lvtrack.model.provenance import Origin
 from lvtrack.model.settings import Settings
 from lvtrack.readers.point_list import to_edits, to_landmarks
 from lvtrack.readers.points import read_points
-from lvtrack.readers.study import read_study
-from lvtrack.readers.views import read_views
+from lvtrack.readers.views import read_input, read_views
 from lvtrack.runtime.extras import require_dicom_output
 from lvtrack.runtime.progress import Progress, portion, silent
 
@@ -53,7 +52,7 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
     follow = read_points(origin.follow) if origin.follow else []
     if origin.follow and not follow:
         raise LVTrackError(f"{origin.follow} holds no placed point to follow. Place some on frame 0, and save it.")
-    cine = read_study(origin.inputs, origin.series, portion(progress, 0, _READ_FRACTION))
+    cine = read_input(origin.inputs, origin.series, portion(progress, 0, _READ_FRACTION))
     if job.dicom:
         check_dicom(cine)
     result = pipeline.analyse(

@@ -20,7 +20,7 @@ from lvtrack.model.body import Body
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.provenance import Origin
 from lvtrack.readers.files import list_files, portable_name
-from lvtrack.readers.study import read_study
+from lvtrack.readers.views import read_input
 from lvtrack.runtime.explain import without_warnings
 from lvtrack.store import folder as folders
 from lvtrack.store.run import Run, read_run
@@ -132,7 +132,7 @@ class _Wanted:
 
 def _earlier_folders(studies: Sequence[Entry], output: Path, earlier: EarlierRuns) -> dict[int, str]:
     """The name of the folder that holds each study's earlier result, by the study's number."""
-    read_cine = lru_cache(1)(lambda origin: read_study(origin.inputs, origin.series))
+    read_cine = lru_cache(1)(lambda origin: read_input(origin.inputs, origin.series))
 
     def has_same_images(study: _Wanted, name: str) -> bool:
         with suppress(Exception), without_warnings():  # A study that cannot be read fails later, alone.

@@ -15,7 +15,7 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.norms import Norms
 from lvtrack.model.provenance import Origin, Source
 from lvtrack.model.result import Result
-from lvtrack.readers.study import read_study
+from lvtrack.readers.views import read_input
 from lvtrack.runtime.explain import explain
 from lvtrack.store import folder as folders
 from lvtrack.store.origin import completed
@@ -121,7 +121,7 @@ def apply_new_facts(folder: Path, run: Run, wanted: Origin) -> None:
     if run.origin.norms.ranges or wanted.norms.ranges:
         origin = replace(origin, norms=wanted.norms)
     if origin != run.origin:
-        result, _ = open_result(folder, read_study(wanted.inputs, wanted.series))
+        result, _ = open_result(folder, read_input(wanted.inputs, wanted.series))
         seen = {folder_key(folder): run.revision}
         _rewrite(result, folder, replace(run, origin=origin), seen, new_entry=False)
 

@@ -56,7 +56,7 @@ class Editor:
         if not (self.edits.labels_flags or any(map(self._is_edited, found.chambers))):
             return found
         chambers = {key: self.chamber(*key) for key in found.chambers}
-        flags = [*self._standing_flags(chambers), *self._import_flags(chambers[_STACK_LV])]
+        flags = [*self._standing_flags(chambers), *self._import_flags(chambers)]
         for key, chamber in chambers.items():
             flags += self._flags_of_edits(key, chamber)
         chambers = _without_overlaps(chambers, found)
@@ -158,10 +158,11 @@ class Editor:
             flags.append(flag)
         return flags
 
-    def _import_flags(self, lv: Chamber) -> list[Flag]:
+    def _import_flags(self, chambers: dict[ChamberKey, Chamber]) -> list[Flag]:
         any_given = any(isinstance(edit.action, Paint | Give) for edit in self.edits.corrections)
-        if not (any_given or self.edits.first_labels):
+        if not (self.edits.labels_flags and (any_given or self.edits.first_labels)):
             return []
+        lv = chambers[_STACK_LV]
         return [flag for flag in self.edits.labels_flags if not standing.is_settled(flag, lv, self._phases, ACCEPTED)]
 
     def _flags_of_edits(self, key: ChamberKey, chamber: Chamber) -> list[Flag]:
@@ -172,6 +173,8 @@ class Editor:
 
     @cached_property
     def _phases(self) -> tuple[int, int]:
+        if not self._refitted.has_stack:
+            return self._refitted.views[-1].phases
         cycle, chosen = self._refitted.lv.cycle(self.cine), self.edits.landmarks.phases
         return chosen.get("ed", cycle.ed_frame), chosen.get("es", cycle.es_frame)
 

@@ -30,10 +30,10 @@ def fitted_to_views(
     found: Delineation, views: Sequence[View], landmarks: Landmarks, model: LabModel | None
 ) -> Delineation:
     """The left ventricle as the stack gave it, with its base moved by the views."""
-    before = found.lv
     views = [view for view in views if view.is_placed]
-    if not views or before.frames == 1:  # One frame does not say which phase it shows.
+    if not views or found.lv.frames == 1:  # One frame does not say which phase it shows.
         return found
+    before = found.lv
     assert before.valve_point_mm is not None and before.share_spread is not None
     axis = before.axis
     depth_mm = axis.depth_mm(before.valve_point_mm)

@@ -9,6 +9,7 @@ from lvtrack.export.mesh_files import mesh_files
 from lvtrack.export.report.overlay import encode, overlay, thumbnail
 from lvtrack.export.report.page import report_page
 from lvtrack.export.report.summary import Metrics
+from lvtrack.export.report.views_page import views_overlay, views_page, views_thumbnail
 from lvtrack.export.report.window import heart_window
 from lvtrack.export.segments import segmentation_files
 from lvtrack.export.tables import tables
@@ -32,6 +33,10 @@ EDIT_FILES = (POINTS, GIVEN_LABELS, FIRST_LABELS)
 STL_FOLDER = "stl/"
 DICOM_FOLDER = "dicom/"
 DICOM_NOTE = "dicom/removed.txt"
+_NEEDS_STACK = (
+    "DICOM objects, STL surfaces and the saved cine need a short-axis stack, and the input has only long-axis views. "
+    "Leave those options out."
+)
 Files = dict[str, bytes]
 
 
@@ -39,6 +44,10 @@ def exported_files(
     result: Result, metrics: Metrics, name: str, *, reviewed: bool, dicom: bool | str, save_cine: bool, stl: bool
 ) -> Files:
     """`name` is the study's. `dicom` says whether to make DICOM objects, or is a note to leave in their place."""
+    if not result.exam.has_stack:
+        if dicom or save_cine or stl:
+            raise LVTrackError(_NEEDS_STACK)
+        return _files_without_stack(result, metrics, name)
     makers: list[Callable[[], Files]] = []  # The slowest first, so that the threads finish together.
     if isinstance(dicom, str):
         makers.append(lambda: {DICOM_NOTE: dicom.encode()})
@@ -85,6 +94,15 @@ def check_dicom(cine: Cine) -> None:
     first_file = Path(cine.sources[0][0][0])
     if not any(path.is_file() for path in (first_file, *first_file.parents)):  # It may lie in an archive.
         raise LVTrackError("DICOM results must refer to the DICOM files, which have moved. Load them again.")
+
+
+def _files_without_stack(result: Result, metrics: Metrics, name: str) -> Files:
+    pictures = {
+        OVERLAY: encode(views_overlay(result), "PNG"),
+        THUMBNAIL: encode(views_thumbnail(result), "JPEG"),
+        REPORT: views_page(result, metrics, name),
+    }
+    return _view_label_files(result) | pictures | tables(result, metrics) | _edit_files(result)
 
 
 def _view_label_files(result: Result) -> Files:

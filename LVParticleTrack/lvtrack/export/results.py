@@ -13,7 +13,7 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError, OtherImages
 from lvtrack.model.provenance import HistoryEntry, Origin, Source
 from lvtrack.model.result import Result
-from lvtrack.readers.study import read_study
+from lvtrack.readers.views import read_input
 from lvtrack.runtime.progress import Progress, silent
 from lvtrack.store import folder as folders
 from lvtrack.store.disk import is_same
@@ -122,7 +122,7 @@ def open_result(
         raise LVTrackError(f"{folder} is not a result folder. Choose one that holds {RUN} and {STORE}.")
     if seen is not None:
         seen[folder_key(folder)] = run.revision
-    result = _decode(files, cine or _read_input(run.origin, progress))
+    result = _decode(files, cine or _reread(run.origin, progress))
     return replace(result, source=source_of(folder, run)), run.origin
 
 
@@ -142,14 +142,14 @@ def _decode(files: exports.Files, cine: Cine) -> Result:
     return replace(result, history=history_of_saved(result))
 
 
-def _read_input(origin: Origin, progress: Progress) -> Cine:
+def _reread(origin: Origin, progress: Progress) -> Cine:
     advice = "Load the cine yourself, then open the result on it."
     if not origin.inputs:
         raise LVTrackError(f"This result's images came from no file. {advice}")
     for path in origin.inputs:
         if not path.exists():
             raise LVTrackError(f"This result's images are no longer at {path}. {advice}")
-    return read_study(origin.inputs, origin.series, progress)
+    return read_input(origin.inputs, origin.series, progress)
 
 
 def _history_held(files: exports.Files, cine: Cine) -> History:

@@ -43,8 +43,10 @@ def csv_bytes(text: str) -> bytes:
 def tables(result: Result, metrics: Metrics) -> dict[str, bytes]:
     """Every table that the result has, by file name."""
     papillary = result.settings.papillary
-    curves = {"frame": range(result.cine.frames), **metrics["curves"]}
-    files = {"frames.csv": _from_columns(curves, papillary), "contours.csv": _contours(result)}
+    curves = {"frame": range(result.timed_cine.frames), **metrics["curves"]}
+    files = {"frames.csv": _from_columns(curves, papillary)}
+    if result.exam.has_stack:
+        files["contours.csv"] = _contours(result)
     if metrics["segments"]["thickness_ed_mm"]:
         files["segments.csv"] = _from_columns({"segment": SEGMENT_NUMBERS, **metrics["segments"]}, papillary)
     if result.strain and result.strain.radial and result.strain.radial.segments:

@@ -15,7 +15,11 @@ from lvtrack.model.views import VIEW_NAMES, Timing, View, curve_length_mm
 _STRAIN_SD_PERCENT = 4.0
 _STRAIN_SD_PER_STRAIN = 0.2
 _STRAIN_BETWEEN_VIEWS_PERCENT = 4.0  # Guess.
-_OUTLINE = "It is closed across the valve, and leaves out the veins and the appendage. Length is square to the valve."
+_MOST_LENGTH_RATIO = 1.3  # Guess.
+_OUTLINE = (
+    "It is closed across the valve, and leaves out the veins and the appendage. "
+    "Its length runs from the middle of the valve to its furthest point."
+)
 _STRAIN = "Reservoir strain is the greatest lengthening of its endocardium, from hinge to hinge, since ventricular ED."
 
 
@@ -36,8 +40,9 @@ def _measure(
         return Measures.of({definition.key: reason for definition in GROUPS[atrium]}), ()
     timing = in_views.timing_of(delineation, left)
     values = _volumes(atrium, views, timing) | _areas(atrium, views) | _strain(atrium, views, len(names), timing)
-    flags = tuple(flag for view in views for flag in in_views.unclear_border_flags(view, atrium))
-    return Measures.of(values, **{atrium: _convention(atrium, views)}), flags
+    flags = [flag for view in views for flag in in_views.unclear_border_flags(view, atrium)]
+    flags += _length_flags(atrium, views)
+    return Measures.of(values, **{atrium: _convention(atrium, views)}), tuple(flags)
 
 
 def _fullest_and_emptiest(atrium: str, view: View) -> list[int]:
@@ -46,10 +51,9 @@ def _fullest_and_emptiest(atrium: str, view: View) -> list[int]:
 
 
 def _lengths_mm(atrium: str, view: View) -> np.ndarray:
-    """(frames,) from the valve to the roof, square to the valve."""
-    border = view.neighbours[atrium].border_mm @ [1, 1j]
-    across = border[:, -1:] - border[:, :1]
-    return np.abs(((border - border[:, :1]) * np.abs(across) / across).imag).max(axis=1)
+    """(frames,) from the middle of the valve to the furthest point of the border."""
+    neighbour = view.neighbours[atrium]
+    return np.linalg.norm(neighbour.border_mm - neighbour.hinges_mm.mean(axis=1, keepdims=True), axis=2).max(axis=1)
 
 
 def _volumes(atrium: str, views: Sequence[View], timing: Timing) -> dict[str, object]:
@@ -58,7 +62,7 @@ def _volumes(atrium: str, views: Sequence[View], timing: Timing) -> dict[str, ob
     lengths_mm = np.array([_lengths_mm(atrium, view)[frames] for view, frames in extremes.items()])
     log_sds = np.array([in_views.log_area_sd(view, atrium)[frames] for view, frames in extremes.items()])
     volumes_ml = in_views.area_length_ml(areas_mm2, lengths_mm.min(axis=0))
-    greatest, least, emptying = in_views.volume_and_emptying(volumes_ml, log_sds)
+    greatest, least, emptying = in_views.volume_and_emptying(volumes_ml, log_sds, lengths_mm)
 
     areas_mm2 = np.array([view.resampled(view.cavity_mm2(atrium), *timing) for view in views])
     lengths_mm = np.array([view.resampled(_lengths_mm(atrium, view), *timing) for view in views])
@@ -94,6 +98,18 @@ def _strain(atrium: str, views: Sequence[View], all_views: int, timing: Timing) 
     mean_curve = np.mean([view.resampled(curve, *timing) for view, curve in curves.items()], axis=0)
     by_view = {view_key(key, view.name): peak.measure for view, peak in peaks.items()}
     return {**by_view, key: overall.measure, f"{atrium}_strain_percent": mean_curve}
+
+
+def _length_flags(atrium: str, views: Sequence[View]) -> list[Flag]:
+    lengths_mm = [_lengths_mm(atrium, view)[_fullest_and_emptiest(atrium, view)[0]] for view in views]
+    if max(lengths_mm) <= _MOST_LENGTH_RATIO * min(lengths_mm):
+        return []
+    shorter = views[int(np.argmin(lengths_mm))].name
+    message = (
+        f"It is {min(lengths_mm):.0f} mm long in the {VIEW_NAMES[shorter]} view and {max(lengths_mm):.0f} mm in the "
+        "other. One may be foreshortened or misdrawn, which would make its volumes too large. Check both."
+    )
+    return [Flag("lengths-differ", message, view=shorter)]
 
 
 def _convention(atrium: str, views: Sequence[View]) -> str:

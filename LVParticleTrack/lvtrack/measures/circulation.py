@@ -10,7 +10,7 @@ _MS_PER_MINUTE = 60_000
 
 
 def measure_circulation(cine: Cine, chamber: Chamber, volumes: Measures) -> Measures:
-    rate_bpm = _heart_rate_bpm(cine, chamber)
+    rate_bpm = heart_rate_bpm(cine, chamber)
     why_none = volumes.unavailable
     found = {
         "heart_rate_bpm": rate_bpm,
@@ -36,7 +36,7 @@ def _output_l_min(volumes: Measures, rate_bpm: float | str) -> Measure | str:
     return Measure(volumes.sv_ml * l_min_per_ml, interval, stroke.reason)
 
 
-def _heart_rate_bpm(cine: Cine, chamber: Chamber) -> float | str:
+def heart_rate_bpm(cine: Cine, chamber: Chamber) -> float | str:
     """Or the reason why there is none."""
     rate_bpm = cine.subject.heart_rate_bpm
     if rate_bpm is None:

@@ -8,14 +8,15 @@ import numpy as np
 
 from lvtrack.editing.phases import phase_flags
 from lvtrack.editing.standing import is_settled
-from lvtrack.measures.circulation import measure_circulation
-from lvtrack.measures.in_views import NO_VIEW, timing_of
+from lvtrack.measures.circulation import heart_rate_bpm, measure_circulation
+from lvtrack.measures.in_views import NO_STACK, NO_VIEW, timing_of
 from lvtrack.measures.longitudinal import measure_views
 from lvtrack.measures.muscles import Muscles, find_muscles
 from lvtrack.measures.regional import measure_regional
 from lvtrack.measures.volumes import measure_volumes
 from lvtrack.model.chamber import Chamber
 from lvtrack.model.cine import Cine
+from lvtrack.model.definitions import GROUPS
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.edits import Edits
 from lvtrack.model.flags import Flag, in_order
@@ -23,7 +24,7 @@ from lvtrack.model.labels import is_interpolated, why_no_tracking
 from lvtrack.model.measures import Measures
 from lvtrack.model.result import Result
 from lvtrack.model.settings import Settings
-from lvtrack.model.structures import STRUCTURES
+from lvtrack.model.structures import LV, STRUCTURES
 from lvtrack.model.tracked import Tracked
 
 _RATES = ("peak_ejection_rate_ml_s", "peak_filling_rate_ml_s")
@@ -67,6 +68,23 @@ def measure_heart(
     return Measured(
         measures, in_order(flags), muscles.mask if muscles else None, automatic if is_the_methods_own else None
     )
+
+
+def measure_without_stack(settings: Settings, delineation: Delineation) -> Measured:
+    """What the long-axis views give. The stack's measures are missing, and its phases are those of the last view."""
+    groups = ["volumes", "circulation", "regional", "quality", *(["strain"] if settings.strain else [])]
+    missing = {definition.key: NO_STACK for group in groups for definition in GROUPS[group]}
+    last = delineation.views[-1]
+    ed_frame, es_frame = last.phases
+    rate_bpm = heart_rate_bpm(last.cine, delineation.chamber(LV, last.name))
+    measures = Measures.of(missing | {"ed_frame": ed_frame, "es_frame": es_frame, "heart_rate_bpm": rate_bpm})
+    measures |= _long_axis(settings, delineation, measures)
+    flags = list(delineation.flags)
+    for key in settings.further_structures:
+        own_measures, own_flags = pkgutil.resolve_name(STRUCTURES[key].measurer)(delineation, measures)
+        measures |= own_measures
+        flags += (flag.about(key) for flag in own_flags)
+    return Measured(measures, in_order(flags), None, None)
 
 
 def _automatic_volumes(

@@ -73,15 +73,19 @@ def area_length_ml(areas_mm2: np.ndarray, length_mm: np.ndarray) -> np.ndarray:
     return _AREA_LENGTH * areas_mm2[0] * areas_mm2[-1] / length_mm / 1000
 
 
-def volume_and_emptying(volumes_ml: np.ndarray, log_area_sds: np.ndarray) -> tuple[Measure, Measure, Measure]:
-    """The full and the empty volume, and the percentage between them. log_area_sds: (planes, 2) likewise."""
+def volume_and_emptying(
+    volumes_ml: np.ndarray, log_area_sds: np.ndarray, lengths_mm: np.ndarray
+) -> tuple[Measure, Measure, Measure]:
+    """The full and the empty volume, and the percentage between them. The other two are (planes, 2) likewise."""
     planes = len(log_area_sds)
     # A volume goes as the area to the power of 3/2, and two planes' errors are partly their own.
     log_sds = 1.5 * np.sqrt(np.mean(log_area_sds**2, axis=0) * (1 + 1 / planes) / 2)
     remaining = volumes_ml[1] / volumes_ml[0]
     emptying_sd = np.hypot(100 * remaining * change_sd(*log_sds), _EMPTYING_SD_PERCENT)
     emptying = with_interval(100 * (1 - remaining), emptying_sd)
-    log_sds = np.hypot(log_sds, _ONE_PLANE_SD if planes == 1 else 0)
+    # Two planes that disagree on the length cannot both run along the chamber.
+    of_shape = _ONE_PLANE_SD if planes == 1 else np.ptp(np.log(lengths_mm), axis=0) / 2
+    log_sds = np.hypot(log_sds, of_shape)
     full, empty = map(positive, volumes_ml, log_sds)
     return full, empty, emptying
 

@@ -132,7 +132,8 @@ def _volumes(views: Sequence[View], timing: Timing) -> Measures:
     areas_mm2 = np.array([view.areas_mm2[list(view.phases)] for view in planes])
     lengths_mm = np.array([_lengths_mm(view)[list(view.phases)] for view in planes])
     log_sds = np.array([in_views.log_area_sd(view, LV)[list(view.phases)] for view in planes])
-    edv, esv, ef = in_views.volume_and_emptying(in_views.area_length_ml(areas_mm2, lengths_mm.max(axis=0)), log_sds)
+    volumes_ml = in_views.area_length_ml(areas_mm2, lengths_mm.max(axis=0))
+    edv, esv, ef = in_views.volume_and_emptying(volumes_ml, log_sds, lengths_mm)
 
     areas_mm2 = np.array([view.resampled(view.areas_mm2, *timing) for view in planes])
     lengths_mm = np.array([view.resampled(_lengths_mm(view), *timing) for view in planes])

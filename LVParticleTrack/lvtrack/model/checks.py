@@ -14,6 +14,8 @@ MAX_SLICES = 128
 MAX_FRAMES = 256
 MAX_SIDE = 2048
 MAX_PIXELS = 400_000_000
+MOST_PARALLEL_VIEWS = 4
+"""More parallel planes than this are a stack, and never long-axis views."""
 MAX_PLANES = 24
 MAX_FILES = 20_000
 MAX_UNPACKED_BYTES = 4_000_000_000

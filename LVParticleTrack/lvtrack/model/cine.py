@@ -1,7 +1,7 @@
 """Cines in memory."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
@@ -58,6 +58,7 @@ class Cine:
     beside: the same exam's cines in planes across this stack, one slice each. Some may be long-axis views.
     name: the study's, from its path. It is empty where that echoes the patient's name or ID in the header.
     identity: to tell whether two cines belong together. It is never stored.
+    why_no_stack: set where the input held no stack, so that this and those `beside` it may only be long-axis views.
     """
 
     images: np.ndarray
@@ -73,6 +74,7 @@ class Cine:
     beside: tuple["Cine", ...] = field(default=(), repr=False)
     name: str = field(default="", repr=False)
     identity: Identity = field(default=Identity(), repr=False)
+    why_no_stack: str = field(default="", repr=False)
 
     @property
     def frames(self) -> int:
@@ -81,6 +83,21 @@ class Cine:
     @property
     def slices(self) -> int:
         return self.images.shape[1]
+
+    def planes(self) -> list["Cine"]:
+        """Each slice as a cine of its own."""
+        if self.slices == 1:
+            return [replace(self, beside=())]
+        return [
+            replace(
+                self,
+                images=np.ascontiguousarray(self.images[:, [index]]),
+                grid=Grid((1, *self.grid.shape[1:]), self.grid.to_lps([0, 0], index), self.grid.steps_mm),
+                description=f"{self.description}, slice {index},",
+                beside=(),
+            )
+            for index in range(self.slices)
+        ]
 
     def is_same_as(self, other: "Cine") -> bool:
         """Whether no method could tell the two apart, as when the same files are read twice."""
@@ -98,10 +115,12 @@ class Exam:
 
     views: by name. The stack is SHORT_AXIS, and tracking adds the long-axis views as it names them.
     unnamed: the long-axis cines that the user gave. They replace any that lie beside the short axis.
+    read_as: where there is no stack, the cine that the input was read as. It names the study and its subject.
     """
 
     views: Mapping[str, Cine]
     unnamed: tuple[Cine, ...] = ()
+    read_as: Cine | None = None
 
     def __post_init__(self) -> None:
         pairs = combinations((*self.views.values(), *self.unnamed), 2)
@@ -111,6 +130,15 @@ class Exam:
     @classmethod
     def of(cls, short_axis: Cine, long_axis: tuple[Cine, ...] = ()) -> "Exam":
         return cls({SHORT_AXIS: short_axis}, long_axis)
+
+    @property
+    def has_stack(self) -> bool:
+        return SHORT_AXIS in self.views
+
+    @property
+    def cine(self) -> Cine:
+        """What the input was read as: the stack, if there is one."""
+        return self.read_as or self.short_axis
 
     @property
     def short_axis(self) -> Cine:
@@ -132,9 +160,12 @@ class Exam:
         """The cines among which the long-axis views are sought. A reopened result has only the views that it kept."""
         if self.unnamed:
             return self.unnamed
+        if not self.has_stack:
+            return tuple(self.views.values())
         kept, beside = tuple(self.long_axis.values()), self.short_axis.beside
         still_beside = {cine.description for cine in kept} <= {cine.description for cine in beside}
         return beside if still_beside else kept
 
     def with_long_axis(self, views: Mapping[str, Cine]) -> "Exam":
-        return Exam({SHORT_AXIS: self.short_axis, **views}, self.unnamed)
+        stack = {SHORT_AXIS: self.short_axis} if self.has_stack else {}
+        return replace(self, views={**stack, **views})

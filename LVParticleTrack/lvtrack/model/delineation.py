@@ -55,6 +55,8 @@ class Delineation:
 
     @property
     def lv(self) -> LeftVentricle:
+        if not self.has_stack:
+            raise LVTrackError("This result has only long-axis views, and this needs a short-axis stack.")
         lv = self.chambers[LV, SHORT_AXIS]
         assert isinstance(lv, LeftVentricle)
         return lv

@@ -11,7 +11,7 @@ from lvtrack.model.edits import Edit, Edits, Exclude, Include, Pin
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import SHORT_AXIS
 from lvtrack.model.grid import Grid
-from lvtrack.model.landmarks import Labelled
+from lvtrack.model.landmarks import Labelled, Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import LV, STRUCTURES
 
@@ -38,6 +38,16 @@ def check_edits(edits: Edits, cine: Cine, settings: Settings) -> None:
         _check_image(image, own, cine.grid, located)
 
 
+def check_edits_without_stack(edits: Edits, settings: Settings) -> None:
+    _check_usable(edits, settings)
+    in_stack = any(edit.view == SHORT_AXIS for edit in edits.corrections)
+    if in_stack or edits.follow or edits.first_labels or edits.landmarks != Landmarks():
+        raise LVTrackError(
+            "The input has only long-axis views, so each point must name its view, as in hinge-4ch@7. "
+            "Fiducials, chosen phases and followed points need a short-axis stack."
+        )
+
+
 def check_inside(points: Sequence[Labelled], grid: Grid) -> None:
     if not points:
         return
@@ -59,7 +69,7 @@ def _check_usable(edits: Edits, settings: Settings) -> None:
     if edits.of(LV) and settings.method != "particle":
         raise LVTrackError(f"The method {settings.method} takes no corrections. Remove them, or use `particle`.")
     for key in {edit.structure for edit in edits.corrections} - {LV, *settings.further_structures}:
-        option = ", with --rv," if key == "rv" else ","
+        option = {"rv": ", with --rv,", "la": ", with --atria,", "ra": ", with --atria,"}.get(key, ",")
         raise LVTrackError(f"Some points correct the {STRUCTURES[key].name}. Ask for it{option} or remove them.")
 
 

@@ -9,6 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+_UPRIGHT_PLANES = ("sagittal", "coronal", "axial")
+_UPRIGHT_COSINE = 0.97
 _LPS_RAS_SIGNS = np.array([-1.0, -1.0, 1.0])
 
 
@@ -49,6 +51,12 @@ class Grid:
     @property
     def slice_spacing_mm(self) -> float:
         return float(self.normal @ self.steps_mm[:, 2])
+
+    @property
+    def upright_plane(self) -> str:
+        """The name of the body's plane in which the header lays the slices. It is empty if they are oblique."""
+        axis = int(np.abs(self.normal).argmax())
+        return _UPRIGHT_PLANES[axis] if abs(self.normal[axis]) > _UPRIGHT_COSINE else ""
 
     @property
     def voxel_ml(self) -> float:

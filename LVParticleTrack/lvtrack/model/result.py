@@ -79,7 +79,12 @@ class Result:
 
     @property
     def cine(self) -> Cine:
-        return self.exam.short_axis
+        return self.exam.cine
+
+    @property
+    def timed_cine(self) -> Cine:
+        """The cine on whose frames the curves, ED and ES are given: the stack, or else the last long-axis view."""
+        return self.cine if self.exam.has_stack else self.delineation.views[-1].cine
 
     @property
     def landmarks(self) -> Landmarks:

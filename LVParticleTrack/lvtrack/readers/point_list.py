@@ -159,10 +159,10 @@ def from_edits(edits: Edits, grids: Mapping[str, Grid]) -> list[Labelled]:
 
 def with_paint_as_outlines(edits: Edits, grids: Mapping[str, Grid]) -> list[Labelled] | None:
     """The same, with the painted images whole. None if they would pass the limit."""
-    grid, room, corrections = grids[SHORT_AXIS], MAX_POINTS, []
+    room, corrections = MAX_POINTS, []
     for edit in edits.corrections:
         if isinstance(edit.action, kinds.Paint) and edit.action.labels:
-            given = traced(edit.action.labels, edit.slice, grid, STRUCTURES[edit.structure].has_wall)
+            given = traced(edit.action.labels, edit.slice, grids[edit.view], STRUCTURES[edit.structure].has_wall)
             room -= sum(len(loop) + 1 for loop in (*(given.endo or ()), *(given.epi or ())))
             if room < 0:
                 return None

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lvtrack.model.cine import Cine
-from lvtrack.model.errors import LVTrackError
+from lvtrack.model.errors import LVTrackError, NoStack
 from lvtrack.readers.files import Archives, is_zip, list_files
 from lvtrack.readers.identity import IDENTITY_TAGS, Identity
 from lvtrack.readers.naming import MOST_LISTED, name_of, no_such_series
@@ -24,6 +24,7 @@ StrPath = str | os.PathLike[str]
 _FileSets = dict[str, list[Path]]
 """By name, the sets of volume files that could each be a cine."""
 _NOT_CHOSEN = "not chosen"
+_MOST_VIEW_FILES = 6
 _HEADERS_PROGRESS = 0.6
 _OTHER_ARCHIVES = (".tar", ".tgz", ".gz", ".7z", ".rar", ".mrb")
 
@@ -61,7 +62,7 @@ def read_study(paths: StrPath | Sequence[StrPath], series: str | None = None, pr
         found = _survey(given, archives, portion(progress, 0, _HEADERS_PROGRESS), whole=series is not None)
         name = name_of(given)
         if isinstance(found, dict):
-            return replace(read_files(found[_choose_files(found, series)], progress), name=name)
+            return replace(_read_set(found[_choose_files(found, series)], progress), name=name)
         cine = found.read(series, portion(progress, _HEADERS_PROGRESS, 1))
     patients = {tuple(map(image.header.text, IDENTITY_TAGS)) for image in found.images}
     if any(Identity.of(*patient).shows_in(name) for patient in patients):
@@ -74,7 +75,7 @@ def read_cines(path: Path) -> list[Cine]:
     with Archives() as archives:
         found = _survey(_listed(path), archives, silent, whole=True)
         if isinstance(found, dict):
-            return [read_files(files) for files in found.values()]
+            return [cine for files in found.values() for cine in _cines_in(files)]
         return found.planes()
 
 
@@ -87,6 +88,23 @@ def inspect_study(paths: StrPath | Sequence[StrPath], series: str | None = None)
         replace(stack, note=archives.restore(stack.note), files=tuple(map(archives.restore, stack.files)))
         for stack in stacks
     ]
+
+
+def _read_set(files: list[Path], progress: Progress) -> Cine:
+    try:
+        return read_files(files, progress)
+    except LVTrackError as error:
+        if 1 < len(files) <= _MOST_VIEW_FILES:
+            raise NoStack(str(error)) from error
+        raise
+
+
+def _cines_in(files: list[Path]) -> list[Cine]:
+    """Files that are named alike are the phases of one cine, unless each is a cine itself."""
+    first = read_files(files[:1])
+    if first.frames == 1:
+        return [read_files(files)]
+    return [first, *(read_files([path]) for path in files[1:])]
 
 
 def _listed(paths: StrPath | Sequence[StrPath]) -> list[Path]:
@@ -153,7 +171,7 @@ def _choose_files(sets: _FileSets, series: str | None) -> str:
         return series
     if len(sets) > 1:
         names = ", ".join(list(sets)[:MOST_LISTED])
-        raise LVTrackError(f"{len(sets)} sets of files could be the cine: {names}. Name its files, or use --series.")
+        raise NoStack(f"{len(sets)} sets of files could be the cine: {names}. Name its files, or use --series.")
     return next(iter(sets))
 
 

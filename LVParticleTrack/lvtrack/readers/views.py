@@ -4,13 +4,38 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from lvtrack.model.checks import MAX_PLANES
+from lvtrack.model.checks import MAX_PLANES, MOST_PARALLEL_VIEWS
 from lvtrack.model.cine import Cine
-from lvtrack.model.errors import LVTrackError
-from lvtrack.model.grid import Grid
-from lvtrack.readers.study import read_cines
+from lvtrack.model.errors import LVTrackError, NoStack
+from lvtrack.readers.study import read_cines, read_study
+from lvtrack.runtime.progress import Progress, silent
+
+
+def read_input(paths: Sequence[Path], series: str | None = None, progress: Progress = silent) -> Cine:
+    """As `read_study`. But several cines that make no stack come as the first of them, with the others `beside` it.
+
+    A long-axis view that `series` names comes alone.
+    """
+    try:
+        cine = read_study(paths, series, progress)
+    except NoStack as error:
+        if series is not None:
+            raise
+        first, *others = _as_views(paths, error)
+        return replace(first, beside=tuple(others), why_no_stack=str(error))
+    is_named_view = cine.slices == 1 and any(flag.code == "not-short-axis-cine" for flag in cine.flags)
+    return replace(cine, beside=()) if is_named_view else cine
+
+
+def _as_views(paths: Sequence[Path], refusal: LVTrackError) -> tuple[Cine, ...]:
+    """Raises the `refusal` unless every path holds cines, with so few planes that they may be long-axis views."""
+    try:
+        cines = [cine for path in paths for cine in read_cines(path)]
+        if cines and all(cine.slices <= MOST_PARALLEL_VIEWS for cine in cines):
+            return read_views(cines)
+    except LVTrackError:
+        raise refusal from None
+    raise refusal
 
 
 def read_views(given: Sequence[Path | Cine]) -> tuple[Cine, ...]:
@@ -22,20 +47,7 @@ def read_views(given: Sequence[Path | Cine]) -> tuple[Cine, ...]:
         if not cines:
             raise LVTrackError(f"Long-axis input {number} holds no cine. Give each view as one file or folder.")
         for cine in cines:  # File names are left out, since they often hold the patient's name.
-            views += _planes(cine if cine.sources else replace(cine, description=f"Long-axis input {number}"))
+            views += (cine if cine.sources else replace(cine, description=f"Long-axis input {number}")).planes()
         if len(views) > MAX_PLANES:
             raise LVTrackError(f"The long-axis inputs hold over {MAX_PLANES} planes. Give only the views to use.")
     return tuple(views)
-
-
-def _planes(cine: Cine) -> list[Cine]:
-    grid = cine.grid
-    return [
-        replace(
-            cine,
-            images=np.ascontiguousarray(cine.images[:, [index]]),
-            grid=Grid((1, *grid.shape[1:]), grid.to_lps([0, 0], index), grid.steps_mm),
-            description=f"{cine.description}, slice {index}," if cine.slices > 1 else cine.description,
-        )
-        for index in range(cine.slices)
-    ]

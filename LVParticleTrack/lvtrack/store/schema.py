@@ -57,7 +57,7 @@ GRID = Record(Grid, shape=sequence(INTEGER), origin_mm=SMALL_ARRAY, steps_mm=SMA
 SUBJECT = Record(Subject, height_cm=NUMBER, weight_kg=NUMBER, age_years=NUMBER, sex=TEXT, heart_rate_bpm=NUMBER)
 CINE = Record(
     Cine,
-    given=("images", "grid", "sources", "beside", "identity"),
+    given=("images", "grid", "sources", "beside", "identity", "why_no_stack"),
     times_ms=SMALL_ARRAY,
     orientation_known=BOOLEAN,
     closes_cycle=BOOLEAN,

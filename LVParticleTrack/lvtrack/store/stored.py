@@ -31,12 +31,14 @@ _LONG_AXIS = mapping(schema.LONG_AXIS_CINE)
 def encode_result(result: Result) -> bytes:
     """A NumPy `.npz` archive. Its entry "document" is JSON, in which {"array": name} stands for another entry."""
     archive = Archive()
-    for name in ("centre_mm", "endo_mm", "epi_mm"):  # Other programs read these by name.
-        archive.add(getattr(result.contours, name), name)
+    if result.exam.has_stack:
+        for name in ("centre_mm", "endo_mm", "epi_mm"):  # Other programs read these by name.
+            archive.add(getattr(result.contours, name), name)
     archive.add(brightness(result.cine), "brightness")
     document = {
         "format_version": schema.FORMAT_VERSION,
         "cine": schema.cine_facts(result.cine),
+        "has_stack": result.exam.has_stack,
         "long_axis": _LONG_AXIS.write(result.exam.long_axis, archive),
         **schema.RESULT.write(result, archive),
     }
@@ -63,7 +65,10 @@ def decode_result(content: bytes, cine: Cine, saved: dict[str, Any] | None = Non
 
             return migrated(document, archive, saved or {})
         read_long_axis(document, archive)
-        return schema.RESULT.read(document, archive, exam=Exam(archive.views))
+        exam = Exam(archive.views)
+        if not document.get("has_stack", True):
+            exam = Exam(exam.long_axis, read_as=cine)
+        return schema.RESULT.read(document, archive, exam=exam)
 
 
 def open_archive(content: bytes) -> tuple[dict[str, Any], Any]:

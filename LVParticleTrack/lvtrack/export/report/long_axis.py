@@ -16,6 +16,7 @@ from lvtrack.model.views import VIEW_NAMES, View
 
 _VIEW_PX = 256
 _CURVES = {
+    "long_axis_cavity_ml": "Long-axis cavity volume, mL",
     "longitudinal_percent": "Longitudinal strain, %",
     "valve_descent_mm": "Mitral valve's descent, mm",
     "tricuspid_descent_mm": "Lateral tricuspid hinge's descent, mm",
@@ -66,7 +67,7 @@ def curves(result: Result) -> list[Markup]:
             keys = [view_key(key, view.name) for view in result.delineation.views]
             own = [getattr(measures, each) for each in keys if each in measures.by_key]
             by_view = np.transpose(own) if own else None
-            charts.append(curve_svg(title, values, result.cine.times_ms, key_frames(result), by_view))
+            charts.append(curve_svg(title, values, result.timed_cine.times_ms, key_frames(result), by_view))
     return charts
 
 

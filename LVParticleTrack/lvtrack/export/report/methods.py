@@ -37,6 +37,19 @@ def methods_paragraph(result: Result, metrics: Metrics, reviewed: bool) -> str:
     )
 
 
+def views_methods_paragraph(result: Result, metrics: Metrics) -> str:
+    """For a result with no stack."""
+    guides = " and ".join(count(number, noun) for noun, number in result.guides.items())
+    return sentences(
+        f"Cine images were analysed with LVParticleTrack {metrics['version']} (seed {result.settings.seed}).",
+        *_long_axis(result, metrics),
+        f"The user made {guides}." if guides else "",
+        "Papillary muscles were counted as cavity.",
+        *(metrics["conventions"].get(structure.key, "") for structure in other_structures()),
+        metrics["conventions"]["body_surface_area"] if metrics["bsa_m2"] else "",
+    )
+
+
 def _analysis(result: Result, metrics: Metrics) -> str:
     settings = result.settings
     options = [f"method {settings.method}", f"seed {settings.seed}"]

@@ -40,7 +40,7 @@ _CONVENTIONS = {
 
 def summarise(result: Result, body: Body, norms: Norms = _NO_NORMS) -> Metrics:
     """JSON values only. Each null at the top level has its reason under the same name in "unavailable"."""
-    cine = result.cine
+    cine = result.timed_cine
     settings = result.settings
     reasons = dict(_WHY_UNKNOWN)
     study = _measures(result, "study", body, reasons)
@@ -51,8 +51,8 @@ def summarise(result: Result, body: Body, norms: Norms = _NO_NORMS) -> Metrics:
         "automatic": _automatic(result),
         "review": result.review and asdict(result.review),
         "date_of_analysis": result.date or None,
-        "age_years": cine.subject.age_years if norms.age_years is None else norms.age_years,
-        "sex": norms.sex or cine.subject.sex,
+        "age_years": result.cine.subject.age_years if norms.age_years is None else norms.age_years,
+        "sex": norms.sex or result.cine.subject.sex,
     }
     values = {**study, **curves, **segments, **size, **record}
     metrics = json_values(

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lvtrack.model.checks import MAX_PLANES, check_size
+from lvtrack.model.checks import MAX_PLANES, MOST_PARALLEL_VIEWS, check_size
 from lvtrack.model.cine import Cine, Identity
-from lvtrack.model.errors import LVTrackError
+from lvtrack.model.errors import LVTrackError, NoStack
 from lvtrack.model.flags import Flag
 from lvtrack.readers.dicom import ranking
 from lvtrack.readers.dicom.header import Header
@@ -105,7 +105,7 @@ class DicomContents:
         """Every plane that holds a cine, up to one more than the limit."""
         stacks = (stack for stack in self.stacks if not stack.kind)
         moving = [(stack, loop) for stack in stacks for loop in stack.loops if len(loop) > 1]
-        return [_cine(stack, [loop]) for stack, loop in moving[: MAX_PLANES + 1]]
+        return [replace(_cine(stack, [loop]), subject=subject_of(stack)) for stack, loop in moving[: MAX_PLANES + 1]]
 
     def _named(self, series: str) -> list[DicomStack]:
         wanted = re.sub(r"^(\d+)\.0$", r"\1", str(series).strip().lower())  # Table tools write 7 as 7.0.
@@ -146,7 +146,7 @@ class DicomContents:
             found += f"; {self.faults[0].rstrip('.')}"
         if len(stacks) > MOST_LISTED:
             found += "; ..."
-        return LVTrackError(
+        return _error_type(stacks)(
             f"There is no short-axis cine: {found}. `lvtrack inspect` lists the series, and --series chooses one."
         )
 
@@ -158,7 +158,7 @@ class DicomContents:
         problem = f"{len(stacks)} stacks could be the short-axis cine"
         if any(stacks[0].other_exam(stack) for stack in stacks):
             problem += ", and they come from different exams or frames of reference"
-        return LVTrackError(f"{problem}. Choose one: {'; '.join(options)}.")
+        return _error_type(stacks)(f"{problem}. Choose one: {'; '.join(options)}.")
 
     def _flags(self, stack: DicomStack, named: bool) -> list[Flag]:
         """named: whether the user chose the stack, and so meant to leave out the rest."""
@@ -189,6 +189,12 @@ def _usable(stacks: list[DicomStack], named: bool) -> list[DicomStack]:
     if named and not usable:
         return [stack for stack in stacks if stack.loops and "colour" not in stack.kind]
     return usable
+
+
+def _error_type(stacks: list[DicomStack]) -> type[LVTrackError]:
+    """NoStack where every cine has so few slices that it may be a long-axis view."""
+    cines = [stack for stack in stacks if stack.frames > 1 and not stack.kind]
+    return NoStack if all(stack.slices <= MOST_PARALLEL_VIEWS for stack in cines) else LVTrackError
 
 
 def _require_one_patient(stacks: list[DicomStack]) -> None:

@@ -138,7 +138,9 @@ class DicomStack:
         if self.lies_as_short_axis or names_short_axis(self.description):
             return ""
         if self._is_long_axis():
-            return "a long-axis view"
+            plane = self.loops[0][0].grid.upright_plane
+            is_stack = self.slices >= _LEAST_SHORT_AXIS_SLICES
+            return f"a stack of {plane} slices" if plane and is_stack else "a long-axis view"
         part = other_body_part(self.header)
         is_upright = np.abs(self.normal).max() > _UPRIGHT_COSINE
         if part and is_upright and "cine" not in self.name.lower():

@@ -82,6 +82,8 @@ def _objection(readings: LineReadings, clicks: dict[str, Point], grid: Grid) -> 
             "No left ventricle was found. Check that this is a short-axis bright-blood cine with the right pixel "
             f"size. A ventricle under {2 * constants.LEAST_EPI_RADIUS_MM:.0f} mm across is too small for this method."
         )
+        if grid.upright_plane and grid.shape[0] > 1:
+            message += f" By its header this stack is {grid.upright_plane}, and if so it cannot be tracked."
         return message if clicks else f"{message} Otherwise, place `centre` in the cavity on a middle slice."
     for name, point in clicks.items():
         plane_mm, index = grid.locate(point)

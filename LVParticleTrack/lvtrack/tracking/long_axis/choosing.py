@@ -89,11 +89,20 @@ def find_views(
     return tuple(views[name] for name in sorted(views)), (*remarks, *flags)
 
 
+def shows_view(cine: Cine) -> bool:
+    """Whether a cine of one slice looks like a long-axis view, be it usable or not."""
+    is_finite = np.isfinite(cine.images).all()
+    return bool(is_finite and view_readings.find(_in_bytes(cine)).view_log_odds >= constants.LEAST_VIEW_LOG_ODDS)
+
+
 def _remarks(view: View, glimpse: Glimpse, has_stack: bool) -> Iterator[Flag]:
     """On a view that is used."""
     taken = f"{view.cine.description} is taken as the {VIEW_NAMES[view.name]} view"
     if glimpse.name_log_odds < constants.SURE_NAME_LOG_ODDS:
         yield Flag("doubtful-view", f"{taken}, but may be another. Check it.", view=view.name)
+    if np.allclose(view.cine.grid.pixel_mm, 1) and not view.cine.orientation_known:
+        message = f"{taken}. Its pixels are exactly 1 mm, which may be the writer's default."
+        yield Flag("default-spacing", message, view=view.name)
     if has_stack and not view.is_placed:
         message = f"{taken}. It shares no patient geometry with the short axis, so it does not help to place the base."
         yield Flag("long-axis-not-placed", message, view=view.name)

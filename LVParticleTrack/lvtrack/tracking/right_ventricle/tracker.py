@@ -24,6 +24,8 @@ from lvtrack.tracking.right_ventricle.valve import draw_depths_mm
 
 
 def track(exam: Exam, left_heart: Delineation, settings: Settings) -> Delineation:
+    if not exam.has_stack:
+        return in_views("rv", left_heart)
     rv = track_right(exam.short_axis, left_heart.lv, left_heart.views, settings)
     return Delineation({("rv", SHORT_AXIS): rv}).joined(in_views("rv", left_heart))
 
