@@ -12,12 +12,13 @@ from LVParticleTrackLib.UndoSteps import UndoHistory, UndoStep, applying
 from lvtrack.editing.changes import with_labels
 from lvtrack.editing.history import History
 from lvtrack.editing.painting import with_paint
+from lvtrack.judging.leading import leading_images
 from lvtrack.model.cine import Cine, Exam
 from lvtrack.model.edits import Edits, pack
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.labels import Labels
 from lvtrack.model.landmarks import Labelled
 from lvtrack.model.result import Result
+from lvtrack.model.segments import Labels
 from lvtrack.model.settings import Settings
 from lvtrack.readers.labels import Layer, labels_from_arrays
 
@@ -115,7 +116,11 @@ def gatherInputs(snapshot: Snapshot, request: Request) -> RunInputs:
     # Then come the caller's steps. Labels that need no new tracking are one more, like paint.
     steps = list(request.steps)
     labels = _importedLabels(snapshot, request)
-    if labels and previous and labels.lie_on(previous.tracked.delineation.lv):
+    if (
+        labels
+        and previous
+        and not leading_images(labels, {}, previous.tracked.delineation.lv, snapshot.settings.papillary)
+    ):
         steps.append(applying(with_labels(labels)))
         labels = None
     for step in steps:
@@ -145,8 +150,7 @@ def _exam(snapshot: Snapshot, request: Request) -> Exam:
 def _importedLabels(snapshot: Snapshot, request: Request) -> Labels | None:
     if not request.layers:
         return None
-    settings = snapshot.settings
-    return labels_from_arrays(snapshot.cine, request.layers, settings.papillary, rv=settings.rv)
+    return labels_from_arrays(snapshot.cine, request.layers)
 
 
 def _firstLabels(snapshot: Snapshot) -> tuple[bytes | None, int | None]:

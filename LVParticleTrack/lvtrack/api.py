@@ -21,11 +21,11 @@ from lvtrack.model.checks import check_cine, doubts
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import Grid
-from lvtrack.model.labels import Labels
 from lvtrack.model.landmarks import Labelled
 from lvtrack.model.norms import Norms
 from lvtrack.model.provenance import LabelFile, Origin
 from lvtrack.model.result import Result
+from lvtrack.model.segments import Labels, joined
 from lvtrack.model.settings import Settings
 from lvtrack.readers.point_list import to_edits, to_landmarks
 from lvtrack.readers.points import read_points
@@ -127,7 +127,7 @@ def track(
         landmarks,
         settings,
         corrections=to_edits(labelled, cine.grid).corrections,
-        labels=_labels(sources, cine, settings.papillary, bool(rv)) if sources else None,
+        labels=_labels(sources, cine) if sources else None,
         long_axis=_views(long_axis),
         follow=followed,
         progress=_progress(progress),
@@ -278,20 +278,19 @@ def _label_sources(labels: GivenLabels) -> list[tuple[int | None, Any]]:
     return [(file.frame, file.path) for file in map(LabelFile.of, _paths(labels))]
 
 
-def _labels(sources: list[tuple[int | None, Any]], cine: Cine, papillary: str, rv: bool) -> Labels:
-    from lvtrack.readers.labels import Layer, joined, labels_from_arrays, labels_from_file
+def _labels(sources: list[tuple[int | None, Any]], cine: Cine) -> Labels:
+    from lvtrack.readers.label_files import labels_from_file
+    from lvtrack.readers.labels import Layer, labels_from_arrays
 
-    from_arrays = []
-    from_files = []
+    parts = []
     for frame, source in sources:
         if not isinstance(source, np.ndarray):
-            from_files.append(labels_from_file(cine, _path(source), frame, papillary, rv=rv))
+            parts.append(labels_from_file(cine, _path(source), frame))
         elif source.dtype.kind in "buif":
-            layers = [Layer(source, cine.grid, frame)]
-            from_arrays.append(labels_from_arrays(cine, layers, papillary, "the array", rv))
+            parts.append(labels_from_arrays(cine, [Layer(source, cine.grid, frame)], source="the array"))
         else:
             raise LVTrackError("An array of labels must hold numbers.")
-    return joined(from_arrays + from_files)
+    return joined(parts)
 
 
 def _from_array(images: np.ndarray, spacing_mm: ArrayLike | None, times_ms: ArrayLike | None) -> Cine:

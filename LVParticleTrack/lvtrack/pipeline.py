@@ -16,9 +16,9 @@ from lvtrack.model.edit_checks import check_edits, check_edits_without_stack
 from lvtrack.model.edits import Edit, Edits
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.fingerprint import fingerprint
-from lvtrack.model.labels import Labels
 from lvtrack.model.landmarks import Labelled, Landmarks
 from lvtrack.model.result import Result
+from lvtrack.model.segments import Labels
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import LV
 from lvtrack.model.tracked import BASE, Tracked
@@ -51,7 +51,7 @@ def run(
     if not exam.has_stack:
         _check_without_stack(edits, settings, labels)
     if labels and settings.method != "particle":
-        edits = as_first_labels(edits, labels, cine.grid, settings)
+        edits = as_first_labels(edits, labels, settings)
         labels = None
     if exam.has_stack:
         check_edits(edits, cine, settings)

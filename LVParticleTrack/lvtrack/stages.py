@@ -12,16 +12,18 @@ from typing import Any
 
 from lvtrack import methods, observation
 from lvtrack.editing.valve import fitted_to_views
+from lvtrack.judging.leading import Images, imported_images, leading_images
 from lvtrack.model.checks import MOST_PARALLEL_VIEWS, check_cine
 from lvtrack.model.cine import Cine, Exam
 from lvtrack.model.delineation import Delineation
-from lvtrack.model.edits import Edits
+from lvtrack.model.edits import Edits, Paint
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.fingerprint import fingerprint
 from lvtrack.model.flags import SHORT_AXIS
-from lvtrack.model.labels import Labels, is_interpolated, with_imported
+from lvtrack.model.labels import is_interpolated
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.result import Result
+from lvtrack.model.segments import Labels
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import LV, STRUCTURES
 from lvtrack.model.tracked import BASE, STACK, VIEWS, Stage, Tracked
@@ -66,7 +68,7 @@ def track(
         return Stage(inputs, observation.checksums(name) if found.chambers else {}, found)
 
     if exam.has_stack:
-        stack = _stack_stage(exam, edits, settings, with_imported(labels, edits), known.get(STACK), progress)
+        stack = _stack_stage(exam, edits, settings, labels, known.get(STACK), progress)
     else:
         stack = stage(STACK, {"seed": int(settings.seed)}, lambda: _NOTHING)
     views = stage(
@@ -111,7 +113,7 @@ def adopted(
     networks = networks or {}
     inputs = _stack_inputs(edits, settings)
     if is_interpolated(found):
-        inputs |= _labels_inputs(with_imported(None, edits))
+        inputs |= _labels_inputs(imported_images(edits))
     of_views = tuple(flag for flag in found.flags if flag.code == "long-axis-left-out")
     of_stack = tuple(flag for flag in found.flags if flag not in of_views)
     left_ventricle = replace(found, chambers={(LV, SHORT_AXIS): found.lv}, flags=of_stack, views=())
@@ -134,16 +136,9 @@ def _stack_stage(
 ) -> Stage:
     """The method's left ventricle. Given labels are an input only if they lie elsewhere, and so must lead it."""
     inputs = _stack_inputs(edits, settings)
-    led_by_labels = inputs | _labels_inputs(labels)
-    if known and _can_reuse(known, inputs) and (labels is None or labels.lie_on(known.found.lv)):
-        return known
-    if known and labels and known.inputs == led_by_labels:
-        return known
-
     cine = exam.short_axis
     if cine.why_no_stack:
         raise LVTrackError(cine.why_no_stack)
-    check_cine(cine)
 
     def stage(inputs: Inputs, found: Delineation) -> Stage:
         return Stage(inputs, observation.checksums(STACK) if found.model else {}, found)
@@ -151,18 +146,24 @@ def _stack_stage(
     def find(landmarks: Landmarks) -> Delineation:
         return methods.find_left_ventricle(cine, replace(edits, landmarks=landmarks), settings, progress)
 
-    if labels is None:
-        return stage(inputs, find(edits.landmarks))
-    try:
-        found = find(edits.landmarks)
-        if labels.lie_on(found.lv):
-            return stage(inputs, found)
-        refusal = "The method follows another structure."
-    except LVTrackError as error:
-        refusal = str(error)
-    from lvtrack.tracking.from_labels import track_from_labels
+    def led(images: Images, refusal: str | None) -> Stage:
+        from lvtrack.tracking.from_labels import track_from_labels
 
-    return stage(led_by_labels, track_from_labels(labels, cine, find, refusal))
+        return stage(inputs | _labels_inputs(images), track_from_labels(images, cine, find, refusal))
+
+    earlier = imported_images(edits)
+    if known and earlier and not labels and known.inputs == inputs | _labels_inputs(earlier):
+        return known
+    if not (known and _can_reuse(known, inputs)):
+        check_cine(cine)
+        try:
+            known = stage(inputs, find(edits.landmarks))
+        except LVTrackError as error:
+            if not (labels or earlier):
+                raise
+            return led(leading_images(labels, earlier, None, settings.papillary), str(error))
+    images = leading_images(labels, earlier, known.found.lv, settings.papillary)
+    return led(images, None) if images else known
 
 
 def _can_reuse(stack: Stage, inputs: Inputs) -> bool:
@@ -194,8 +195,9 @@ def _stack_inputs(edits: Edits, settings: Settings) -> Inputs:
     return inputs
 
 
-def _labels_inputs(labels: Labels | None) -> Inputs:
-    return {"labels": fingerprint(sorted(labels.images.items()))} if labels else {}
+def _labels_inputs(images: Images) -> Inputs:
+    contents = [(image, given.labels if isinstance(given, Paint) else given) for image, given in sorted(images.items())]
+    return {"labels": fingerprint(contents)} if images else {}
 
 
 def _views_inputs(stack: Stage, settings: Settings) -> Inputs:

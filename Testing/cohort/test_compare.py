@@ -23,8 +23,9 @@ from lvtrack.model.edits import Edits
 from lvtrack.model.grid import Grid
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.result import Review
+from lvtrack.model.segments import joined
 from lvtrack.model.settings import Settings
-from lvtrack.readers.labels import Layer, joined, labels_from_arrays
+from lvtrack.readers.labels import Layer, labels_from_arrays
 from lvtrack.readers.volumes.file_sets import read_volume
 from lvtrack.store.drawing import Drawing
 from made_results import contents, exact_result, painted_edits, read_table, small_phantom, tilted_result, write_cine

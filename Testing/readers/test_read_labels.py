@@ -14,12 +14,14 @@ from lvtrack import methods, pipeline
 from lvtrack.cli.main import main
 from lvtrack.editing import changes
 from lvtrack.export.labels import nifti_file
+from lvtrack.judging.judge import judge
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import Grid
-from lvtrack.model.labels import label_volume
+from lvtrack.model.polygons import label_volume
 from lvtrack.readers import point_list
-from lvtrack.readers.labels import Layer, labels_from_arrays, labels_from_file
+from lvtrack.readers.label_files import labels_from_file
+from lvtrack.readers.labels import Layer, labels_from_arrays
 from made_results import corrected, read_table, small_phantom, write_cine
 
 PHANTOM = small_phantom(frames=12, breath_hold_mm=2.0)
@@ -72,63 +74,134 @@ def right_ventricle():
     return (ndimage.binary_dilation(truth() > 0, np.ones((1, 1, 17))) & (truth() == 0)) & (np.arange(80) < 40)
 
 
+@pytest.fixture
+def judged(method):
+    """Labels or layers, as they are judged against the tracked heart."""
+    chambers = Delineation.from_lines(method).in_view()
+
+    def of(labels, papillary="cavity"):
+        return judge(labels_from_arrays(CINE, labels) if isinstance(labels, list) else labels, chambers, papillary)
+
+    return of
+
+
 def as_read(labels, frame=0):
-    return label_volume(labels.images, frame, GRID)
+    return label_volume(labels.images["lv"], frame, GRID)
 
 
 def codes(value):
     return [flag.code for flag in value.flags]
 
 
+def on_slices(*slices):
+    return np.isin(np.arange(10), slices)[:, None, None]
+
+
 @pytest.mark.parametrize(
     ("cavity", "wall", "right"), [(1, 2, 3), (3, 2, 1), (2, 1, 0), (500, 205, 600), (0.996, 2.00001, 0), (1, 0.5, 0)]
 )
-def test_any_numbering_is_told_apart_and_reported(cavity, wall, right):
-    labels = labels_from_arrays(CINE, [Layer(np.choose(truth(), [0, cavity, wall]) + right * right_ventricle(), GRID)])
+def test_any_numbering_is_told_apart_and_reported(judged, cavity, wall, right):
+    labels = judged([Layer(np.choose(truth(), [0, cavity, wall]) + right * right_ventricle(), GRID)])
     assert np.array_equal(as_read(labels), truth()) and not labels.flags
-    assert f"label {round(cavity)} as cavity" in labels.note and (f"label {right} as neither" in labels.note) == bool(
-        right
-    )
+    assert f"label {round(cavity)} as cavity" in labels.note
+    assert (f"label {right} as neither" in labels.note) == bool(right)
+
+
+@pytest.mark.parametrize("slices", [range(10), [2], [4], [7]])
+def test_labels_that_are_numbered_otherwise_on_some_images_are_read_rightly(judged, slices):
+    values = np.stack([truth(frame) * (frame in (0, ES)) for frame in range(12)])
+    values[ES] = np.where(on_slices(*slices), np.choose(truth(ES), [0, 2, 1]), truth(ES))
+    labels = judged([Layer(values, GRID)])
+    assert np.array_equal(as_read(labels), truth()) and np.array_equal(as_read(labels, ES), truth(ES))
+    assert "label 2 as cavity" in labels.note and not labels.flags
 
 
 @pytest.mark.parametrize("depth", ["through the wall", "under the endocardium", "in the middle", "most of the wall"])
-def test_an_unnamed_scar_counts_as_wall_and_is_flagged(depth):
+def test_an_unnamed_scar_counts_as_wall_and_is_flagged(judged, depth):
     inner, core = (ndimage.binary_dilation(truth() == 1, np.ones((1, n, n))) for n in (5, 3))
     scar = {"under the endocardium": inner, "in the middle": inner & ~core}.get(depth, True)
     scar = scar & (truth() == 2) & (np.arange(80) > (36 if depth == "most of the wall" else 47))
-    labels = labels_from_arrays(CINE, [Layer(np.where(scar, 4, truth()) + 3 * right_ventricle(), GRID)])
+    labels = judged([Layer(np.where(scar, 4, truth()) + 3 * right_ventricle(), GRID)])
     assert scar.any() and np.array_equal(as_read(labels), truth()) and codes(labels) == ["extra-label"]
 
 
 @pytest.mark.parametrize("names", [{}, {3: "Papillary muscles"}])
 @pytest.mark.parametrize(("papillary", "label"), [("cavity", 1), ("mass", 2)])
-def test_a_label_of_papillary_muscles_follows_the_convention(names, papillary, label):
+def test_a_label_of_papillary_muscles_follows_the_convention(judged, names, papillary, label):
     values = truth().copy()
     values[4:6, 35:38, 35:38] = 3
-    labels = labels_from_arrays(CINE, [Layer(values, GRID, 0, names)], papillary)
+    labels = judged([Layer(values, GRID, 0, names)], papillary)
     assert np.array_equal(as_read(labels), np.where(values == 3, label, values)) and bool(labels.flags) != bool(names)
 
 
-def test_segments_are_found_in_any_order_layer_and_naming(tmp_path):
-    cavity, wall = truth() == 1, truth() == 2
+def test_segments_are_found_in_any_order_layer_and_naming(judged, tmp_path):
+    cavity, wall, right = truth() == 1, truth() == 2, right_ventricle()
+    scar = wall & (np.arange(80) > 44)
     for layers, segments in (
         ([wall + 2 * cavity], [("LV myocardium", 1, 0), ("LV cavity", 2, 0)]),
         ([cavity, wall], [("Segment_1", 1, 0), ("Segment_2", 1, 1)]),
-        ([cavity | wall, cavity + 2 * right_ventricle()], [("Epi", 1, 0), ("endo", 1, 1), ("RV blood pool", 2, 1)]),
+        ([cavity | wall, cavity + 2 * right], [("Epi", 1, 0), ("endo", 1, 1), ("RV blood pool", 2, 1)]),
         ([cavity, cavity | wall], [("Kavum",), ("Außen",)]),
         ([wall + 2 * cavity], [("Left ventricle wall", 1, 0), ("LeftVentricle", 2, 0), ("Scar", 3, 0)]),
+        ([truth() + scar], [("LV cavity incl. papillary", 1, 0), ("Remote myocardium", 2, 0), ("Infarct", 3, 0)]),
+        ([truth()], [("LV", 1, 0), ("LV Mass (excl. trabeculae)", 2, 0)]),
+        ([truth(), scar], [("LV", 1, 0), ("LV muscle", 2, 0), ("Remote ROI", 1, 1)]),
+        ([cavity, cavity | wall, right], [("saendocardialContour",), ("saepicardial",), ("sarvendocardialContour",)]),
     ):
-        labels = labels_from_file(CINE, seg_nrrd(tmp_path / "a.seg.nrrd", layers, segments))
-        assert np.array_equal(as_read(labels), truth()) and not labels.flags
+        labels = judged(labels_from_file(CINE, seg_nrrd(tmp_path / "a.seg.nrrd", layers, segments)))
+        assert np.array_equal(as_read(labels), truth()) and not labels.flags, segments
 
 
-def test_labels_on_another_grid_or_with_none_give_the_same_images(tmp_path):
+def test_the_anatomy_outranks_names_that_contradict_it(judged):
+    labels = judged([Layer(truth(), GRID, 0, {1: "myocardium", 2: "cavity"})])
+    assert np.array_equal(as_read(labels), truth()) and set(codes(labels)) == {"labels-misnamed"}
+
+
+def test_a_name_decides_a_border_that_lies_midway(judged, method):
+    midway = replace(method, endo_mm=np.sqrt(method.endo_mm * method.epi_mm)).labels(0) * on_slices(3, 4, 5) == 1
+    with pytest.raises(LVTrackError, match="could be either"):
+        judged([Layer(midway, GRID, 0)])
+    assert np.array_equal(as_read(judged([Layer(midway, GRID, 0, {1: "endo"})])) > 0, midway)
+
+
+def test_labels_on_another_grid_or_with_none_give_the_same_images(judged, tmp_path):
     fine = Grid((10, 160, 160), GRID.to_lps([-0.5, -0.5], 9), GRID.steps_mm[:, [1, 0, 2]] * [0.5, 0.5, -1])
     values = truth()[::-1].swapaxes(1, 2).repeat(2, axis=1).repeat(2, axis=2)
-    assert np.array_equal(as_read(labels_from_file(CINE, nifti(tmp_path / "a.nii.gz", values, fine))), truth())
-    sitk.WriteImage(sitk.GetImageFromArray(truth()), tmp_path / "b.nrrd")
-    labels = labels_from_file(CINE, tmp_path / "b.nrrd")
-    assert np.array_equal(as_read(labels), truth()) and codes(labels) == ["labels-without-spacing"]
+    labels = judged(labels_from_file(CINE, nifti(tmp_path / "a.nii.gz", values, fine)))
+    assert np.array_equal(as_read(labels), truth())
+    image = sitk.GetImageFromArray(truth())
+    for spacing_mm in ((1, 1, 1), (*GRID.pixel_mm, GRID.slice_spacing_mm)):
+        image.SetSpacing(spacing_mm)
+        sitk.WriteImage(image, tmp_path / "b.nrrd")
+        labels = judged(labels_from_file(CINE, tmp_path / "b.nrrd"))
+        assert np.array_equal(as_read(labels), truth()) and codes(labels) == ["labels-without-spacing"]
+
+
+def test_a_folder_may_hold_a_mask_for_each_border_and_frame(judged, tmp_path):
+    for frame in (0, ES):
+        nifti(tmp_path / f"case7_a_{frame:02}.nii.gz", 255 * (truth(frame) == 1))
+        nifti(tmp_path / f"case7_b_{frame:02}.nii.gz", 255 * (truth(frame) > 0))
+    labels = judged(labels_from_file(CINE, tmp_path))
+    assert np.array_equal(as_read(labels), truth()) and np.array_equal(as_read(labels, ES), truth(ES))
+    assert not labels.flags and "case7" not in labels.note
+
+
+@pytest.mark.parametrize("undrawn", [on_slices(3, 4), True])
+def test_a_closed_wall_gives_its_cavity(judged, undrawn):
+    labels = judged([Layer(truth() * ~(undrawn & (truth() == 1)), GRID, 0)])
+    assert np.array_equal(as_read(labels), truth()) and not labels.flags
+
+
+def test_a_border_that_some_slices_lack_is_the_methods(judged, method):
+    cavity, wall = truth() == 1, truth() == 2
+    bare = np.where(on_slices(3, 4), 3 * cavity, truth())
+    labels = judged([Layer(truth() * ~(wall & on_slices(3, 4)), GRID, 0)])
+    assert np.array_equal(as_read(labels), bare) and not labels.flags
+    labels = judged([Layer(truth() * ~(wall & on_slices(3, 4) & (np.arange(80) < 54)), GRID, 0)])
+    assert np.array_equal(as_read(labels), bare) and codes(labels) == ["labels-partial"]
+    labels = judged([Layer(cavity & ~on_slices(4), GRID, 0), Layer(cavity | wall, GRID, 0)])
+    assert np.array_equal(as_read(labels), np.where(on_slices(4), method.labels(0), truth()))
+    assert codes(labels) == ["labels-partial"]
 
 
 @pytest.mark.parametrize(
@@ -138,8 +211,9 @@ def test_labels_on_another_grid_or_with_none_give_the_same_images(tmp_path):
         (lambda: truth()[:, :, ::-1], "mirrored"),
         (lambda: np.roll(truth(), 22, axis=1), "do not lie on this heart"),
         (lambda: 0 * truth(), "no label"),
-        (lambda: (truth() == 2) * 1, "unclear"),
-        (lambda: (truth() == 1) + 2 * right_ventricle(), "unclear"),
+        (lambda: (truth() > 0) * 1, "follows the epicardium"),
+        (lambda: right_ventricle() * 1, "right ventricle"),
+        (lambda: truth(ES), "Give each its frame"),
         (lambda: ndimage.gaussian_filter(truth() * 1.0, 1), "not a label map"),
         (lambda: np.stack([truth()] * 2), "2 frames"),
         (lambda: truth()[1:], "shape"),
@@ -153,14 +227,24 @@ def test_labels_that_cannot_be_trusted_are_refused_with_the_cause(labels, cause)
         lvtrack.track(CINE, labels=labels())
 
 
-def test_names_that_contradict_the_places_are_refused():
-    with pytest.raises(LVTrackError, match="lies outside"):
-        labels_from_arrays(CINE, [Layer(truth(), GRID, 0, {1: "myocardium", 2: "cavity"})])
+def test_two_sets_of_labels_for_one_frame_are_refused(judged):
+    with pytest.raises(LVTrackError, match="Two sets"):
+        judged([Layer(truth(), GRID, 0), Layer(truth(ES), GRID, 0)])
 
 
-def test_labels_of_another_frame_or_slice_are_flagged():
-    assert "labels-other-slice" in codes(labels_from_arrays(CINE, [Layer(np.roll(truth(), 1, axis=0), GRID)]))
+def test_labels_of_another_frame_or_slice_are_flagged(judged):
+    assert "labels-other-slice" in codes(judged([Layer(np.roll(truth(), 1, axis=0), GRID)]))
     assert "labels-other-frame" in codes(lvtrack.track(CINE, labels={ES: truth()}))
+
+
+def test_labels_with_no_frame_go_to_the_phase_that_they_fit(method):
+    pair = replace(CINE, images=CINE.images[[0, ES]], times_ms=None)
+    names = ("centre_mm", "endo_mm", "epi_mm")
+    lines = replace(method, **{name: getattr(method, name)[[0, ES]] for name in names})
+    labels = judge(
+        labels_from_arrays(pair, [Layer(truth(ES), GRID)]), Delineation.from_lines(lines).in_view(), "cavity"
+    )
+    assert labels.frames == [1] and codes(labels) == ["labels-other-frame"]
 
 
 def test_ed_and_es_come_back_as_given_and_the_cycle_follows_without_a_step():
@@ -188,10 +272,18 @@ def test_empty_slices_end_a_whole_ventricle_but_are_tracked_where_only_some_are_
         result = lvtrack.track(CINE, labels=truth() * np.isin(np.arange(10), slices)[:, None, None])
         return np.flatnonzero(result.delineation.lv.share[0]).tolist(), "labels-partial" in codes(result)
 
-    assert counted(drawn[1:-1]) == (drawn[1:-1].tolist(), False)
-    assert counted(np.delete(drawn[1:], 3)) == (drawn[1:].tolist(), True)
-    for some in (drawn[3:4], drawn[2:5], drawn[1::2], drawn[:4]):
+    assert counted(drawn[:-1]) == (drawn[:-1].tolist(), False)
+    assert counted(np.delete(drawn[:-1], 3)) == (drawn[:-1].tolist(), True)
+    for some in (drawn[1:], drawn[3:4], drawn[2:5], drawn[1::2], drawn[:4]):
         assert counted(some) == (drawn.tolist(), True)
+
+
+def test_a_reader_who_always_ends_a_slice_low_is_followed_and_told():
+    given = {frame: truth(frame).copy() for frame in (0, ES)}
+    for labels in given.values():
+        labels[labels.any(axis=(1, 2)).argmax()] = 0
+    result = lvtrack.track(CINE, labels=given)
+    assert np.array_equal(result.labels(0), given[0]) and "labels-end-low" in codes(result)
 
 
 def test_a_few_labelled_slices_bring_the_rest_of_the_study_to_their_convention():
@@ -253,7 +345,7 @@ def test_the_command_line_and_a_manifest_take_labels_and_the_folder_repeats_the_
     assert run("b", "--points", "a/points-used.mrk.json") == pytest.approx(curve_ml)
     monkeypatch.setattr(point_list, "MAX_POINTS", 100)
     assert run("c", "--labels", "4d.nii.gz") == curve_ml == run("c", "--labels", "c/labels-used.nii.gz")
-    assert main(["run", "cine.nii.gz", "-o", "d", "--labels", "e@d.nii.gz", "--labels", "es.nii.gz"]) == 1
+    assert main(["run", "cine.nii.gz", "-o", "d", "--labels", "e@d.nii.gz", "--labels", "es.nii.gz@0"]) == 1
     assert "Give each its frame" in capsys.readouterr().err
     for frame in (ES + 1, ES):  # Another frame is another job.
         (tmp_path / "m.csv").write_text(f'input,Labels\ncine.nii.gz,e@d.nii.gz | "es.nii.gz" @ {frame}\n')

@@ -23,9 +23,11 @@ from lvtrack.model.contours import BORDERS, trace_labels
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.edits import Edits
 from lvtrack.model.result import Result
+from lvtrack.model.segments import joined
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import Heart, make_phantom
-from lvtrack.readers.labels import Layer, joined, labels_from_arrays, labels_from_file
+from lvtrack.readers.label_files import labels_from_file
+from lvtrack.readers.labels import Layer, labels_from_arrays
 
 _CYCLES = ("a2si-*", "sunnybrook-*")
 

@@ -10,8 +10,8 @@ from lvtrack.export.report.summary import Metrics
 from lvtrack.export.results import check_writable, write_result
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.labels import Labels
 from lvtrack.model.provenance import Origin
+from lvtrack.model.segments import Labels, joined
 from lvtrack.model.settings import Settings
 from lvtrack.readers.point_list import to_edits, to_landmarks
 from lvtrack.readers.points import read_points
@@ -60,7 +60,7 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
         landmarks,
         job.settings,
         corrections=to_edits(points, cine.grid).corrections,
-        labels=read_given(origin, cine, job.settings),
+        labels=read_given(origin, cine),
         long_axis=read_views(origin.long_axis),
         follow=follow,
         progress=portion(progress, _READ_FRACTION, _TRACKED_FRACTION),
@@ -73,13 +73,14 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
     )
 
 
-def read_given(origin: Origin, cine: Cine, settings: Settings) -> Labels | None:
+def read_given(origin: Origin, cine: Cine) -> Labels | None:
     """The labels in an origin's files. `first_labels` is a file of labels for frame 0."""
     if not (origin.labels or origin.first_labels):
         return None
-    from lvtrack.readers.labels import joined, labels_from_file
+    from lvtrack.readers.label_files import labels_from_file
+    from lvtrack.readers.labels import labels_from_volume
 
-    parts = [labels_from_file(cine, *file, settings.papillary, rv=settings.rv) for file in origin.labels]
+    parts = [labels_from_file(cine, *file) for file in origin.labels]
     if origin.first_labels:
-        parts.append(labels_from_file(cine, origin.first_labels, 0, settings.papillary, first=True))
+        parts.append(labels_from_volume(cine, origin.first_labels, 0, first=True))
     return joined(parts)

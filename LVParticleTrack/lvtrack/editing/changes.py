@@ -37,11 +37,11 @@ from lvtrack.model.edits import (
 )
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import SHORT_AXIS
-from lvtrack.model.labels import Labels
 from lvtrack.model.landmarks import Point
 from lvtrack.model.outlines import Outline
 from lvtrack.model.polygons import to_polygons
 from lvtrack.model.result import Result
+from lvtrack.model.segments import Labels
 from lvtrack.model.structures import LV, STRUCTURES
 
 Change = Callable[[Edits, Result], Edits]

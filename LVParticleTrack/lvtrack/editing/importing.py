@@ -6,24 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from lvtrack.editing.applying import in_view
+from lvtrack.judging.ends import Extent, extents
 from lvtrack.model.chamber import Chamber
 from lvtrack.model.contours import BORDERS, Image
 from lvtrack.model.delineation import Delineation
-from lvtrack.model.edits import ON_BORDERS, Edit, Edits, Give, Offset, Paint, pack
+from lvtrack.model.edits import ON_BORDERS, Edit, Edits, Give, Given, Offset, Paint, pack
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import SHORT_AXIS, Flag
 from lvtrack.model.grid import Grid
-from lvtrack.model.labels import Labels, label_volume, outlines_of
 from lvtrack.model.outlines import area_mm2
-from lvtrack.model.polygons import traced
+from lvtrack.model.polygons import borders_of, label_volume, traced
+from lvtrack.model.segments import Labels, listed
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import LV, STRUCTURES
 
-Images = Mapping[Image, bytes]
-# Experts' whole ventricles stop up to a slice short of the tracked base, and up to 3% of the cavity short of its apex.
-_MOST_BASAL_SLICES = 1.5
-_MOST_APICAL_CAVITY = 0.06
-_LEAST_DRAWN = 0.7  # Of the slices.
+Images = Mapping[Image, Given]
 _MOST_FLAGS = 2
 _MOST_OFFSET_MM = 4.0
 _OFFSET_PRIOR_IMAGES = 1.5
@@ -38,19 +35,23 @@ def imported(
 
     last: they replace their images' corrections, as paint does. Otherwise the corrections apply on top of them.
     """
+    from lvtrack.judging.judge import judge  # Only a run with labels pays for its imports.
+
     lv = tracked.chamber(LV, view)
-    any_earlier = any(isinstance(edit.action, Paint | Give) for edit in edits.corrections)
+    judged = judge(labels, tracked.in_view(view), papillary)
+    any_earlier = any(isinstance(edit.action, Given) for edit in edits.corrections)
     earlier_flags = edits.labels_flags if any_earlier else ()
-    flags = list(labels.flags_against(lv))
-    note = labels.note
+    flags = judged.flags
+    note = judged.note
     is_partial = False
     for key, chamber in tracked.in_view(view).items():
-        drawn = labels.images if key == LV else labels.others.get(key, {})
-        images = _with_ends(drawn, chamber, labels.frames, edits.painted(LV))
+        drawn = judged.images[key]
+        drawn_extents = extents(drawn.keys(), chamber, lv.contraction)
+        images = _with_ends(drawn, drawn_extents, chamber)
         edits = with_images(edits, key, view, images, chamber.grid, last)
-        given = images if key == LV else {**edits.painted(key), **images}
-        left_out = _left_out(given, chamber, labels.frames)
+        left_out = _left_out(edits.given(key, view), chamber, judged.frames)
         flags += _partial_flags(left_out, drawn, key)
+        flags += _short_flags(drawn_extents, key)
         if key == LV:
             is_partial = bool(left_out)
         if key == LV and len(images) > len(drawn):
@@ -59,27 +60,33 @@ def imported(
     edits = replace(edits, labels_flags=tuple(dict.fromkeys(flags)))
     if view != SHORT_AXIS:
         return edits
-    edits = _with_phases(replace(edits, labels_note=note), labels.frames, lv)
+    edits = _with_phases(replace(edits, labels_note=note), judged.frames, lv)
     return _with_offset(edits, lv, papillary, is_partial)
 
 
-def as_first_labels(edits: Edits, labels: Labels, grid: Grid, settings: Settings) -> Edits:
+def as_first_labels(edits: Edits, labels: Labels, settings: Settings) -> Edits:
     """With the labels as the segmentation from which `zhu2008` starts."""
-    if settings.method != "zhu2008" or labels.frames != [0]:
+    from lvtrack.judging.untracked import judge_untracked
+
+    judged = judge_untracked(labels, settings.papillary) if settings.method == "zhu2008" else None
+    if judged is None or judged.frames != [0]:
         raise LVTrackError("Labels go with the default method or, if they are of frame 0 alone, with zhu2008.")
-    first_labels = pack(label_volume(labels.images, 0, grid))
-    return replace(edits, first_labels=first_labels, labels_note=labels.note, labels_flags=labels.flags_against(None))
+    first_labels = pack(label_volume(judged.images[LV], 0, labels.cine.grid))
+    return replace(edits, first_labels=first_labels, labels_note=judged.note, labels_flags=tuple(judged.flags))
 
 
 def with_images(edits: Edits, structure: str, view: str, images: Images, grid: Grid, last: bool = True) -> Edits:
-    """With those images of labels as one chamber's. `last` is as for `imported`."""
+    """With those images as one chamber's. `last` is as for `imported`."""
     if not last and view == SHORT_AXIS:
-        return edits.with_paint_in_place({(structure, image): packed for image, packed in images.items()})
+        # Polygons that were not imported came from a point list. They are corrections, and stay on top.
+        holders = (Paint, Give) if edits.labels_note else (Paint,)
+        return edits.with_given_in_place({(structure, image): given for image, given in images.items()}, holders)
     added = []
-    for (frame, index), packed in images.items():
+    for (frame, index), given in images.items():
         # A view's images are cropped anew when it is tracked again, so its labels are kept as polygons.
-        action = Paint(packed) if view == SHORT_AXIS else traced(packed, index, grid, STRUCTURES[structure].has_wall)
-        added.append(Edit(action, frame, index, structure, view))
+        if isinstance(given, Paint) and view != SHORT_AXIS:
+            given = traced(given.labels, index, grid, STRUCTURES[structure].has_wall)
+        added.append(Edit(given, frame, index, structure, view))
 
     def is_replaced(edit: Edit) -> bool:
         return edit.chamber == (structure, view) and edit.image in images and isinstance(edit.action, ON_BORDERS)
@@ -87,36 +94,16 @@ def with_images(edits: Edits, structure: str, view: str, images: Images, grid: G
     return edits.without(is_replaced).then(*added)
 
 
-def _with_ends(drawn: Images, chamber: Chamber, frames: Sequence[int], lv_images: Images) -> dict[Image, bytes]:
+def _with_ends(drawn: Images, drawn_extents: Mapping[int, Extent], chamber: Chamber) -> dict[Image, Given]:
     """In the order in which they apply: the drawn images from the middle out, then the empty ones from the ends in."""
-    images: dict[Image, bytes] = {}
-    slices = range(chamber.axis.slices)
-    empty = pack(np.zeros(chamber.grid.shape[1:]))
-    for frame in frames:
-        own = [index for index in slices if (frame, index) in drawn]
-        if not own:
-            continue
-        first, last = own[0], own[-1]
-        from_the_middle = sorted(slices, key=lambda index: abs(2 * index - first - last))
-        images |= {(frame, index): drawn[frame, index] for index in from_the_middle if index in own}
-        beyond = [(frame, index) for index in reversed(from_the_middle) if not first <= index <= last]
-        if chamber.structure.key == LV:
-            images |= dict.fromkeys(beyond if _is_whole(own, chamber, frame) else (), empty)
-        elif len(own) >= _LEAST_DRAWN * (chamber.share[frame].sum() - 2):
-            # Its tracked ends are too unsure to judge by. It ends wherever the reader looked at the left ventricle.
-            images |= dict.fromkeys((image for image in beyond if image in lv_images), empty)
+    images: dict[Image, Given] = {}
+    empty = Paint(pack(np.zeros(chamber.grid.shape[1:])))
+    for frame, extent in drawn_extents.items():
+        twice_the_middle = extent.slices[0] + extent.slices[-1]
+        from_the_middle = sorted(range(chamber.axis.slices), key=lambda index: abs(2 * index - twice_the_middle))
+        images |= {(frame, index): drawn[frame, index] for index in from_the_middle if index in extent.slices}
+        images |= {(frame, index): empty for index in reversed(from_the_middle) if index in extent.beyond}
     return images
-
-
-def _is_whole(drawn: list[int], lv: Chamber, frame: int) -> bool:
-    order = lv.axis.base_to_apex
-    share = lv.share[frame, order]
-    cavity_ml = lv.enclosed_ml("endo")[frame, order]
-    first, last = sorted(lv.axis.rank(index) for index in (drawn[0], drawn[-1]))
-    expected_slices = max(last - first + 1, share[cavity_ml > 0].sum() - 1)
-    reaches_base = share[:first].sum() <= _MOST_BASAL_SLICES
-    reaches_apex = cavity_ml[last + 1 :].sum() <= _MOST_APICAL_CAVITY * cavity_ml.sum()
-    return bool(len(drawn) >= _LEAST_DRAWN * expected_slices and reaches_base and reaches_apex)
 
 
 def _left_out(images: Images, chamber: Chamber, frames: Sequence[int]) -> dict[int, list[int]]:
@@ -126,14 +113,22 @@ def _left_out(images: Images, chamber: Chamber, frames: Sequence[int]) -> dict[i
     return {frame: slices for frame, slices in left_out.items() if slices}
 
 
+def _short_flags(drawn_extents: Mapping[int, Extent], structure: str) -> list[Flag]:
+    frames = [frame for frame, extent in drawn_extents.items() if extent.ends_low]
+    if not frames:
+        return []
+    message = (
+        f"The labels end about a slice below the tracked base on {listed('frame', frames)}, and count as they are. "
+        "Check that no slice was left undrawn."
+    )
+    return [Flag("labels-end-low", message, frames[0]).about(structure)]
+
+
 def _partial_flags(left_out: dict[int, list[int]], drawn: Images, structure: str) -> list[Flag]:
     flags = []
     for frame, slices in list(left_out.items())[:_MOST_FLAGS]:
-        noun = "slices" if len(slices) > 1 else "slice"
-        listed = f"{noun} {', '.join(map(str, slices))}"
-        if not any(own == frame for own, _ in drawn):
-            listed = "every slice"
-        message = f"The labels of frame {frame} leave out {listed}, where the method's contours count."
+        where = listed("slice", slices) if any(own == frame for own, _ in drawn) else "every slice"
+        message = f"The labels of frame {frame} leave out {where}, where the method's contours count."
         flags.append(Flag("labels-partial", message, frame).about(structure))
     return flags
 
@@ -142,8 +137,8 @@ def _with_phases(edits: Edits, frames: list[int], lv: Chamber) -> Edits:
     """With the fullest and the emptiest of those frames as ED and ES, unless they lie well away from either."""
     slices_ml = lv.enclosed_ml("endo").copy()
     tracked_stroke_ml = np.ptp(slices_ml.sum(axis=1))
-    for image, packed in edits.painted().items():
-        slices_ml[image] = area_mm2(outlines_of(packed, lv.grid)[0]) * lv.grid.slice_spacing_mm / 1000
+    for image, given in edits.given().items():
+        slices_ml[image] = area_mm2(borders_of(given, lv.grid)[0]) * lv.grid.slice_spacing_mm / 1000
     cavity_ml = slices_ml.sum(axis=1)
     ed = frames[cavity_ml[frames].argmax()]
     es = frames[cavity_ml[frames].argmin()]
@@ -160,22 +155,22 @@ def _with_phases(edits: Edits, frames: list[int], lv: Chamber) -> Edits:
 def _with_offset(edits: Edits, lv: Chamber, papillary: str, is_partial: bool) -> Edits:
     """Where the reader has left slices or a phase undrawn, those move by the reader's usual offset."""
     edits = edits.without(lambda edit: isinstance(edit.action, Offset))
-    painted = edits.painted()
-    drawn_frames = {frame for frame, _ in painted}
+    given = edits.given()
+    drawn_frames = {frame for frame, _ in given}
     lacks_a_phase = lv.frames > 1 and not {edits.landmarks.ed_frame, edits.landmarks.es_frame} <= drawn_frames
     if not (is_partial or lacks_a_phase):
         return edits
-    endo_mm, epi_mm = (_offset_mm(painted, lv, border) for border in range(len(BORDERS)))
+    endo_mm, epi_mm = (_offset_mm(given, lv, border) for border in range(len(BORDERS)))
     if papillary == "mass":  # A cavity that is drawn round the muscles says little of the border behind them.
         endo_mm = 0.0
     return edits.with_corrections([Edit(Offset(endo_mm, epi_mm), 0, 0), *edits.corrections])
 
 
-def _offset_mm(painted: Images, lv: Chamber, border: int) -> float:
+def _offset_mm(images: Images, lv: Chamber, border: int) -> float:
     """How far outside one tracked border this reader draws."""
     differences_mm = []
-    for image, packed in painted.items():
-        drawn = outlines_of(packed, lv.grid)[border]
+    for image, given in images.items():
+        drawn = borders_of(given, lv.grid)[border]
         if drawn and lv.share[image] == 1:
             tracked = lv.whole(BORDERS[border], *image)
             differences_mm.append(np.sqrt(area_mm2(drawn) / np.pi) - np.sqrt(area_mm2(tracked) / np.pi))

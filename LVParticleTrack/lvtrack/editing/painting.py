@@ -7,7 +7,7 @@ import numpy as np
 from lvtrack.editing.importing import with_images
 from lvtrack.model import polar
 from lvtrack.model.contours import CAVITY, MYOCARDIUM, Image
-from lvtrack.model.edits import Edits, pack, unpack
+from lvtrack.model.edits import Edits, Paint, pack, unpack
 from lvtrack.model.flags import SHORT_AXIS
 from lvtrack.model.grid import Grid
 from lvtrack.model.result import Result
@@ -20,7 +20,7 @@ def with_paint(edits: Edits, painted: Mapping[Image, bytes], grid: Grid, result:
     painted: packed, and numbered as `Result.labels` are. result: what was painted over.
     """
     keys = list(result.delineation.in_view()) if result else [LV]
-    images: dict[str, dict[Image, bytes]] = {key: {} for key in keys}
+    images: dict[str, dict[Image, Paint]] = {key: {} for key in keys}
     for image, packed in painted.items():
         labels = unpack(packed, grid.shape[1:])
         before = result.image_labels(image) if result else None
@@ -30,7 +30,7 @@ def with_paint(edits: Edits, painted: Mapping[Image, bytes], grid: Grid, result:
             own_before = None if before is None else _own_labels(before, STRUCTURES[key])
             # What an earlier structure has taken over needs no edit: a later one always gives way.
             if own_before is None or len(keys) == 1 or np.any((own != own_before) & ~taken):
-                images[key][image] = pack(_without_gaps(own, own_before) if STRUCTURES[key].has_wall else own)
+                images[key][image] = Paint(pack(_without_gaps(own, own_before) if STRUCTURES[key].has_wall else own))
             taken |= own > 0
     for key in keys:
         edits = with_images(edits, key, SHORT_AXIS, images[key], grid)

@@ -14,7 +14,8 @@ from lvtrack.export.naming import tissues_of
 from lvtrack.model.cine import Cine
 from lvtrack.model.edits import unpack
 from lvtrack.model.grid import Grid
-from lvtrack.model.labels import label_volume, masks
+from lvtrack.model.labels import masks
+from lvtrack.model.polygons import label_volume
 from lvtrack.model.result import Result
 from lvtrack.model.structures import STRUCTURES
 from lvtrack.readers.volumes.volume import to_file_order
@@ -66,7 +67,7 @@ def first_label_map(cine: Cine, packed: bytes) -> bytes:
 def given_label_map(result: Result) -> bytes:
     """The painted and imported images alone."""
     cine = result.cine
-    painted = {key: result.edits.painted(key) for key in reversed(STRUCTURES)}
+    painted = {key: result.edits.given(key) for key in reversed(STRUCTURES)}
 
     def given(frame: int) -> np.ndarray:
         labels = np.zeros(cine.grid.shape, np.uint8)

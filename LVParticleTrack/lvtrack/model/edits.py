@@ -96,6 +96,7 @@ class Place:
 
 
 Action = Pin | Draw | Give | Paint | Keep | Accept | Include | Exclude | Valve | Offset | Place
+Given = Paint | Give
 ON_BORDERS = (Pin, Draw, Give, Paint, Keep, Accept)
 """The actions that set or hold an image's borders."""
 
@@ -167,6 +168,11 @@ class Edits:
         paints = ((edit.image, edit.action) for edit in self.of(structure))
         return {image: action.labels for image, action in paints if isinstance(action, Paint) and action.labels}
 
+    def given(self, structure: str = LV, view: str = SHORT_AXIS) -> dict[Image, Given]:
+        """Each of a chamber's painted or imported images, as labels or as polygons."""
+        actions = ((edit.image, edit.action) for edit in self.of(structure, view))
+        return {image: action for image, action in actions if isinstance(action, Given) and action != Paint(b"")}
+
     def then(self, *added: Edit) -> "Edits":
         return self.with_corrections([*self.corrections, *added])
 
@@ -185,15 +191,23 @@ class Edits:
         return replace(self, corrections=tuple(reversed(kept)))
 
     def with_paint_in_place(self, painted: Mapping[tuple[str, Image], bytes]) -> "Edits":
-        """With images of labels, by structure and image. Each takes the place that is held for it, or comes first."""
-        waiting, placed = dict(painted), []
+        """As `with_given_in_place`, for packed labels. Polygons stay where they are."""
+        given = {key: Paint(labels) for key, labels in painted.items()}
+        return self.with_given_in_place(given, holders=(Paint,))
+
+    def with_given_in_place(self, given: Mapping[tuple[str, Image], Given], holders: tuple[type, ...]) -> "Edits":
+        """With images of the stack, by structure and image. Each takes the place that is held for it, or comes first.
+
+        holders: the kinds of action that hold a place, and so are replaced.
+        """
+        waiting, placed = dict(given), []
         for edit in self.corrections:
-            if isinstance(edit.action, Paint) and (edit.structure, edit.image) in painted:
-                if labels := waiting.pop((edit.structure, edit.image), None):
-                    placed.append(replace(edit, action=Paint(labels)))
-            else:
+            key = edit.structure, edit.image
+            if not (isinstance(edit.action, holders) and edit.view == SHORT_AXIS and key in given):
                 placed.append(edit)
-        first = (Edit(Paint(labels), *image, structure) for (structure, image), labels in waiting.items())
+            elif key in waiting:
+                placed.append(replace(edit, action=waiting.pop(key)))
+        first = (Edit(action, *image, structure) for (structure, image), action in waiting.items())
         return self.with_corrections([*first, *placed])
 
     def same_marks(self, other: "Edits") -> bool:

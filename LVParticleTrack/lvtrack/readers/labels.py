@@ -1,8 +1,8 @@
-"""A user's own labels, from files or arrays, onto a cine's grid. docs/labels.md gives the rules."""
+"""A user's label maps, from files or arrays, laid on a cine. What each label is, `judging` decides."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,15 +11,10 @@ import numpy as np
 
 from lvtrack.model.checks import check_size
 from lvtrack.model.cine import Cine
-from lvtrack.model.contours import CAVITY, MYOCARDIUM, RIGHT_CAVITY, Image
-from lvtrack.model.edits import pack
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.model.grid import Grid
-from lvtrack.model.labels import BARE_CAVITY, Labels
-from lvtrack.model.outlines import box
-from lvtrack.readers.labels_fit import judge_fit
-from lvtrack.readers.labels_numbering import tell_apart
+from lvtrack.model.segments import Labels, Layout, Region, Segment, Sheet, check_frame, listed
 from lvtrack.readers.labels_resampling import resample_labels
 from lvtrack.readers.volumes.file_sets import read_volume
 from lvtrack.readers.volumes.volume import Volume, to_file_order
@@ -28,9 +23,6 @@ _MOST_LABELS = 24
 _MOST_FRACTIONAL_LABELS = 3
 _ROUNDING = 0.05
 _LEAST_INSIDE = 0.8  # Of the labels' volume.
-_MOST_LISTED_FRAMES = 4
-Volumes = dict[int, np.ndarray]
-"""By frame, (slices, rows, columns) on the cine's grid."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,99 +38,58 @@ class Layer:
     names: Mapping[Any, str] = field(default_factory=dict)
 
 
-class _Segment(NamedTuple):
+class _StoredSegment(NamedTuple):
     layer: int
     value: int
     name: str
 
 
 def labels_from_arrays(
-    cine: Cine, layers: Sequence[Layer], papillary: str = "cavity", source: str = "the segmentation", rv: bool = False
+    cine: Cine, layers: Sequence[Layer], papillary: str | None = None, source: str = "the segmentation", rv: bool = True
 ) -> Labels:
-    """The layers of one segmentation. Segments of one name are one, and where two overlap the smaller is on top.
+    """The layers of one segmentation. Segments of one name are one.
 
-    papillary: what a label of the papillary muscles counts as. source: how messages call the segmentation.
-    rv: whether to take the right ventricle's too.
+    papillary: what a label of the papillary muscles counts as, if not what the settings say.
+    source: how messages call the segmentation. rv: whether to take the right ventricle's too, where it is tracked.
     """
-    volumes, names, fraction_inside = _merged(layers, cine, source)
-    rows, columns = box(np.any([volume.any(axis=0) for volume in volumes.values()], axis=0))
-    windows = {frame: volume[:, rows, columns] for frame, volume in volumes.items()}  # Views of them, for speed.
-    label_of_code, note, flags = tell_apart(list(windows.values()), names, source, papillary, rv)
-    for window in windows.values():
-        window[:] = label_of_code[window]
-
-    right = _packed({frame: volume == RIGHT_CAVITY for frame, volume in volumes.items()}) if rv else {}
-    frames_without_wall = []
-    for frame, window in windows.items():
-        window[window == RIGHT_CAVITY] = 0
-        if not window.any():
-            del volumes[frame]
-        elif MYOCARDIUM not in window:
-            window[window == CAVITY] = BARE_CAVITY
-            frames_without_wall.append(frame)
-    if frames_without_wall:
-        note += f" There is no myocardium on {_frames_text(frames_without_wall)}, where the epicardium is the method's."
-    if fraction_inside < _LEAST_INSIDE:
-        message = f"Only {fraction_inside:.0%} of the labels of {source} lie within the cine's slices."
-        flags.append(Flag("labels-outside", message))
-    fit, fit_flags = judge_fit(volumes, cine, source)
-    return Labels(_packed(volumes), note, (*flags, *fit_flags), fit, {"rv": right} if right else {})
+    layout, flags = _laid(layers, cine, source)
+    return Labels(cine, ((layout,),), flags, papillary, left_only=not rv)
 
 
-def labels_from_file(
-    cine: Cine, path: Path, frame: int | None = None, papillary: str = "cavity", first: bool = False, rv: bool = False
-) -> Labels:
-    """A 3-D file is for `frame`, or else frame 0. Of a 4-D file, `frame` picks one.
+def labels_from_volume(cine: Cine, path: Path, frame: int | None = None, first: bool = False) -> Labels:
+    """A NIfTI, NRRD or MetaImage file. Of a 4-D one, `frame` picks a frame.
 
     first: as `--first-labels` does, take the first frame of a file of any length.
     """
     volume = _read(path)
     values = volume.load()
-    grid = volume.grid
     flags = []
-    _, cine_file_grid = to_file_order(cine.images[0], cine)
-    lost_its_spacing = np.allclose(grid.pixel_mm, 1) and not np.allclose(cine_file_grid.pixel_mm, 1, atol=0.01)
-    if lost_its_spacing and grid.shape == cine_file_grid.shape:
-        grid = cine_file_grid
-        message = "The labels have the cine's matrix but 1 mm voxels, so they were laid on it voxel for voxel."
+    grids = _cines_own_grids(volume.grid, cine)
+    if grids:
+        message = "The labels have the cine's matrix but not its geometry, so they were laid on it voxel for voxel."
         flags.append(Flag("labels-without-spacing", message))
 
     segments = list(_segments(volume))
     fourth_axis_is_layers = bool(segments) and max(segment.layer for segment in segments) == len(values) - 1
-    layers = []
-    if fourth_axis_is_layers:
-        for number, layer in enumerate(values):
-            names = {segment.value: segment.name for segment in segments if segment.layer == number}
-            layers.append(Layer(layer, grid, frame, names))
-    else:
-        if first and len(values) > 1 and values[0].any():
-            message = f"The label file has {len(values)} frames. Only its first was used, as the cine's frame 0."
-            flags.append(Flag("first-labels-4d", message, 0))
-            values = values[:1]
-        names = {segment.value: segment.name for segment in segments}
-        layers.append(Layer(values[0] if len(values) == 1 else values, grid, frame, names))
+    if first and not fourth_axis_is_layers and len(values) > 1 and values[0].any():
+        message = f"The label file has {len(values)} frames. Only its first was used, as the cine's frame 0."
+        flags.append(Flag("first-labels-4d", message, 0))
+        values = values[:1]
+
+    def layers_on(grid: Grid) -> list[Layer]:
+        if not fourth_axis_is_layers:
+            names = {segment.value: segment.name for segment in segments}
+            return [Layer(values[0] if len(values) == 1 else values, grid, frame, names)]
+        return [
+            Layer(layer, grid, frame, {segment.value: segment.name for segment in segments if segment.layer == number})
+            for number, layer in enumerate(values)
+        ]
+
     try:  # A file's name often holds the patient's, so only an error gives it.
-        labels = labels_from_arrays(cine, layers, papillary, "the label file", rv)
+        laid = [_laid(layers_on(grid), cine, "the label file", path.name) for grid in grids or [volume.grid]]
     except LVTrackError as error:
         raise LVTrackError(f"{path.name}: {error}") from None
-    return replace(labels, flags=(*flags, *labels.flags))
-
-
-def joined(parts: Sequence[Labels]) -> Labels:
-    images: dict[Image, bytes] = {}
-    others: dict[str, dict[Image, bytes]] = {}
-    for part in parts:
-        for (frame, index), packed in part.images.items():
-            if images.setdefault((frame, index), packed) != packed:
-                raise LVTrackError(
-                    f"Two sets of labels are given for slice {index} on frame {frame}. "
-                    "Give each its frame, as in ed.nii.gz@0 and es.nii.gz@9."
-                )
-        for key, own in part.others.items():
-            others[key] = {**own, **others.get(key, {})}
-    flags = tuple(dict.fromkeys(flag for part in parts for flag in part.flags))
-    note = " ".join(dict.fromkeys(part.note for part in parts))
-    return Labels(images, note, flags, min(part.fit for part in parts), others)
+    return Labels(cine, (tuple(layout for layout, _ in laid),), (*flags, *laid[0][1]))
 
 
 def read_labels(path: str | PathLike[str], grid: Grid) -> np.ndarray:
@@ -152,48 +103,55 @@ def read_labels(path: str | PathLike[str], grid: Grid) -> np.ndarray:
     return resampled
 
 
-def _merged(layers: Sequence[Layer], cine: Cine, source: str) -> tuple[Volumes, list[str], float]:
-    """The layers as volumes of codes from 1 up; the codes' names; and how much of the labels the cine holds."""
-    parts = []
-    for layer in layers:
+def _cines_own_grids(grid: Grid, cine: Cine) -> list[Grid]:
+    """Where labels lie if they have the cine's matrix and a header that was reset. Otherwise there are none."""
+    _, own = to_file_order(cine.images[0], cine)
+    middle_mm = own.origin_mm + own.steps_mm @ (np.flip(own.shape) - 1) / 2
+    lost_its_spacing = np.allclose(grid.pixel_mm, 1) and not np.allclose(own.pixel_mm, 1, atol=0.01)
+    lost_its_origin = not grid.origin_mm.any() and not np.allclose(grid.ijk_to_ras(), own.ijk_to_ras(), atol=0.01)
+    if grid.shape != own.shape or not (lost_its_spacing or lost_its_origin or not grid.contains(middle_mm)):
+        return []
+    if cine.sources is None:
+        return [own]
+    # DICOM's slices have no order of their own, so a converter may have stacked them from either end.
+    return [own, Grid(own.shape, own.to_lps([0, 0], own.shape[0] - 1), own.steps_mm * [1, 1, -1])]
+
+
+def _laid(layers: Sequence[Layer], cine: Cine, source: str, file_name: str = "") -> tuple[Layout, tuple[Flag, ...]]:
+    """Each layer's segments on each slice of the cine."""
+    regions: dict[int | None, list[Region]] = {}
+    segments: dict[object, Segment] = {}
+    drawn_ml = inside_ml = 0.0
+    for number, layer in enumerate(layers):
         for frame, array in _frames(layer, cine, source):
             codes, values = _coded(array, source)
-            names = [f"'{layer.names[value]}'" if layer.names.get(value) else f"label {value:g}" for value in values]
-            parts.append((codes, names, frame, layer.grid))
-    parts.sort(key=lambda part: -np.count_nonzero(part[0]))  # The smaller are laid on top.
-
-    volumes: Volumes = {}
-    code_of_name: dict[str, int] = {}
-    drawn_ml = inside_ml = 0.0
-    for codes, names, frame, grid in parts:
-        shared_code = np.array([0, *(code_of_name.setdefault(name, len(code_of_name) + 1) for name in names)], np.uint8)
-        placed = resample_labels(codes, grid, cine.grid)
-        voxels = np.flatnonzero(placed)
-        if len(voxels):
-            volume = volumes.setdefault(frame, np.zeros(cine.grid.shape, np.uint8))
-            volume.flat[voxels] = shared_code[placed.flat[voxels]]
-        drawn_ml += np.count_nonzero(codes) * grid.voxel_ml
-        inside_ml += len(voxels) * cine.grid.voxel_ml
-    if not volumes:
+            placed = resample_labels(codes, layer.grid, cine.grid)
+            drawn_ml += np.count_nonzero(codes) * layer.grid.voxel_ml
+            inside_ml += np.count_nonzero(placed) * cine.grid.voxel_ml
+            own_segments = []
+            for value in values:
+                name = layer.names.get(value)
+                # A mask has no name but its file's.
+                unnamed = Segment(f"label {value:g}", file_name if len(values) == 1 else "")
+                segment = Segment(f"'{name}'", name) if name else unnamed
+                own_segments.append(segments.setdefault(name or (number, value), segment))
+            regions.setdefault(frame, []).extend(_regions(placed, own_segments))
+    sheets = tuple(Sheet(tuple(own), frame, name=file_name) for frame, own in regions.items() if own)
+    if not sheets:
         raise LVTrackError(f"There is no label within the cine in {source}. Check that it was drawn on this study.")
-    return dict(sorted(volumes.items())), list(code_of_name), inside_ml / drawn_ml
+    if inside_ml >= _LEAST_INSIDE * drawn_ml:
+        return Layout(sheets), ()
+    message = f"Only {inside_ml / drawn_ml:.0%} of the labels of {source} lie within the cine's slices."
+    return Layout(sheets), (Flag("labels-outside", message),)
 
 
-def _packed(volumes: Volumes) -> dict[Image, bytes]:
-    """The images that hold any label."""
-    return {
-        (frame, index): pack(image)
-        for frame, volume in volumes.items()
-        for index, image in enumerate(volume)
-        if image.any()
-    }
-
-
-def _frames_text(frames: Sequence[int]) -> str:
-    if len(frames) > _MOST_LISTED_FRAMES:
-        return f"{len(frames)} frames"
-    *others, last = map(str, frames)
-    return f"frames {', '.join(others)} and {last}" if others else f"frame {last}"
+def _regions(codes: np.ndarray, segments: Sequence[Segment]) -> Iterator[Region]:
+    """Of a volume (slices, rows, columns) in which the segments are coded from 1 up."""
+    for index, image in enumerate(codes):
+        rows, columns = np.nonzero(image)
+        found = image[rows, columns]
+        for code in np.unique(found):
+            yield Region(segments[code - 1], index, (rows[found == code], columns[found == code]))
 
 
 def _read(path: Path) -> Volume:
@@ -204,26 +162,26 @@ def _read(path: Path) -> Volume:
     return volume
 
 
-def _segments(volume: Volume) -> Iterator[_Segment]:
+def _segments(volume: Volume) -> Iterator[_StoredSegment]:
     """Those of a `.seg.nrrd` file. Slicer 4.10 gave each segment a layer, and wrote neither its layer nor its value."""
     for key, name in volume.metadata.items():
         if match := re.fullmatch(r"Segment(\d+)_Name", key):
             number = match[1]
             layer = volume.metadata.get(f"Segment{number}_Layer", "")
             value = volume.metadata.get(f"Segment{number}_LabelValue", "")
-            yield _Segment(int(layer if layer.isdecimal() else number), int(value) if value.isdecimal() else 1, name)
+            layer_number = int(layer if layer.isdecimal() else number)
+            yield _StoredSegment(layer_number, int(value) if value.isdecimal() else 1, name)
 
 
-def _frames(layer: Layer, cine: Cine, source: str) -> list[tuple[int, np.ndarray]]:
+def _frames(layer: Layer, cine: Cine, source: str) -> list[tuple[int | None, np.ndarray]]:
     """Each frame that the layer labels, with its array (slices, rows, columns)."""
     values = layer.values
     frame = layer.frame
     if values.shape[-3:] != tuple(layer.grid.shape) or values.ndim > 4:
         raise LVTrackError(f"The labels have shape {values.shape}, and their grid {layer.grid.shape}. Resample them.")
-    if frame is not None and not 0 <= frame < cine.frames:
-        raise LVTrackError(f"The labels are for frame {frame}, and the cine's frames are 0 to {cine.frames - 1}.")
+    check_frame(frame, cine)
     if values.ndim == 3:
-        return [(frame or 0, values)] if values.size else []
+        return [(frame, values)] if values.size else []
     if len(values) != cine.frames:
         raise LVTrackError(
             f"There are {len(values)} frames in {source}, and {cine.frames} in the cine. "
@@ -231,7 +189,7 @@ def _frames(layer: Layer, cine: Cine, source: str) -> list[tuple[int, np.ndarray
         )
     if frame is not None and not values[frame].any():
         others = [number for number, own in enumerate(values) if own.any()]
-        where = f", which has them on {_frames_text(others)}" if others else ""
+        where = f", which has them on {listed('frame', others)}" if others else ""
         raise LVTrackError(f"Frame {frame} has no labels in {source}{where}.")
     return [(number, own) for number, own in enumerate(values) if frame in (None, number)]
 

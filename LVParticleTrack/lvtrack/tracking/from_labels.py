@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lvtrack.judging.leading import Images, frames_of, lie_on
 from lvtrack.model import outlines, polar
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours
@@ -12,9 +13,11 @@ from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.model.grid import Grid
-from lvtrack.model.labels import NOT_TRACKED, Labels, outlines_of
+from lvtrack.model.labels import NOT_TRACKED
 from lvtrack.model.landmarks import Landmarks, Point
 from lvtrack.model.outlines import Outline
+from lvtrack.model.polygons import borders_of
+from lvtrack.model.segments import sampled
 
 _WALL_MM = 8.0  # Where the labels have no wall.
 
@@ -29,23 +32,33 @@ class _Traced(NamedTuple):
 
 
 def track_from_labels(
-    labels: Labels, cine: Cine, track: Callable[[Landmarks], Delineation], refusal: str
+    images: Images, cine: Cine, track: Callable[[Landmarks], Delineation], refusal: str | None
 ) -> Delineation:
-    """From a point in the labels or, failing that, from the labels alone. `refusal` is why the method failed unled."""
+    """From a point in the labels or, failing that, from the labels alone.
+
+    refusal: why the method failed unled, or None if it found a ventricle elsewhere.
+    """
+    has_wall = any(borders_of(given, cine.grid)[1] for given in images.values())
+    reason = refusal or "The method follows another structure."
     try:
-        found = track(Landmarks(centre=_centre_of_largest_cavity(labels, cine.grid)))
-        if labels.lie_on(found.lv):
+        found = track(Landmarks(centre=_centre_of_largest_cavity(images, cine.grid)))
+        if lie_on(images, found.lv):
             return found
     except LVTrackError as error:
-        refusal = str(error)
-    labels.check_fit()
-    if len(labels.frames) < min(cine.frames, 2):
-        raise LVTrackError(f"The ventricle cannot be tracked, and labels of one frame do not give its beat. {refusal}")
-    return _interpolated(labels, cine)
+        reason = str(error)
+    if not (refusal or has_wall):
+        raise LVTrackError(
+            "The labels give a cavity with no wall, away from the left ventricle that is tracked. It could be the "
+            "right ventricle, or the method could be wrong. If it is the left ventricle, add its myocardium."
+        )
+    if len(frames_of(images)) < min(cine.frames, 2):
+        raise LVTrackError(f"The ventricle cannot be tracked, and labels of one frame do not give its beat. {reason}")
+    return _interpolated(images, cine)
 
 
-def _centre_of_largest_cavity(labels: Labels, grid: Grid) -> Point:
-    cavities = {image: outlines_of(packed, grid)[0] for image, packed in labels.few().items()}
+def _centre_of_largest_cavity(images: Images, grid: Grid) -> Point:
+    frames = sampled(frames_of(images))
+    cavities = {image: borders_of(images[image], grid)[0] for image in sorted(images) if image[0] in frames}
     frame, index = max(cavities, key=lambda image: outlines.area_mm2(cavities[image]))
     return grid.point_within(_centroid_mm(cavities[frame, index]), index)
 
@@ -54,10 +67,10 @@ def _centroid_mm(outline: Outline | None) -> np.ndarray:
     return outlines.centroid_mm(outline) if outline else np.zeros(2)
 
 
-def _interpolated(labels: Labels, cine: Cine) -> Delineation:
+def _interpolated(images: Images, cine: Cine) -> Delineation:
     """Each slice eases from one labelled frame to the next, round the cycle."""
-    by_frame = [_trace_frame(labels, frame, cine.grid) for frame in labels.frames]
-    weights = _easing_weights(labels.frames, cine.frames)
+    by_frame = [_trace_frame(images, frame, cine.grid) for frame in frames_of(images)]
+    weights = _easing_weights(frames_of(images), cine.frames)
     eased = _Traced(*(np.tensordot(weights, np.array(part), 1) for part in zip(*by_frame, strict=True)))
     first = by_frame[0]
     areas_mm2 = polar.area_mm2(first.epi_mm[first.share > 0])
@@ -67,14 +80,14 @@ def _interpolated(labels: Labels, cine: Cine) -> Delineation:
     return Delineation.from_lines(lines, eased.share.round(), (Flag(NOT_TRACKED, message),))
 
 
-def _trace_frame(labels: Labels, frame: int, grid: Grid) -> _Traced:
+def _trace_frame(images: Images, frame: int, grid: Grid) -> _Traced:
     """Between labelled slices, the nearest stands in."""
     slices = range(grid.shape[0])
-    labelled = np.array([index for index in slices if (frame, index) in labels.images])
+    labelled = np.array([index for index in slices if (frame, index) in images])
     rows = []
     for index in slices:
         nearest = labelled[np.abs(labelled - index).argmin()]
-        endo, epi = outlines_of(labels.images[frame, nearest], grid)
+        endo, epi = borders_of(images[frame, nearest], grid)
         centre_mm = _centroid_mm(endo or epi)
         endo_mm = outlines.sector_radii_mm(endo or (), centre_mm, polar.LINES)
         epi_mm = endo_mm + _WALL_MM if epi is None else outlines.sector_radii_mm(epi, centre_mm, polar.LINES)
