@@ -104,3 +104,14 @@ def test_labels_count_as_given():
 def test_what_a_view_cannot_take_is_refused(view, change, cause):
     with pytest.raises(LVTrackError, match=cause):
         corrected(tracked(), changes.in_view(view, change))
+
+
+def test_a_drag_along_a_border_is_a_stroke_and_one_across_it_is_a_pin():
+    before = tracked()
+    along = line(before, "epi", ES, slice(10, 18), 1.5)
+    across = np.linspace(line(before, "epi", ES, 12), line(before, "epi", ES, 13, 9), 6)
+    (view,) = before.delineation.views
+    hinge = view.cine.grid.to_lps(view.hinges_mm[ES, 0] + [[0, 0], [0, 9]], 0)
+    for points, kind in ((along, "Draw"), (across, "Pin"), (hinge, "Place")):
+        (edit,) = changes.drag_in_view("4ch", ES, list(map(tuple, points)))(before.edits, before).corrections
+        assert (type(edit.action).__name__, edit.view, edit.frame) == (kind, "4ch", ES)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import slicer
 from slicer.i18n import tr as _
 
-from LVParticleTrackLib import Segmentations, UndoSteps
+from LVParticleTrackLib import LongAxis, Segmentations, UndoSteps
 from LVParticleTrackLib.ui.BaseTool import BaseTool
 from LVParticleTrackLib.ui.BorderChoices import BorderChoice, borderChoices
 from LVParticleTrackLib.ui.BorderTool import BorderTool
@@ -43,14 +43,20 @@ class CorrectPanel:
         context.onMove.append(self._refreshForImage)
 
     def acceptFrame(self) -> None:
-        """Every slice, also those that do not count: the reader has seen that they should not."""
+        """Every slice, also those that do not count: the reader has seen that they should not.
+
+        While the long-axis views are shown, also each of their chambers.
+        """
         result = self.context.result
         if not (result and self._takesCorrections):
             return
         frame = self.context.current().frame
         corrector = self.context.corrector
-        accepts = [changes.accept(frame, index) for index in range(result.cine.slices)]
-        corrector.change(UndoSteps.together(map(corrector.onChosenChamber, accepts)))
+        accepts = [corrector.onChosenChamber(changes.accept(frame, index)) for index in range(result.cine.slices)]
+        for view in result.delineation.views if self.context.layouts.arrangement == "long" else ():
+            accept = changes.in_view(view.name, changes.accept(LongAxis.framesOf(result, view)[frame], 0))
+            accepts += [changes.on(structure, accept) for structure in result.delineation.in_view(view.name)]
+        corrector.change(UndoSteps.together(accepts))
 
     def chooseBorder(self, row: int) -> None:
         if row < len(self._choices):

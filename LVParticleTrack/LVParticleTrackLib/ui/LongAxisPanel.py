@@ -1,4 +1,4 @@
-"""Looking at the long-axis views, correcting them by dragging, and adding them from files."""
+"""Looking at the long-axis views, correcting them, and adding them from files."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -19,8 +19,10 @@ from LVParticleTrackLib.ui.PanelContext import PanelContext
 from lvtrack.editing import changes
 from lvtrack.export.report.views import SLICE_COLOUR, ViewWindow
 from lvtrack.export.report.window import DOUBT_COLOUR
+from lvtrack.model.chamber import ACCEPTED
 from lvtrack.model.landmarks import Point
 from lvtrack.model.result import Result
+from lvtrack.model.structures import LV
 from lvtrack.model.views import VIEW_NAMES, View
 
 _OTHER_SLICES_COLOUR = "#35506e"
@@ -30,8 +32,7 @@ _HINGES_COLOUR = DOUBT_COLOUR
 @dataclass
 class _Drag:
     viewName: str
-    start: Point
-    end: Point
+    points: list[Point]
 
 
 class LongAxisPanel:
@@ -102,6 +103,9 @@ class LongAxisPanel:
                 continue
             frame = LongAxis.framesOf(result, views[name])[study.frame]
             caption = _("{name}, frame {frame}").format(name=name, frame=frame)
+            hold = result.delineation.chamber(LV, name).hold
+            if hold is not None and hold[frame, 0] == ACCEPTED:
+                caption = _("{caption}, accepted").format(caption=caption)
             overlay.show(self._annotations(result, views[name], frame), study.toWorld, caption)
 
     def _annotations(self, result: Result, view: View, frame: int) -> list[Annotation]:
@@ -117,7 +121,7 @@ class LongAxisPanel:
             hingesMm = view.neighbours["rv"].hinges_mm[frame]
             annotations.append(Annotation(grid.to_lps(hingesMm, 0), _HINGES_COLOUR))
         if self._drag and self._drag.viewName == view.name:
-            annotations.append(Annotation(np.array([self._drag.start, self._drag.end]), "white"))
+            annotations.append(Annotation(np.array(self._drag.points), "white"))
         return annotations
 
     def _handlers(self, name: str) -> dict[str, Handler]:
@@ -141,7 +145,7 @@ class LongAxisPanel:
         point = self._pointIn(name, interactor)
         if self.ui.drawButton.checked:
             self.context.stopPlaying()
-            self._drag = _Drag(name, point, point)
+            self._drag = _Drag(name, [point, point])
         else:
             self.context.goTo(None, _sliceUnder(result, self._shownViews[name], point))
             self._drag = None
@@ -149,7 +153,7 @@ class LongAxisPanel:
 
     def _onMove(self, name: str, interactor: Any) -> bool:
         if self._drag and self._drag.viewName == name:
-            self._drag.end = self._pointIn(name, interactor)
+            self._drag.points.append(self._pointIn(name, interactor))
             self._draw()
         return self._drag is not None
 
@@ -159,8 +163,9 @@ class LongAxisPanel:
         result = self.context.result
         if drag and result and name in self._shownViews:
             frame = LongAxis.framesOf(result, self._shownViews[name])[self.context.current().frame]
-            end = self._pointIn(name, interactor)
-            self.context.corrector.change(changes.move_in_view(name, frame, end, drag.start))
+            points = [*drag.points, self._pointIn(name, interactor)]
+            onlyHere = self.ui.onlyHereBox.checked
+            self.context.corrector.change(changes.drag_in_view(name, frame, points, only_here=onlyHere))
         return drag is not None
 
     def _onWheel(self, apexwards: int, interactor: Any) -> bool:

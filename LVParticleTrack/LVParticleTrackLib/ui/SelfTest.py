@@ -15,6 +15,8 @@ from LVParticleTrackLib.ui.SimulatedUser import SimulatedUser
 from lvtrack.export.labels import nifti_file
 from lvtrack.measures.volumes import measure_volumes
 from lvtrack.model import polar
+from lvtrack.model.chamber import ACCEPTED
+from lvtrack.model.edits import Draw
 from lvtrack.model.errors import Cancelled
 from lvtrack.model.result import ImageState
 
@@ -255,7 +257,7 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
         self.assertLess(user.result.volumes.edv_ml, savedVolumes.edv_ml)
 
     def _longAxis(self) -> None:
-        """Adding a long-axis view and the right ventricle, and dragging a hinge"""
+        """Adding a long-axis view and the right ventricle, dragging a hinge, and drawing there"""
         from lvtrack.phantom.long_axis import make_view
 
         user = self.user
@@ -277,6 +279,18 @@ class LVParticleTrackTest(ScriptedLoadableModuleTest):
         self.assertAlmostEqual(user.result.measures.mapse_mm, before.measures.mapse_mm + 3, delta=0.8)
         user.key("Ctrl+Z")
         self.assertEqual(user.result.strain.gcs_percent, before.strain.gcs_percent)
+
+        freeWallMm = view.neighbours["rv"].border_mm[frame]
+        arcMm = freeWallMm[-len(freeWallMm) // 3 : -len(freeWallMm) // 8]
+        outwardsMm = arcMm - freeWallMm.mean(axis=0)
+        user.drag(list(view.cine.grid.to_lps(arcMm + 0.1 * outwardsMm, 0)), "LV4ch")
+        self.assertIsInstance(user.result.edits.of("rv", "4ch")[-1].action, Draw)
+        self.assertLess(user.result.measures.rv_fac_percent, before.measures.rv_fac_percent)
+        user.key("Shift+F")
+        hold = user.result.delineation.chamber("rv", "4ch").hold
+        self.assertTrue(hold is not None and hold[frame, 0] == ACCEPTED)
+        user.key("Ctrl+Z")
+        user.key("Ctrl+Z")
         user.key("L")
 
     def _rightVentricle(self) -> None:

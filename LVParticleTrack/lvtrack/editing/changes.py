@@ -4,7 +4,7 @@ They go to the left ventricle in the stack, unless `on` or `in_view` turns them 
 frames stay as they are.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Literal
@@ -17,7 +17,7 @@ from lvtrack.editing.applying import Editor
 from lvtrack.editing.importing import imported
 from lvtrack.editing.phases import phase_flags
 from lvtrack.editing.target import ChamberChange, Target
-from lvtrack.editing.views import nearest_part
+from lvtrack.editing.views import nearest_part, runs_along
 from lvtrack.model import outlines, polar
 from lvtrack.model.chamber import ACCEPTED
 from lvtrack.model.contours import BORDERS, Border, Image
@@ -43,6 +43,7 @@ from lvtrack.model.polygons import to_polygons
 from lvtrack.model.result import Result
 from lvtrack.model.segments import Labels
 from lvtrack.model.structures import LV, STRUCTURES
+from lvtrack.model.views import View
 
 Change = Callable[[Edits, Result], Edits]
 OUTLINE_PINS = polar.LINES // 2
@@ -203,9 +204,7 @@ def move_in_view(name: str, frame: int, point: Point, grabbed: Point | None = No
     """Take the hinge, apex or border that is nearest to `grabbed`, or to the point, there. `frame` is the view's."""
 
     def change(edits: Edits, result: Result) -> Edits:
-        view = next((view for view in result.delineation.views if view.name == name), None)
-        if view is None or not 0 <= frame < view.cine.frames:
-            raise LVTrackError(f"The result has no long-axis view `{name}` with a frame {frame}.")
+        view = _view(result, name, frame)
         places_mm = np.array([point, point if grabbed is None else grabbed], float)
         grabbed_mm = view.cine.grid.locate(places_mm[1])[0]
         structure, part = nearest_part(view, result.delineation.in_view(name), frame, grabbed_mm)
@@ -220,6 +219,24 @@ def move_in_view(name: str, frame: int, point: Point, grabbed: Point | None = No
             return edit.chamber == placed.chamber and edit.frame == frame and distance_mm <= _LANDMARK_CLEARS_MM
 
         return edits.without(is_replaced).then(placed)
+
+    return change
+
+
+def drag_in_view(name: str, frame: int, points: Sequence[Point], *, only_here: bool = False) -> Change:
+    """A stroke, if the points run along the border on which they start. Otherwise, as `move_in_view`."""
+
+    def change(edits: Edits, result: Result) -> Edits:
+        view = _view(result, name, frame)
+        path_mm, _ = view.cine.grid.from_lps(points)
+        structure, part = nearest_part(view, result.delineation.in_view(name), frame, path_mm[0])
+        if part not in BORDERS:
+            return move_in_view(name, frame, points[-1], points[0])(edits, result)
+        if runs_along(view.curves_mm(structure)[frame, BORDERS.index(part)], path_mm):
+            drawn = stroke(part, frame, points, only_here=only_here)
+        else:
+            drawn = pin(part, frame, points[-1], points[0], only_here=only_here)
+        return in_view(name, on(structure, drawn))(edits, result)
 
     return change
 
@@ -284,6 +301,13 @@ def _aimed(change: Change, structure: str, view: str) -> Change:
     if not isinstance(change, ChamberChange):
         raise LVTrackError("Only a change to borders or ends can be turned. ED and ES are chosen for the whole heart.")
     return replace(change, structure=structure, view=view)
+
+
+def _view(result: Result, name: str, frame: int) -> View:
+    for view in result.delineation.views:
+        if view.name == name and 0 <= frame < view.cine.frames:
+            return view
+    raise LVTrackError(f"The result has no long-axis view `{name}` with a frame {frame}.")
 
 
 def _live_pins(target: Target, image: Image, border: Border) -> list[tuple[Edit, Point]]:

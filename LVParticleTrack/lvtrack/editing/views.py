@@ -13,7 +13,7 @@ from lvtrack.model.edits import Edit, Pin, Place
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.outlines import Outline
 from lvtrack.model.structures import LV, STRUCTURES
-from lvtrack.model.views import VIEW_NAMES, View
+from lvtrack.model.views import VIEW_NAMES, View, curve_length_mm
 
 _APEX = 2  # Its number among the landmarks, after the two hinges.
 _VALVES = ((LV, "la"), ("rv", "ra"))
@@ -25,6 +25,7 @@ _PLACED_SPREAD_MM = 1.0
 _AT_WALL_END_MM = 8.0
 _OFF_PLANE_MM, _FURTHEST_MM = 5.0, 35.0
 _GRAB_MARGIN_MM = {"hinge": 6.0, "apex": 2.0}
+_LEAST_STROKE_MM = 8.0
 _ROUNDED_CORNER_MM = 1.5
 _FINE_POINTS = 2000
 
@@ -41,6 +42,16 @@ def nearest_part(view: View, structures: Iterable[str], frame: int, plane_mm: np
             parts[structure, border] = np.linspace(curve_mm[:-1], curve_mm[1:], 8).reshape(-1, 2)
     distances_mm = {key: np.linalg.norm(part - plane_mm, axis=1).min() for key, part in parts.items()}
     return min(parts, key=lambda key: distances_mm[key] - _GRAB_MARGIN_MM.get(key[1], 0))
+
+
+def runs_along(curve_mm: np.ndarray, path_mm: np.ndarray) -> bool:
+    """Whether a drag (points, 2) follows an open curve (points, 2), rather than pulling one place of it across."""
+    dense_mm = np.linspace(curve_mm[:-1], curve_mm[1:], 8, endpoint=False, axis=1).reshape(-1, 2)
+    distances_mm = np.linalg.norm(path_mm[:, None] - dense_mm, axis=-1)
+    passed = distances_mm.argmin(axis=1)
+    along_mm = curve_length_mm(dense_mm[passed.min() : passed.max() + 1])
+    across_mm = np.ptp(distances_mm.min(axis=1))
+    return bool(along_mm > max(_LEAST_STROKE_MM, across_mm))
 
 
 def check_edits(view: View, edits: Sequence[Edit]) -> None:
