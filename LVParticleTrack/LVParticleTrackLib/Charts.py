@@ -129,7 +129,7 @@ def _volumeLines() -> list[_Line]:
 
 def _segmentCurves(result: Result, bullseyeKey: str) -> tuple[object, str]:
     """The values (frames, 16) if the result has them, and the title of their axis."""
-    for direction in DIRECTIONS:
+    for direction in (*DIRECTIONS, "longitudinal"):
         if bullseyeKey.startswith(direction):
             measure = result.measures.by_key.get(f"{direction}_segments_percent")
             return measure.value if measure else None, f"{direction.capitalize()}, %"

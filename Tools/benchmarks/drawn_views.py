@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from evaluation import print_table
 from lvtrack.measures import atria, longitudinal, right_long_axis
+from lvtrack.measures.wall_sliding import segment_lengths_mm
 from lvtrack.model import outlines, polar
 from lvtrack.model.cine import Cine
 from lvtrack.model.delineation import Delineation
@@ -128,6 +129,26 @@ def report(results: list[tuple[LongAxisCine, View | None]]) -> None:
     print_table(["Measure (the last six in % of the value)", "Views", "Mean error", "Bias", "Interval holds"], rows)
 
 
+def neighbouring_planes(results: list[tuple[LongAxisCine, View | None]]) -> None:
+    """No drawing shows strain by segment. This asks how well it repeats in the next plane."""
+    departures = []
+    for drawn, view in results:
+        others = [index for index in range(drawn.images.shape[1]) if index != drawn.slice]
+        beside = tracked(as_cine(drawn.images[:, others[-1]])) if others else None
+        if view and beside and view.name == beside.name:
+            departures.append([_departures_percent(view), _departures_percent(beside)])
+    ours, theirs = np.concatenate(departures, axis=1)
+    print(
+        f"In {len(departures)} pairs of planes, segments depart from their view's strain by {ours.std():.1f} points. "
+        f"The planes differ by {np.std(ours - theirs):.1f}, and correlate by {np.corrcoef(ours, theirs)[0, 1]:.2f}."
+    )
+
+
+def _departures_percent(view: View) -> np.ndarray:
+    at_ed_mm, at_es_mm = segment_lengths_mm(view, longitudinal.midwall_mm(view))[list(view.phases)]
+    return 100 * (at_es_mm / at_ed_mm - at_es_mm.sum() / at_ed_mm.sum())
+
+
 def _drawn_curves_mm(drawing: LongAxisDrawing) -> dict[str, np.ndarray]:
     """Each outline from hinge to hinge, with its points spaced as the tracker's are."""
     marks = dict(zip(LANDMARKS, labels.landmarks(drawing), strict=True))
@@ -148,4 +169,6 @@ def _drawn_curves_mm(drawing: LongAxisDrawing) -> dict[str, np.ndarray]:
 
 
 if __name__ == "__main__":
-    report(list(cross_validated(Path(os.environ["LVTRACK_DATA"]), Path(sys.argv[1]))))
+    found = list(cross_validated(Path(os.environ["LVTRACK_DATA"]), Path(sys.argv[1])))
+    report(found)
+    neighbouring_planes(found)

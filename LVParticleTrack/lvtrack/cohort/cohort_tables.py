@@ -8,7 +8,7 @@ from typing import Any
 from lvtrack.export.naming import structure_of
 from lvtrack.export.report.index import Listed
 from lvtrack.export.report.summary import Metrics, automatic_keys
-from lvtrack.export.tables import SEGMENT_NUMBERS, csv_bytes, csv_file, csv_text, rows_of
+from lvtrack.export.tables import SEGMENT_NUMBERS, csv_bytes, csv_file, csv_text, has_segments, rows_of
 from lvtrack.model.definitions import BY_VIEW, DEFINITIONS, Definition, view_key
 from lvtrack.model.flags import LEVELS, level_of
 from lvtrack.model.structures import LEFT_VENTRICLE, STRUCTURES, Structure
@@ -31,7 +31,7 @@ _Row = dict[str, Any]
 def tidy_lines(metrics: Metrics) -> dict[str, list[str]]:
     """One study's lines in each tidy table, less the cells that say whose they are."""
     tables = {CURVES: metrics["curves"] | {"frame": range(metrics["input"]["frames"])}}
-    if metrics["segments"]["thickness_ed_mm"]:
+    if has_segments(metrics):
         tables[SEGMENTS] = metrics["segments"] | {"segment": SEGMENT_NUMBERS}
     lines = {}
     for name, values in tables.items():

@@ -47,15 +47,25 @@ def tables(result: Result, metrics: Metrics) -> dict[str, bytes]:
     files = {"frames.csv": _from_columns(curves, papillary)}
     if result.exam.has_stack:
         files["contours.csv"] = _contours(result)
-    if metrics["segments"]["thickness_ed_mm"]:
+    if has_segments(metrics):
         files["segments.csv"] = _from_columns({"segment": SEGMENT_NUMBERS, **metrics["segments"]}, papillary)
     if result.strain and result.strain.radial and result.strain.radial.segments:
         files["segment-strain.csv"] = _segment_strain(result)
     if result.delineation.views:
         files["long-axis-contours.csv"] = _view_contours(result)
+    if getattr(result.measures, "longitudinal_segments_percent", None) is not None:
+        by_segment = {
+            "longitudinal_percent": result.measures.longitudinal_segments_percent,
+            "longitudinal_rate_per_s": result.measures.longitudinal_segments_rate_per_s,
+        }
+        files["long-axis-segment-strain.csv"] = _segment_curves(result, by_segment)
     if result.tracks_mm:
         files["tracks.csv"] = _tracks(result)
     return files
+
+
+def has_segments(metrics: Metrics) -> bool:
+    return any(values for key, values in metrics["segments"].items() if key != "name")
 
 
 def rows_of(columns: Sequence[Column], papillary: str) -> Iterator[list[Any]]:
@@ -82,17 +92,20 @@ def _from_columns(columns: dict[str, Column], papillary: str) -> bytes:
 
 
 def _segment_strain(result: Result) -> bytes:
-    frames, segments = np.indices((result.cine.frames, len(SEGMENT_NAMES)))
-    times_ms = result.cine.times_ms
-    arrays = {
-        "frame": frames,
-        "time_ms": None if times_ms is None else times_ms[frames],
-        "segment": segments + 1,
-    }
+    curves = {}
     for direction in DIRECTIONS:
-        curves = getattr(result.strain, direction).segments
-        arrays[f"{direction}_percent"] = curves.percent
-        arrays[f"{direction}_rate_per_s"] = curves.rate_per_s
+        by_segment = getattr(result.strain, direction).segments
+        curves[f"{direction}_percent"] = by_segment.percent
+        curves[f"{direction}_rate_per_s"] = by_segment.rate_per_s
+    return _segment_curves(result, curves)
+
+
+def _segment_curves(result: Result, curves: dict[str, np.ndarray | None]) -> bytes:
+    """A row for each frame and segment, from curves (frames, segments)."""
+    cine = result.timed_cine
+    frames, segments = np.indices((cine.frames, len(SEGMENT_NAMES)))
+    times_ms = None if cine.times_ms is None else cine.times_ms[frames]
+    arrays = {"frame": frames, "time_ms": times_ms, "segment": segments + 1, **curves}
     columns = {name: None if array is None else array.ravel().tolist() for name, array in arrays.items()}
     return _from_columns(columns, result.settings.papillary)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lvtrack.model.cycle import Cycle, contraction_of
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.flags import Flag
 from lvtrack.model.measures import HALF_INTERVAL, Measure, Measures, with_interval
@@ -15,6 +16,7 @@ from lvtrack.model.structures import LV
 from lvtrack.model.views import VIEW_NAMES, Timing, View, curve_length_mm
 
 NO_VIEW = "There is no usable long-axis view."
+OLD_VIEWS = "These views were tracked by release 0.2.0, which did not give this. Track them afresh."
 NO_STACK = "There is no short-axis stack."
 _AREA_LENGTH = 8 / (3 * np.pi)
 _BORDER_SD_MM = 0.75  # Of a whole border at once, where the reader is sure of it.
@@ -97,8 +99,21 @@ def positive(value: float, log_sd: float) -> Measure:
 
 
 def strain_percent(lengths_mm: np.ndarray, view: View) -> np.ndarray:
-    """(frames,) the change in a line's length since the left ventricle's ED in that view."""
+    """(frames, ...) the change in a line's length since the left ventricle's ED in that view."""
     return 100 * (lengths_mm / lengths_mm[view.phases[0]] - 1)
+
+
+def why_no_rates(views: Sequence[View]) -> str | None:
+    return next(filter(None, (_cycle(view).why_no_rates for view in views)), None)
+
+
+def strain_rate_per_s(strain_percent: np.ndarray, view: View) -> np.ndarray:
+    """Of strains (frames, ...), at the view's own heart rate."""
+    return _cycle(view).rate_per_s((np.roll(strain_percent, -1, axis=0) - strain_percent) / 100)
+
+
+def _cycle(view: View) -> Cycle:
+    return Cycle.of(view.cine, contraction_of(view.areas_mm2))
 
 
 def unclear_border_flags(view: View, structure: str) -> list[Flag]:
@@ -115,5 +130,5 @@ def unclear_border_flags(view: View, structure: str) -> list[Flag]:
 def why_no_view(delineation: Delineation, names: Sequence[str], described: str) -> str:
     """Why no view of these names holds a neighbour of the left ventricle."""
     if any(view.name in names for view in delineation.views):
-        return "Release 0.2.0 tracked only the left ventricle in these views. Track them afresh."
+        return OLD_VIEWS
     return f"There is no usable {described} view."

@@ -7,7 +7,6 @@ import numpy as np
 
 from lvtrack.measures import in_views
 from lvtrack.measures.in_views import Estimate
-from lvtrack.model.cycle import Cycle, contraction_of
 from lvtrack.model.definitions import GROUPS, view_key
 from lvtrack.model.measures import Measures
 from lvtrack.model.structures import LV
@@ -102,6 +101,8 @@ def _peak_strain_percent(view: View, line_mm: np.ndarray, least_sd_percent: floa
 
 
 def _strain(views: Sequence[View], timing: Timing) -> Measures:
+    from lvtrack.measures.longitudinal_segments import measure_segments  # Only a run with strain pays for SciPy.
+
     midwalls_mm = {view: midwall_mm(view) for view in views}
     estimates = {
         "gls_percent": [_peak_strain_percent(view, midwalls_mm[view], _MIDWALL_SD_PERCENT) for view in views],
@@ -109,17 +110,13 @@ def _strain(views: Sequence[View], timing: Timing) -> Measures:
     }
     curves = [in_views.strain_percent(curve_length_mm(midwalls_mm[view]), view) for view in views]
     values = _peaks(estimates, views) | _curve("longitudinal_percent", curves, views, timing)
-    return Measures.of(values | _rates(views, curves, timing), gls=_STRAIN)
+    return Measures.of(values | _rates(views, curves, timing), gls=_STRAIN) | measure_segments(midwalls_mm, timing)
 
 
 def _rates(views: Sequence[View], strains_percent: Sequence[np.ndarray], timing: Timing) -> dict[str, object]:
-    """Each view's is taken at its own heart rate."""
-    rates_per_s = []
-    for view, strain_percent in zip(views, strains_percent, strict=True):
-        cycle = Cycle.of(view.cine, contraction_of(view.areas_mm2))
-        if cycle.why_no_rates:
-            return dict.fromkeys(_RATES, cycle.why_no_rates)
-        rates_per_s.append(cycle.rate_per_s((np.roll(strain_percent, -1) - strain_percent) / 100))
+    if reason := in_views.why_no_rates(views):
+        return dict.fromkeys(_RATES, reason)
+    rates_per_s = list(map(in_views.strain_rate_per_s, strains_percent, views))
     curve_key, systolic_key, diastolic_key = _RATES
     return _curve(curve_key, rates_per_s, views, timing) | {
         systolic_key: float(np.mean([rates.min() for rates in rates_per_s])),

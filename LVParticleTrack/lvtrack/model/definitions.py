@@ -174,6 +174,16 @@ GROUPS = {
     ),
     "strain": (*_strain("circumferential", "shortening"), *_strain("radial", "thickening"), *_COORDINATION),
     "long_axis": _LONG_AXIS,
+    "long_axis_segments": (
+        Definition("longitudinal_es_percent", "Longitudinal strain at ES", "%", "segment", scale=(10, -30)),
+        Definition("longitudinal_es_low_percent", "Longitudinal strain at ES, low end of 90% interval", "%", "segment"),
+        Definition(
+            "longitudinal_es_high_percent", "Longitudinal strain at ES, high end of 90% interval", "%", "segment"
+        ),
+        Definition("longitudinal_peak_systolic_rate_per_s", "Peak systolic longitudinal strain rate", "1/s", "segment"),
+        Definition("longitudinal_segments_percent", "Longitudinal strain", "%", "detail"),
+        Definition("longitudinal_segments_rate_per_s", "Longitudinal strain rate", "1/s", "detail"),
+    ),
     "right": (
         Definition("rv_edv_ml", "RV end-diastolic volume", "mL", headline=True, interval=True, indexed=True),
         Definition("rv_esv_ml", "RV end-systolic volume", "mL", headline=True, interval=True, indexed=True),

@@ -4,6 +4,7 @@ Points are complex numbers: plane millimetres, or window units where that is sai
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class ViewReadings:
 
     @property
     def shows_view(self) -> np.ndarray:
-        """(frames,) the probability of any long-axis view of the left ventricle."""
+        """(frames,) the probability of any long-axis view of the remaining ventricle."""
         return 1 / (1 + np.exp(-self.present[:, _VALVE].astype(float)))
 
 
@@ -95,18 +96,27 @@ class Glimpse:
         return {"2ch": 0.0, "3ch": present["aortic"], "4ch": tricuspid}
 
 
+class _Outputs(NamedTuple):
+    """tissues, heat: (frames, maps, rows, columns) probabilities. present: as in `ViewReadings`."""
+
+    tissues: np.ndarray
+    heat: np.ndarray
+    present: np.ndarray
+    logits: np.ndarray
+
+
 def find(cine: Cine) -> Glimpse:
     """The finder places the window, and the reader says which way round it must lie."""
     frames = np.arange(_KEY_FRAMES) * cine.frames // _KEY_FRAMES
     rows, columns = cine.grid.shape[1:]
     middle_mm = complex(*(np.array([columns - 1, rows - 1]) * cine.grid.pixel_mm / 2))
-    maps, _ = _run("view-finder", cine, frames, middle_mm + views.subdivided(views.FINDER_WINDOW_MM))
-    heat, found = _heat(maps)
-    places_mm = middle_mm + _peaks(heat.mean(axis=0, keepdims=True), views.FINDER_WINDOW_MM).places[0, :, 0]
+    outputs = _run("view-finder", cine, frames, middle_mm + views.subdivided(views.FINDER_WINDOW_MM))
+    heat = outputs.heat.mean(axis=0, keepdims=True)
+    places_mm = middle_mm + _peaks(heat, views.FINDER_WINDOW_MM).places[0, :, 0]
     window = _window_on(places_mm[_VALVE], places_mm[_APEX], mirrored=False)
     both_ways = [_read(cine, replace(window, mirrored=mirrored), frames) for mirrored in (False, True)]
     readings = min(both_ways, key=lambda readings: readings.in_mirror.mean())
-    return Glimpse(readings, float(np.mean([found[:, _VALVE], readings.present[:, _VALVE]])))
+    return Glimpse(readings, float(np.mean([outputs.present[:, _VALVE], readings.present[:, _VALVE]])))
 
 
 def read_all(cine: Cine, glimpse: Glimpse) -> ViewReadings:
@@ -127,9 +137,7 @@ def _refined_window(readings: ViewReadings) -> ReaderWindow:
 
 def _read(cine: Cine, window: ReaderWindow, frames: np.ndarray) -> ViewReadings:
     points_mm = window.to_plane(views.subdivided(views.READER_WINDOW))
-    maps, logits = _run("view-reader", cine, frames, points_mm)
-    heat, present = _heat(maps)
-    tissues, _ = _softmax(maps[:, views.TISSUE_MAPS], axis=1)
+    tissues, heat, present, logits = _run("view-reader", cine, frames, points_mm)
     in_mirror = logits[:, _MIRRORED] - logits[:, :_MIRRORED].max(axis=1)
     return ViewReadings(window, tissues, _peaks(heat, views.READER_WINDOW), present, in_mirror, logits[:, -1])
 
@@ -140,19 +148,21 @@ def _window_on(valve_mm: complex, apex_mm: complex, mirrored: bool) -> ReaderWin
     return ReaderWindow(complex(valve_mm), complex(apex_mm), mirrored)
 
 
-def _run(name: str, cine: Cine, frames: np.ndarray, points_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A network's maps (frames, outputs, rows, columns) and logits, for the images at a subdivided window's points."""
+def _run(name: str, cine: Cine, frames: np.ndarray, points_mm: np.ndarray) -> _Outputs:
+    """One network on the images at a subdivided window's points."""
     network = unet.load(name)
-    images = cine.images[:, 0]
     points_mm = polar.as_points(points_mm)[None]
 
-    def run_batch(start: int) -> tuple[np.ndarray, np.ndarray]:
-        samples = polar.sample_images(images[frames[start : start + _BATCH]], cine.grid.pixel_mm, points_mm)
+    def run_batch(start: int) -> _Outputs:
+        samples = polar.sample_images(cine.images[frames[start : start + _BATCH], 0], cine.grid.pixel_mm, points_mm)
         maps, logits = network(views.channels(samples))
-        return np.ascontiguousarray(np.moveaxis(maps, -1, 1)), logits
+        maps = np.ascontiguousarray(np.moveaxis(maps, -1, 1))
+        tissues, _ = _softmax(maps[:, views.TISSUE_MAPS], axis=1)
+        heat, log_sums = _softmax(maps[:, views.LANDMARK_MAPS], axis=(2, 3))
+        return _Outputs(tissues, heat, log_sums - views.ABSENT_LOGIT, logits)
 
-    maps, logits = zip(*workers.spread(run_batch, range(0, len(frames), _BATCH)), strict=True)
-    return np.concatenate(maps), np.concatenate(logits)
+    batches = workers.spread(run_batch, range(0, len(frames), _BATCH))
+    return _Outputs(*map(np.concatenate, zip(*batches, strict=True)))
 
 
 def _softmax(logits: np.ndarray, axis: int | tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -163,28 +173,22 @@ def _softmax(logits: np.ndarray, axis: int | tuple[int, ...]) -> tuple[np.ndarra
     return weights / total, np.squeeze(highest + np.log(total), axis)
 
 
-def _heat(maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each landmark's probabilities over the window, and the log odds (frames, LANDMARKS) that it is there at all."""
-    heat, log_sums = _softmax(maps[:, views.LANDMARK_MAPS], axis=(2, 3))
-    return heat, log_sums - views.ABSENT_LOGIT
-
-
 def _peaks(heat: np.ndarray, window: np.ndarray) -> Peaks:
     """Of heat maps (frames, LANDMARKS, rows, columns) over a window's points."""
-    left = np.pad(heat.reshape(-1, *window.shape), ((0, 0), (_PEAK_REACH,) * 2, (_PEAK_REACH,) * 2))
+    remaining = np.pad(heat.reshape(-1, *window.shape), ((0, 0), (_PEAK_REACH,) * 2, (_PEAK_REACH,) * 2))
     step = abs(window[0, 1] - window[0, 0])
     around = np.arange(-_PEAK_REACH, _PEAK_REACH + 1)
     offsets = around + 1j * around[:, None]
-    maps = np.arange(len(left))[:, None, None]
+    maps = np.arange(len(remaining))[:, None, None]
     found = []
     for _ in range(PEAKS):
-        row, column = np.divmod(left.reshape(len(left), -1).argmax(axis=1), left.shape[2])
-        row = row.clip(_PEAK_REACH, left.shape[1] - _PEAK_REACH - 1)
-        column = column.clip(_PEAK_REACH, left.shape[2] - _PEAK_REACH - 1)
+        row, column = np.divmod(remaining.reshape(len(remaining), -1).argmax(axis=1), remaining.shape[2])
+        row = row.clip(_PEAK_REACH, remaining.shape[1] - _PEAK_REACH - 1)
+        column = column.clip(_PEAK_REACH, remaining.shape[2] - _PEAK_REACH - 1)
         patch = maps, row[:, None, None] + around[:, None], column[:, None, None] + around
-        probability = left[patch].sum(axis=(1, 2), dtype=float) + 1e-12
-        weights = left[patch] / probability[:, None, None]
-        left[patch] = 0
+        probability = remaining[patch].sum(axis=(1, 2), dtype=float) + 1e-12
+        weights = remaining[patch] / probability[:, None, None]
+        remaining[patch] = 0
         mean = np.sum(weights * offsets, axis=(1, 2))
         variance = (np.sum(weights * np.abs(offsets) ** 2, axis=(1, 2)) - np.abs(mean) ** 2) / 2
         place = window[row - _PEAK_REACH, column - _PEAK_REACH] + step * mean

@@ -107,7 +107,7 @@ def _long_axis(result: Result, metrics: Metrics) -> Iterator[str]:
     yield f"Long-axis views ({', '.join(VIEW_NAMES[view.name] for view in views)}) were tracked by a particle filter."
     if any(view.is_placed for view in views):
         yield "They were registered to the short axis where their planes cross, and helped to place its valve."
-    for convention in ("length", "mapse", "gls", "long_axis_volumes", "rv_long_axis"):
+    for convention in ("length", "mapse", "gls", "longitudinal_segments", "long_axis_volumes", "rv_long_axis"):
         yield metrics["conventions"].get(convention, "")
 
 

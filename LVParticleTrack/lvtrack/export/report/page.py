@@ -40,7 +40,7 @@ def report_page(window: Window, metrics: Metrics, overlay: Image.Image, name: st
         sections.append(section("Long axis", *_long_axis(result, metrics), class_="long"))
     if result.cine.frames > 1:
         sections.append(section("Curves", *_curves(result)))
-    sections.append(section("AHA segments", *_segments(metrics), class_="long"))
+    sections.append(section("AHA segments", *segment_figures(metrics), class_="long"))
     sections.append(section("Methods", tag("p", methods_paragraph(result, metrics, reviewed))))
     sections.append(note(wording.footer_text(metrics["version"])))
     return document(f"{name}: LVParticleTrack report", *sections, sheet="report.css")
@@ -90,7 +90,7 @@ def _long_axis(result: Result, metrics: Metrics) -> list[Markup]:
     return [*long_axis.pictures(result), measure_table(further), long_axis.table_by_view(metrics)]
 
 
-def _segments(metrics: Metrics) -> list[Markup]:
+def segment_figures(metrics: Metrics) -> list[Markup]:
     segments = metrics["segments"]
     keys = [key for key in SCALES if key in segments]
     measured = [key for key in keys if segments[key]]
@@ -100,7 +100,8 @@ def _segments(metrics: Metrics) -> list[Markup]:
         for first in range(0, len(measured), _SEGMENT_TABLE_COLUMNS)
     ]
     remarks = [metrics["unavailable"][key] for key in keys if segments[key] is None]
-    remarks += [metrics["conventions"].get(name) for name in ("segments", "unmeasured_segments")]
+    conventions = metrics["conventions"]
+    remarks += [conventions.get(name) for name in ("segments", "unmeasured_segments", "longitudinal_segments")]
     return [
         tag("div", *bullseyes, class_="figures bullseyes"),
         tag("div", *tables, class_="tables"),

@@ -4,8 +4,9 @@ from PIL import Image
 
 from lvtrack.export.report import long_axis, wording
 from lvtrack.export.report.front import flag_list, measure_table
-from lvtrack.export.report.markup import document, note, section, tag
+from lvtrack.export.report.markup import Markup, document, note, section, tag
 from lvtrack.export.report.methods import views_methods_paragraph
+from lvtrack.export.report.page import segment_figures
 from lvtrack.export.report.summary import Metrics
 from lvtrack.export.report.views import ViewWindow
 from lvtrack.model.result import Result
@@ -17,7 +18,7 @@ _THUMBNAIL_PX = 176
 def views_page(result: Result, metrics: Metrics, name: str) -> bytes:
     flags = metrics["flags"]
     byline = f"Long-axis report. Analysed on {metrics['date_of_analysis']}. {wording.review_text(metrics, False)}"
-    sections = [
+    sections: list[Markup | None] = [
         tag("h1", name),
         tag("p", byline, class_="byline"),
         note(wording.subject_text(metrics)),
@@ -30,6 +31,7 @@ def views_page(result: Result, metrics: Metrics, name: str) -> bytes:
     sections += [
         section("Long axis", *long_axis.pictures(result), long_axis.table_by_view(metrics), class_="long"),
         section("Curves", tag("div", *long_axis.curves(result), class_="figures curves")),
+        section("AHA segments", *segment_figures(metrics), class_="long") if result.settings.strain else None,
         section("Methods", tag("p", views_methods_paragraph(result, metrics))),
         note(wording.footer_text(metrics["version"])),
     ]
