@@ -142,6 +142,20 @@ def test_a_drawn_atrium_is_measured_as_it_was_drawn(result):
     assert "la-lengths-differ" in {flag.code for flag in after.flags} - {flag.code for flag in result.flags}
 
 
+def test_compare_gives_each_tissues_dice_in_the_views_and_says_when_their_sets_differ(phantom, cuts, result, tmp_path):
+    four = lvtrack.track(phantom.cine, long_axis=cuts["4ch"].cine, atria=True)
+    view = four.delineation.views[0]
+    border_mm = view.neighbours["ra"].border_mm[ES]
+    drawn_lps = view.cine.grid.to_lps(border_mm[0] + (border_mm - border_mm[0]) * (1, 0.7), 0)
+    lvtrack.save(with_points(four, *((f"ra-draw-endo-4ch@{ES}", tuple(p)) for p in drawn_lps)), tmp_path / "drawn")
+    lvtrack.save(result, tmp_path / "tracked")
+    agreement = lvtrack.compare(tmp_path / "drawn", tmp_path / "tracked", tmp_path / "agreement")
+    at_es = {tissue: by_phase["es"]["mean"] for tissue, by_phase in agreement["view_dice"].items()}
+    assert at_es == pytest.approx({"cavity": 1, "myocardium": 1, "la-cavity": 1, "ra-cavity": 0.8}, abs=0.04)
+    assert any("are 4ch in the cohort and 2ch 3ch 4ch" in caution["message"] for caution in agreement["cautions"])
+    assert "Long-axis borders" in (tmp_path / "agreement/agreement.html").read_text("utf-8")
+
+
 def test_a_view_with_no_geometry_is_measured_and_leaves_the_stack_alone(phantom, cuts, result):
     images = cuts["4ch"].cine.images[:, :, ::-1].swapaxes(2, 3)
     bare = Cine(images, Grid(images.shape[1:], np.zeros(3), np.diag([1.7, 1.7, 8])))

@@ -55,6 +55,7 @@ def compare(cohort: Path, reference: Path, output: Path | None = None, progress:
     summary |= _measure_statistics(studies)
     summary["borders"] = {phase: _border_statistics(studies, phase) for phase in PHASES}
     summary |= _other_structures_dice(studies)
+    summary["view_dice"] = _view_dice(studies)
     summary["definitions"] = dict(_DEFINITIONS)
     summary["studies"] = studies
     if output:
@@ -148,6 +149,15 @@ def _other_structures_dice(studies: list[Study]) -> Agreement:
         by_phase = {phase: _score_statistics(_borders_at(phase, studies), key) for phase in PHASES}
         if any(dice["n"] for dice in by_phase.values()):
             statistics[key] = by_phase
+    return statistics
+
+
+def _view_dice(studies: list[Study]) -> Agreement:
+    """By tissue and phase, over every long-axis view that a pair shares."""
+    views = [view for study in studies for view in study["view_dice"].values()]
+    statistics = {}
+    for tissue in dict.fromkeys(tissue for view in views for tissue in view["ed"]):
+        statistics[tissue] = {phase: _score_statistics([view[phase] for view in views], tissue) for phase in PHASES}
     return statistics
 
 

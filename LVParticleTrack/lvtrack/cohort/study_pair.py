@@ -11,6 +11,7 @@ import numpy as np
 
 from lvtrack.cohort.pairing import Pair
 from lvtrack.cohort.superposing import Reading, superpose
+from lvtrack.cohort.view_overlap import view_dice
 from lvtrack.export.files import LABELS
 from lvtrack.export.naming import dice_key
 from lvtrack.export.report.summary import FORMAT_VERSION as METRICS_VERSION
@@ -19,12 +20,13 @@ from lvtrack.export.results import open_result
 from lvtrack.measures.overlap import overlap
 from lvtrack.model.comparison import SIDES, Exhibit, Study, Superposed
 from lvtrack.model.definitions import HEADLINES, OF_THE_HEART
+from lvtrack.model.delineation import Delineation
 from lvtrack.model.dice import dice
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.structures import STRUCTURES
 from lvtrack.runtime.explain import explain, without_warnings
 from lvtrack.store import folder as folders
-from lvtrack.store.drawing import Drawing
+from lvtrack.store.drawing import Drawing, drawn_views
 from lvtrack.store.run import CORE_FILES, METRICS, STORE, decode_run
 from lvtrack.store.stored import check_version
 
@@ -32,6 +34,7 @@ _IF_DIFFERENT = {
     "papillary": "Papillary muscles count as {} in the cohort and as {} in the reference.",
     "method": "The method is {} in the cohort and {} in the reference.",
     "model": "The model is {} in the cohort and {} in the reference.",
+    "views_used": "The long-axis views are {} in the cohort and {} in the reference.",
     "version": "The release is {} in the cohort and {} in the reference.",
 }
 _AMBIGUOUS = "Several names are alike, so none was paired."
@@ -60,6 +63,8 @@ def compare_study(pair: Pair) -> Study:
     for side, name, reading in zip(SIDES, names, readings, strict=True):
         study[side] = {"name": name, "folder": str(reading.folder), **_facts(reading)}
     study["notes"] = list(_differences(study, readings))
+    study["view_dice"], notes = view_dice(*(reading.views for reading in readings))
+    study["notes"] += notes
     study["borders"] = {}
     try:
         lead, phases, notes = superpose(*readings)
@@ -110,10 +115,13 @@ def _read(folder: Path, error: str | None = None) -> Reading:
         drawing = Drawing(files.get(STORE, b""), folder / LABELS)
     except LVTrackError as damage:
         drawing = str(damage)
+    views = Delineation({})
+    with suppress(LVTrackError):  # The drawing's reason says what is wrong.
+        views = drawn_views(files.get(STORE, b""))
     intact = False
     with suppress(LVTrackError):
         intact = bool(folders.read_intact(folder, METRICS))
-    return Reading(folder, metrics, drawing, reviewed=bool(run and run.reviewed), intact=intact)
+    return Reading(folder, metrics, drawing, reviewed=bool(run and run.reviewed), intact=intact, views=views)
 
 
 def _checked_metrics(files: Mapping[str, bytes], folder: Path) -> Metrics:
@@ -135,6 +143,7 @@ def _facts(reading: Reading) -> dict[str, Any]:
         "method": settings.get("method"),
         "model": metrics.get("provenance", {}).get("model", "unrecorded") or "none",
         "version": metrics.get("version"),
+        "views_used": " ".join(metrics.get("views", ())) or "none",
         "reviewed": reading.reviewed,
         **{key: metrics[key] for key in keys if key in metrics},
     }

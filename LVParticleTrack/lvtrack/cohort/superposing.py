@@ -13,6 +13,7 @@ from lvtrack.export.report.summary import Metrics
 from lvtrack.measures.overlap import thirds_of
 from lvtrack.model.comparison import PHASES, SIDES, Superposed
 from lvtrack.model.contours import MYOCARDIUM
+from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import LVTrackError
 from lvtrack.readers.labels_resampling import resample_labels
 from lvtrack.store.drawing import Drawing
@@ -26,6 +27,7 @@ class Reading:
     """One cohort's result for a study.
 
     drawing: or the reason why it cannot be read. intact: whether the metrics match their checksum.
+    views: holds its long-axis views, if they can be read.
     """
 
     folder: Path
@@ -33,6 +35,7 @@ class Reading:
     drawing: Drawing | str
     reviewed: bool
     intact: bool
+    views: Delineation
 
 
 @dataclass(frozen=True, eq=False)

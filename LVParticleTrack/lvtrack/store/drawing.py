@@ -5,11 +5,14 @@ import io
 import math
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from lvtrack.model.chamber import GIVEN
+from lvtrack.model.cine import Cine
 from lvtrack.model.contours import MYOCARDIUM
+from lvtrack.model.delineation import Delineation
 from lvtrack.model.flags import SHORT_AXIS
 from lvtrack.model.structures import LV
 from lvtrack.readers.volumes.volume import to_file_order
@@ -20,6 +23,22 @@ from lvtrack.store.older.outlines import final_delineation
 from lvtrack.store.stored import open_archive, read_long_axis, reading_stored
 
 _NIFTI_HEADER_BYTES = 352
+
+
+def drawn_views(content: bytes) -> Delineation:
+    """The delineation in `result.npz`, for its long-axis views. An older format gives none."""
+    with reading_stored():
+        document, arrays = open_archive(content)
+        if document["format_version"] < schema.FORMAT_VERSION or not document["long_axis"]:
+            return Delineation({})
+        archive = Archive(arrays, {SHORT_AXIS: _blank_cine(document, arrays)})
+        read_long_axis(document, archive)
+        return schema.DELINEATION.read(document["delineation"], archive)
+
+
+def _blank_cine(document: dict[str, Any], arrays: Any) -> Cine:
+    blank = np.broadcast_to(np.float32(0), (len(arrays["brightness"]), *document["cine"]["shape"]))
+    return schema.cine_from_facts(document["cine"], blank)
 
 
 class Drawing:
@@ -34,8 +53,7 @@ class Drawing:
         with reading_stored():
             document, arrays = open_archive(content)
             self.brightness = arrays["brightness"]
-            blank = np.broadcast_to(np.float32(0), (len(self.brightness), *document["cine"]["shape"]))
-            self.cine = schema.cine_from_facts(document["cine"], blank)
+            self.cine = _blank_cine(document, arrays)
             archive = Archive(arrays, {SHORT_AXIS: self.cine})
             if document["format_version"] < schema.FORMAT_VERSION:
                 self._delineation = final_delineation(document, archive)

@@ -16,10 +16,12 @@ from lvtrack.export.report.markup import Markup, document, jpeg_address, note, s
 from lvtrack.export.report.overlay import SIDE_COLOURS, encode, superposed
 from lvtrack.model.comparison import BORDER_SCORES, SETUP, SIDES, Agreement, Exhibit, Study, ef_distance, measures_in
 from lvtrack.model.definitions import Definition
+from lvtrack.model.structures import STRUCTURES
 
 MEASURE_HEADINGS = ["Measure", "n", "Bias", "Lower limit", "Upper limit", "ICC"]
 _STATISTICS = ("bias", "loa_low", "loa_high", "icc")
 _MOST_NAMES = 8
+_VIEW_BORDERS_TEXT = "Mean (SD) over the views that both have, at the reference's ED and ES in each."
 _RATIO_DECIMALS = 3
 _SMALL_UNITS = ("1/s", "L/min")
 _PLOTS_NOTE = "Bland-Altman plots show the bias and the dashed limits. A point opens the cohort's report of its study."
@@ -41,6 +43,8 @@ def agreement_page(summary: Agreement, exhibits: Sequence[Exhibit], folder: Path
         parts.append(tag("ul", *cautions, class_="flags"))
     parts.append(section("Measures", *_measures(summary)))
     parts.append(section("Borders", _borders(summary), note(_border_text(summary))))
+    if summary["view_dice"]:
+        parts.append(section("Long-axis borders", _view_borders(summary), note(_VIEW_BORDERS_TEXT)))
     if summary["unmatched"]:
         parts.append(section("Left out", _unmatched(summary), class_="long"))
     parts.append(section("Plots", note(_PLOTS_NOTE), _plots(summary, links), class_="long"))
@@ -140,6 +144,17 @@ def _borders(summary: Agreement) -> Markup:
     if not rows:
         return tag("p", "No borders could be compared.")
     return table(["", "n", *BORDER_SCORES.values()], rows, class_="dense stacked")
+
+
+def _view_borders(summary: Agreement) -> Markup:
+    rows = []
+    for structure in STRUCTURES.values():
+        for tissue in structure.tissues:
+            if by_phase := summary["view_dice"].get(tissue.key):
+                views = by_phase["ed"]["n"]
+                cells = [_score_cell("dice", statistics, views) for statistics in by_phase.values()]
+                rows.append(tag("tr", tag("th", tissue.name, scope="row"), tag("td", str(views)), *cells))
+    return table(["", "Views", "Dice at ED", "Dice at ES"], rows, class_="dense")
 
 
 def _score_cell(score: str, statistics: dict[str, Any], studies: int) -> Markup:
