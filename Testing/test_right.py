@@ -180,8 +180,12 @@ def test_adapting_learns_a_labs_right_ventricle(cine, both, tmp_path):
     images = write_dicom(short, tmp_path / "images")
     plain = lvtrack.track(images, rv=True)
     given = lvtrack.track(plain.cine, labels=narrowed(plain, (0, 1)), rv=True)
-    lvtrack.save(given, tmp_path / "one", inputs=images)
-    found = adapt([tmp_path / "one"] * 3)
+    for number in range(3):  # Under other coil shading, each is another scan.
+        shading = 1 + 0.01 * number * np.arange(short.slices)[:, None, None]
+        own = write_dicom(replace(short, images=np.rint(short.images * shading)), tmp_path / f"images{number}")
+        result = lvtrack.track(own, labels=narrowed(plain, (0, 1)), rv=True)
+        lvtrack.save(result, tmp_path / str(number), inputs=own)
+    found = adapt([tmp_path / str(number) for number in range(3)])
     assert found.after["RV Dice"] > found.before["RV Dice"] + 0.015
     (tmp_path / "model").write_bytes(encode_model(found.model, {}))
     assert read_model(tmp_path / "model") == found.model

@@ -364,7 +364,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(lab):
 def test_other_columns_reach_all_three_tables_as_typed_and_outlive_a_review(lab, rerun):
     lines = MANIFEST.splitlines()
     cells = ["Visit,status,=Note,Sex", "007,lost,-3.50,female", '2,,"=a, b\nc",2', ",,,", "9,,,"]
-    (lab / "list.csv").write_text("\n".join(map(",".join, zip(lines, cells, strict=True))), "utf-8")
+    (lab / "list.csv").write_text("\n".join(map(",".join, zip(lines, cells, strict=True))), "utf-8", newline="")
     rerun("list.csv")
     review(lab / "out" / "b_cine")
     table = table_of(lab / "out")
