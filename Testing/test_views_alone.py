@@ -116,9 +116,9 @@ def test_files_that_make_no_stack_and_show_no_view_are_refused_for_both_reasons(
         write_volume(replace(cine, images=noise.random(cine.images.shape)), tmp_path / f"{name}.nii.gz")
         for name, cine in cines.items()
     ]
-    with pytest.raises(LVTrackError, match=r"one stack.*No long-axis view"):
+    with pytest.raises(LVTrackError, match=r"2 sets of files.*No long-axis view"):
         lvtrack.track(paths)
-    with pytest.raises(LVTrackError, match="one stack"):
+    with pytest.raises(LVTrackError, match="2 sets of files"):
         lvtrack.track(paths, method="imanirad2006")
 
 

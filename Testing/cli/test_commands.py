@@ -158,7 +158,8 @@ def test_a_terminal_gets_a_progress_bar(study, capsys, monkeypatch):
 def test_inspect_lists_the_series_and_marks_the_one_taken(study, capsys):
     write_cine(study / "second.nii.gz", small_phantom(frames=2))
     assert main(["inspect", ".", "--series", "second.nii.gz"]) == 0
-    rows = [line.split() for line in capsys.readouterr().out.splitlines()[1:]]
+    *rows, skipped = [line.split() for line in capsys.readouterr().out.splitlines()[1:]]
+    assert (skipped[0], skipped[-1]) == ("Skipped", "points.mrk.json")
     assert [row[:2] + row[5:7] for row in rows] == [
         ["no", "cine.nii.gz", "10", "4"],
         ["yes", "second.nii.gz", "10", "2"],

@@ -190,3 +190,15 @@ def test_a_slice_that_was_resampled_is_marked_as_not_pixel_for_pixel(tmp_path):
     sources = (groups.DerivationImageSequence[0].SourceImageSequence[0] for groups in frames)
     moved = {source.ReferencedSOPInstanceUID for source in sources if source.SpatialLocationsPreserved == "NO"}
     assert moved == {images[3].SOPInstanceUID}
+
+
+def test_a_slice_that_the_files_lack_is_filled_in_and_refers_to_no_image(tmp_path):
+    whole = small_phantom(frames=2).cine
+    loops = dicom_images(replace(whole, times_ms=np.array([0, 330])), NominalInterval=900)
+    result = lvtrack.track(save_dicom(one_series([*loops[:4], *loops[5:]]), tmp_path / "in"))
+    assert result.volumes.edv_ml == pytest.approx(lvtrack.track(whole).volumes.edv_ml, rel=0.03)
+    assert ("missing-slice", "check") in [(flag.code, flag.level) for flag in result.flags]
+    write_result(result, tmp_path / "out", dicom=True)
+    segmentation = dcmread(tmp_path / "out/dicom/seg-ed.dcm")
+    counts = [len(groups.DerivationImageSequence) for groups in segmentation.PerFrameFunctionalGroupsSequence]
+    assert (len(segmentation.SourceImageSequence), counts.count(0), len(counts)) == (9, 2, 20)

@@ -15,7 +15,7 @@ from pydicom.encaps import encapsulate
 
 from lvtrack.model.errors import Cancelled, LVTrackError
 from lvtrack.readers.study import read_study
-from reading import assert_same, clean, codes
+from reading import assert_same, clean, codes, with_blank_slice
 from study_files import dicom_images, enhanced, one_slice, save_dataset, save_dicom, write_dicom
 
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")
@@ -143,7 +143,7 @@ def test_slices_with_different_heart_rates_are_matched_by_rank(read, loops):
         for frame, image in enumerate(loop):
             image.TriggerTime, image.NominalInterval = frame * (60 + 6 * index), 12 * (60 + 6 * index)
             image.AcquisitionTime = f"10{index:02}00.{frame * 60:03}"
-    assert_same(read(loops))
+    assert_same(read(loops), flags=["heart-rate-varies"])
 
 
 def test_wrong_thickness_invalid_uids_and_dates_do_not_matter(read):
@@ -300,13 +300,19 @@ def test_a_slice_that_lost_much_of_its_cycle_is_refused(read, kept, interval):
 
 @pytest.mark.parametrize("series_per_slice", [False, True])
 @pytest.mark.parametrize("lost", [1, 3])
-def test_a_missing_slice_is_refused(read, loops, lost, series_per_slice):
+def test_a_missing_slice_is_left_blank_in_its_place_and_flagged(read, loops, lost, series_per_slice):
     for index, loop in enumerate(loops if series_per_slice else []):
         for image in loop:
             image.SeriesNumber = index + 1
     del loops[lost]
-    with pytest.raises(LVTrackError, match=r"A slice is missing.*20\.0 mm apart"):
-        read(loops)
+    cine = read(loops)
+    assert_same(cine, with_blank_slice(clean(), lost), flags=["missing-slice", "empty-image"])
+    assert cine.sources[0][cine.flags[0].slice] is None
+
+
+def test_a_stack_that_lacks_many_slices_is_refused(read, loops):
+    with pytest.raises(LVTrackError, match=r"too many slices are missing.*30\.0 mm apart"):
+        read([*loops[:2], *loops[4:]])
 
 
 def move(loop, shift_mm):
@@ -372,10 +378,11 @@ def test_trigger_times_that_start_again_on_every_slice_are_several_beats(read, c
         read(loops)
 
 
-@pytest.mark.parametrize(("interval_ms", "flags"), [(1050, []), (1400, ["partial-cycle"])])
-def test_prospective_gating_leaves_the_cycle_open(read, interval_ms, flags):
+@pytest.mark.parametrize(("interval_ms", "levels"), [(1000, []), (1125, ["check"]), (1400, ["stop"])])
+def test_prospective_gating_leaves_the_cycle_open(read, interval_ms, levels):
     cine = read(dicom_images(clean(), NominalInterval=interval_ms))
-    assert (cine.closes_cycle, codes(cine)) == (False, flags)
+    assert cine.closes_cycle is False
+    assert [(flag.code, flag.level) for flag in cine.flags] == [("partial-cycle", level) for level in levels]
 
 
 def test_two_patients_are_refused_without_naming_them(read, loops):

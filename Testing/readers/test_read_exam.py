@@ -235,7 +235,7 @@ def test_a_series_that_names_two_stacks_is_a_question_that_can_be_answered(exam,
 
 def test_no_value_of_the_reader_shows_the_patient(tmp_path):
     folder = write_dicom(wanted(), tmp_path / "Phantom^Heart")
-    contents = DicomContents.scan(list(folder.iterdir()), silent)
+    contents = DicomContents.scan(list(folder.iterdir()), [], silent, whole=True)
     image = contents.images[0]
     values = [contents, contents.stacks, image, image.header, image.plane, open_dicom(folder / "0.dcm")]
     assert "phantom" not in repr([*values, inspect_study(folder)]).lower()

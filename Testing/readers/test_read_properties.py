@@ -4,21 +4,21 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from lvtrack.model.cine import Cine
-from lvtrack.model.errors import LVTrackError
 from lvtrack.model.grid import Grid
 from lvtrack.readers.planes import ImagePlane
 from lvtrack.readers.stacking import cine_from_planes
 from lvtrack.readers.study import read_study
-from reading import assert_same
+from reading import assert_same, with_blank_slice
 from study_files import dicom_images, one_slice, save_dicom, write_volume
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40)
+OF_CHANCE = ("heart-rate-varies", "partial-cycle", "default-spacing")
+"""Flags that the drawn rates and spacings may earn."""
 
 
 @st.composite
@@ -46,15 +46,16 @@ def planes(cine, rng):
 @settings(seeded, max_examples=150)
 @given(cines(), st.randoms(use_true_random=False))
 def test_loose_images_in_any_order_stack_to_the_cine(cine, rng):
-    assert_same(cine_from_planes(planes(cine, rng)), cine)
+    assert_same(cine_from_planes(planes(cine, rng)), cine, ignoring=OF_CHANCE)
 
 
 @seeded
-@given(cines(min_slices=4), st.randoms(use_true_random=False))
-def test_a_stack_with_an_inner_slice_missing_is_never_accepted(cine, rng):
-    lost_mm = cine.grid.to_lps([0, 0], rng.randrange(1, cine.slices - 1))
-    with pytest.raises(LVTrackError, match="slice is missing"):
-        cine_from_planes([plane for plane in planes(cine, rng) if not np.allclose(plane.grid.origin_mm, lost_mm)])
+@given(cines(min_slices=5), st.randoms(use_true_random=False))
+def test_a_stack_with_an_inner_slice_missing_keeps_its_grid_and_is_flagged(cine, rng):
+    lost = rng.randrange(1, cine.slices - 1)
+    lost_mm = cine.grid.to_lps([0, 0], lost)
+    stacked = cine_from_planes([plane for plane in planes(cine, rng) if not np.allclose(plane.grid.origin_mm, lost_mm)])
+    assert_same(stacked, with_blank_slice(cine, lost), flags=["missing-slice"], ignoring=OF_CHANCE)
 
 
 @seeded
@@ -67,7 +68,7 @@ def test_dicom_keeps_any_geometry(cine, rng):
         assert_same(
             read_study(save_dicom(rng.sample(images, len(images)), Path(folder)), "5"),
             cine,
-            ignoring="not-short-axis-cine",
+            ignoring=["not-short-axis-cine"],
         )
 
 

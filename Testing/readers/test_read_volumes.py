@@ -15,7 +15,7 @@ from lvtrack.readers.labels import read_labels
 from lvtrack.readers.study import inspect_study, read_study
 from lvtrack.readers.volumes.file_sets import read_volume
 from lvtrack.readers.volumes.volume import Volume, cine_from_volumes, to_file_order
-from reading import assert_same, clean, codes
+from reading import assert_same, clean, codes, with_blank_slice
 from study_files import one_slice, write_volume
 
 PIXDIM, UNITS, CODES, OFFSETS, SFORM = 80, 123, 252, 268, 280
@@ -206,8 +206,7 @@ def test_one_file_per_slice_is_stacked_by_position(tmp_path, suffix):
     assert_same(cine)
     np.testing.assert_allclose(cine.times_ms, clean().times_ms, atol=1e-3)
     (tmp_path / f"sa0{suffix}").unlink()
-    with pytest.raises(LVTrackError, match="slice is missing"):
-        read_study(tmp_path)
+    assert_same(read_study(tmp_path), with_blank_slice(clean(), 3), flags=["missing-slice", "empty-image"])
 
 
 def test_slice_files_without_positions_are_refused(tmp_path):
@@ -236,6 +235,7 @@ def test_a_folder_gives_its_4d_file_and_two_are_a_question(nifti):
         read_study(nifti.parent)
     assert [(row.series, row.slices, row.chosen) for row in inspect_study(nifti.parent, "other.nii")] == [
         ("cine.nii", 6, False),
+        ("frame01.nii", 6, False),
         ("other.nii", 2, True),
     ]
     assert_same(read_study(nifti.parent, "cine.nii"))

@@ -1,11 +1,20 @@
-import pytest
+import importlib
+import sys
+from types import SimpleNamespace
+from unittest.mock import Mock
 
+import pytest
+import slicer
+
+from dicom_browser import Database, OldestBase
 from LVParticleTrackLib.Logic import LVParticleTrackLogic
 from lvtrack import pipeline
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.phantom import make_phantom
 from scenes import Application, add_sequence
+
+PLUGIN = "LVParticleTrackLib.ui.DicomPlugin"
 
 
 @pytest.fixture(scope="package")
@@ -43,3 +52,14 @@ def study(logic, sequence):
     """The phantom, tracked."""
     logic.track(sequence)
     return logic.study(sequence)
+
+
+@pytest.fixture
+def plugin_module(monkeypatch, scene):
+    monkeypatch.setitem(sys.modules, "DICOMLib", SimpleNamespace(DICOMPlugin=OldestBase, DICOMLoadable=SimpleNamespace))
+    monkeypatch.setitem(sys.modules, "slicer.i18n", SimpleNamespace(tr=str))
+    for name, value in {"dicomDatabase": Database(), "mrmlScene": scene, "modules": Mock()}.items():
+        monkeypatch.setattr(slicer, name, value, raising=False)
+    monkeypatch.setattr(slicer.util, "setSliceViewerLayers", Mock())
+    yield importlib.import_module(PLUGIN)
+    del sys.modules[PLUGIN]

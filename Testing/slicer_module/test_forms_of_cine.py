@@ -94,10 +94,10 @@ def test_slices_that_are_loaded_later_make_a_new_whole_stack(logic, scene, phant
     assert run(cineOf(logic.study(nodes[0]))).slices == 5
 
 
-def test_a_missing_slice_is_refused(logic, scene, phantom):
+def test_a_missing_slice_keeps_its_place_and_is_flagged(logic, scene, phantom):
     nodes = [add_sequence(scene, one_slice(phantom.cine, index)) for index in (2, 3, 4, 6, 7)]
-    with pytest.raises(LVTrackError, match="slice is missing"):
-        logic.study(nodes[0])
+    cine = run(cineOf(logic.study(nodes[0])))
+    assert (cine.slices, cine.flags[0].code) == (6, "missing-slice")
 
 
 def test_a_flat_sequence_of_images_is_stacked(logic, scene, phantom):

@@ -124,7 +124,7 @@ def bare_highdicom(result: Result) -> None:
     kinds = codes.SCT.AnatomicalStructure, codes.SCT.LeftVentricle
     segments = [hd.seg.SegmentDescription(number, "LV", *kinds, "MANUAL") for number in (1, 2)]
     for frame in key_frames(result).values():
-        images = [dcmread(path, stop_before_pixels=True) for path, _ in result.cine.sources[frame]]
+        images = [dcmread(path, stop_before_pixels=True) for path, _ in filter(None, result.cine.sources[frame])]
         identity = hd.UID(), 1, hd.UID(), 1, "maker", "model", "1", "1"
         hd.seg.Segmentation(images, result.labels(frame), "BINARY", segments, *identity).save_as(io.BytesIO())
 

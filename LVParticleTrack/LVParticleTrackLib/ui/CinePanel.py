@@ -20,7 +20,8 @@ from LVParticleTrackLib.ui.PanelContext import PanelContext
 from LVParticleTrackLib.Wording import forPanel
 from LVParticleTrackLib.Worklist import isCohort
 from lvtrack.model.errors import Cancelled, LVTrackError
-from lvtrack.readers.study import StackSummary, inspect_study
+from lvtrack.readers.contents import StackSummary
+from lvtrack.readers.study import inspect_study
 from lvtrack.runtime.progress import Progress
 from lvtrack.store.run import read_run
 

@@ -11,7 +11,9 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.landmarks import Landmarks
 from lvtrack.model.settings import Settings
 from lvtrack.model.views import VIEW_NAMES
-from lvtrack.readers.study import StackSummary, inspect_study
+from lvtrack.readers.contents import StackSummary
+from lvtrack.readers.naming import MOST_LISTED, counted
+from lvtrack.readers.study import inspect_input
 from lvtrack.readers.views import read_input
 
 _HEADINGS = ("Taken", "Series", "Description", "Slices", "Frames", "Matrix", "Spacing", "Note")
@@ -19,7 +21,8 @@ _LONGEST_NOTE = 50
 
 
 def run_inspect(inputs: Sequence[Path], series: str | None) -> int:
-    stacks = inspect_study(inputs, series)
+    inspection = inspect_input(inputs, series)
+    stacks = inspection.stacks
     cines = [stack for stack in stacks if stack.frames > 1]
     left_out: list[str] = []
     if not all(stack.chosen for stack in cines):
@@ -28,12 +31,13 @@ def run_inspect(inputs: Sequence[Path], series: str | None) -> int:
     footnotes = list(dict.fromkeys(stack.note for stack in stacks if len(stack.note) > _LONGEST_NOTE))
     lines = [columns([_HEADINGS, *(_row(stack, footnotes) for stack in stacks)])]
     lines += [f"{number}. {note}" for number, note in enumerate(footnotes, 1)]
+    lines += [_skipped_line(reason, files) for reason, files in inspection.skipped.items()]
     print("\n".join(lines + left_out), flush=True)
     return 0
 
 
 def _views(inputs: Sequence[Path], series: str | None) -> tuple[dict[str, str], list[str]]:
-    """The name of each long-axis view by one of its files, and why others are left out. This tracks the study."""
+    """The name of each long-axis view by its first file or its set, and why others are left out. This tracks it."""
     try:
         cine = read_input(inputs, series)
     except LVTrackError:  # The table's notes say why.
@@ -46,19 +50,25 @@ def _views(inputs: Sequence[Path], series: str | None) -> tuple[dict[str, str], 
         return {}, [f"No long-axis view can be chosen. {error}"]
     names = {}
     for view in result.delineation.views:
-        if view.cine.sources:
-            first_file, _ = view.cine.sources[0][0]
-            names[first_file] = view.name
+        source = view.cine.sources and view.cine.sources[0][0]
+        names[source[0] if source else view.cine.description.partition(",")[0]] = view.name
     return names, [flag.message for flag in result.flags if flag.code == "long-axis-left-out"]
 
 
 def _with_view(stack: StackSummary, views: dict[str, str]) -> StackSummary:
-    for file in stack.files:
-        if file in views:
-            return replace(stack, chosen=True, note=f"the {VIEW_NAMES[views[file]]} long-axis view")
+    for key in (*stack.files, stack.description):
+        if key in views:
+            return replace(stack, chosen=True, note=f"the {VIEW_NAMES[views[key]]} long-axis view")
     if views and stack.note == "a long-axis view":
         return replace(stack, note="not used as a long-axis view of this ventricle")
     return stack
+
+
+def _skipped_line(reason: str, files: list[str]) -> str:
+    names = [Path(file).name for file in files[:MOST_LISTED]]
+    if len(files) > MOST_LISTED:
+        names.append("...")
+    return f"Skipped {counted(len(files), 'file')} ({reason}): {', '.join(names)}"
 
 
 def _row(stack: StackSummary, footnotes: list[str]) -> tuple[str, ...]:

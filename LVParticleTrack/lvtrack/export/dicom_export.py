@@ -59,8 +59,9 @@ def dicom_files(result: Result, metrics: Metrics) -> dict[str, bytes]:
     # A reference must repeat its image's UID to the letter, even an invalid one.
     with config.disable_value_validation(), without_warnings():
         for phase, frame in key_frames(result).items():
-            sources = [(read_header(path), index) for path, index in result.cine.sources[frame]]
-            headers |= {header.SOPInstanceUID: header for header, _ in sources}
+            by_slice = enumerate(result.cine.sources[frame])
+            sources = {index: (read_header(source[0]), source[1]) for index, source in by_slice if source}
+            headers |= {header.SOPInstanceUID: header for header, _ in sources.values()}
             segmentations[phase] = _segmentation(result, phase, frame, sources, numbers)
         report = measurement_report(
             metrics, Segmentations(segmentations, numbers), list(headers.values()), _REPORT_SERIES_NUMBER
@@ -82,9 +83,9 @@ def _read_header(path: str, spare_uids: dict[str, str]) -> Dataset:
 
 
 def _segmentation(
-    result: Result, phase: str, frame: int, sources: list[SourceImage], numbers: dict[int, int]
+    result: Result, phase: str, frame: int, sources: dict[int, SourceImage], numbers: dict[int, int]
 ) -> Dataset:
-    """`numbers` gives each label's segment number."""
+    """`sources` are by slice, and `numbers` gives each label's segment number."""
     number_of_label = np.zeros(max(numbers) + 1, np.uint8)
     number_of_label[list(numbers)] = list(numbers.values())
     structures = naming.structures_of(result)
@@ -111,8 +112,8 @@ def _segmentation(
     )
     uids = [image.SOPInstanceUID for image in stand_ins]
     resampled = {uids[flag.slice or 0] for flag in result.flags if flag.code == "shifted-slice"}
-    _refer_to_sources(segmentation, dict(zip(uids, sources, strict=True)), resampled)
-    _list_source_series(segmentation, sources)
+    _refer_to_sources(segmentation, {uids[index]: source for index, source in sources.items()}, resampled)
+    _list_source_series(segmentation, list(sources.values()))
     return segmentation
 
 
@@ -182,9 +183,14 @@ def _decimal_strings(values: ArrayLike) -> list[DSfloat]:
 
 def _refer_to_sources(segmentation: Dataset, sources: dict[str, SourceImage], resampled: set[str]) -> None:
     """Point every reference to a stand-in at its real image, whose pixels match unless it is among `resampled`."""
-    references = list(segmentation.SourceImageSequence)
+    references = [each for each in segmentation.SourceImageSequence if each.ReferencedSOPInstanceUID in sources]
+    segmentation.SourceImageSequence = list(references)
     for groups in segmentation.PerFrameFunctionalGroupsSequence:
-        references += groups.DerivationImageSequence[0].SourceImageSequence
+        (reference,) = groups.DerivationImageSequence[0].SourceImageSequence
+        if reference.ReferencedSOPInstanceUID in sources:
+            references.append(reference)
+        else:  # A slice that was filled in.
+            groups.DerivationImageSequence = []
     distinct = {id(reference): reference for reference in references}  # The segments' frames share them.
     for reference in distinct.values():
         stand_in = reference.ReferencedSOPInstanceUID

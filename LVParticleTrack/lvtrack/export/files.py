@@ -89,9 +89,10 @@ def picture_files(result: Result, metrics: Metrics, name: str, reviewed: bool = 
 def check_dicom(cine: Cine) -> None:
     """Raise unless DICOM objects can be made of this cine's result."""
     require_dicom_output()
-    if cine.sources is None:
+    first_source = cine.sources and cine.sources[0][0]
+    if not first_source:
         raise LVTrackError("DICOM results must refer to DICOM images, and this input has none. Leave out --dicom.")
-    first_file = Path(cine.sources[0][0][0])
+    first_file = Path(first_source[0])
     if not any(path.is_file() for path in (first_file, *first_file.parents)):  # It may lie in an archive.
         raise LVTrackError("DICOM results must refer to the DICOM files, which have moved. Load them again.")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.flags import Flag
+from lvtrack.model.flags import CHECK, STOP, Flag
 from lvtrack.model.grid import Grid
 from lvtrack.model.image_checks import check_images, without_spots
 
@@ -113,8 +113,9 @@ def _geometry_flags(cine: Cine) -> Iterator[Flag]:
     if cine.slices > 1 and spacing_mm > _SPARSE_MM:
         message = f"The stack is sparse: its slices are {spacing_mm:.1f} mm apart, so volumes and mass are coarse."
         yield Flag("sparse-stack", message)
-    if cine.slices == 1 and np.allclose(cine.grid.steps_mm.T @ cine.grid.steps_mm, np.eye(3)):
-        yield Flag("default-spacing", "The spacing is exactly 1 mm, which may be the writer's default.")
+    if np.allclose(cine.grid.pixel_mm, 1) and (np.isclose(spacing_mm, 1) or not cine.orientation_known):
+        message = "The pixels are exactly 1 mm, which may be the writer's default. Check the spacing."
+        yield Flag("default-spacing", message, level=STOP if np.isclose(spacing_mm, 1) else CHECK)
     length_mm = cine.slices * spacing_mm
     if cine.frames == 1 and length_mm > _LONGEST_STACK_MM:
         message = f"The one frame is {length_mm:.0f} mm long, far more than a heart: its slices may really be phases."

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,16 @@ def _differ(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
     return any(one and other and one != other for one, other in zip(ours, theirs, strict=False))
 
 
+class LeftOut(NamedTuple):
+    """Some series or files of the input that are not in a cine. The name holds no path and never names the patient.
+
+    reason: empty for a cine that may yet serve as a long-axis view. The name is then its description.
+    """
+
+    name: str
+    reason: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Cine:
     """One heartbeat of a short-axis stack. Nothing writes to `images`.
@@ -54,6 +65,8 @@ class Cine:
     description: which series or files were taken. It never names the patient.
     flags: doubts raised while reading.
     sources: for DICOM, `sources[frame][slice]` is the image's file and its frame in that file (from 0).
+        It is None for a slice that the files lack.
+    left_out: the rest of the input.
     file_axes: which axes of the volume that was read (0 = fastest) became column, row and slice.
     beside: the same exam's cines in planes across this stack, one slice each. Some may be long-axis views.
     name: the study's, from its path. It is empty where that echoes the patient's name or ID in the header.
@@ -68,7 +81,8 @@ class Cine:
     closes_cycle: bool | None = None
     description: str = ""
     flags: tuple[Flag, ...] = ()
-    sources: tuple[tuple[tuple[str, int], ...], ...] | None = field(default=None, repr=False)
+    sources: tuple[tuple[tuple[str, int] | None, ...], ...] | None = field(default=None, repr=False)
+    left_out: tuple[LeftOut, ...] = field(default=(), repr=False, kw_only=True)
     file_axes: tuple[int, int, int] = (0, 1, 2)
     subject: Subject = field(default=Subject(), repr=False)
     beside: tuple["Cine", ...] = field(default=(), repr=False)

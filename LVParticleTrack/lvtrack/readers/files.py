@@ -1,5 +1,6 @@
 """Listing the files of an input, and unpacking its archives."""
 
+import filecmp
 import json
 import os
 import re
@@ -11,20 +12,35 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from lvtrack.model.checks import MAX_FILES, MAX_UNPACKED_BYTES
 from lvtrack.model.errors import LVTrackError
+from lvtrack.readers.planes import group_by
 from lvtrack.runtime.temporary import private_folder
 
 RECORD = "lvtrack-files.json"
 """Lists the files that lvtrack wrote in a folder, each with its checksum."""
 _ENCRYPTED_BIT = 1
+_OTHER_ARCHIVES = re.compile(r"(?<!\.nii)(?<!\.raw)\.(tar|tgz|gz|bz2|xz|7z|rar)$", re.IGNORECASE)
+_UNOPENED = "packed in a way that cannot be opened here"
+_DEEPEST_NESTING = 3
 _SKIPPED_PREFIXES = ("._", ".lvtrack-")
 """The companion that macOS leaves beside each file on foreign disks, and our own unfinished saves."""
 _LONGEST_NUMBER = 24
 _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 _UNSAFE_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
+
+
+class Skipped(NamedTuple):
+    """A file that is in no stack.
+
+    reason: what it is, in words that suit any number of files. fault: if it may hold images, the error that names it.
+    """
+
+    path: Path
+    reason: str
+    fault: str = ""
 
 
 class Archives(ExitStack):
@@ -41,7 +57,27 @@ class Archives(ExitStack):
         if isinstance(error, LVTrackError):
             error.args = (self.restore(str(error)),)
 
-    def unpack(self, path: Path) -> Path:
+    def opened(self, files: list[Path], skipped: list[Skipped], depth: int = 0) -> list[Path]:
+        """The files, with each archive's own in its place. One that was already unpacked beside it counts once."""
+        packed = {path: None for path in files if is_zip(path) or _OTHER_ARCHIVES.search(path.name)}
+        plain = [path for path in files if path not in packed]
+        by_name = group_by(plain, lambda path: path.name)
+        for archive in packed:
+            try:
+                if not is_zip(archive) or depth == _DEEPEST_NESTING:
+                    raise LVTrackError(f"{archive} cannot be opened here. Unpack the archive first.")
+                members = self.opened(list_files([self._unpack(archive)]), skipped, depth + 1)
+            except LVTrackError as error:
+                skipped.append(Skipped(archive, _UNOPENED, str(error)))
+                continue
+            for member in members:
+                if any(filecmp.cmp(member, path, shallow=False) for path in by_name.get(member.name, ())):
+                    skipped.append(Skipped(member, "packed, and also there unpacked"))
+                else:
+                    plain.append(member)
+        return plain
+
+    def _unpack(self, path: Path) -> Path:
         folder = self.enter_context(private_folder())
         self._origins[folder] = self.restore(str(path.absolute()))
         try:
@@ -68,13 +104,15 @@ class Archives(ExitStack):
 
     def _check(self, members: list[zipfile.ZipInfo], path: Path) -> None:
         # `zipfile` never unpacks more than a member's stated size.
-        self._files += len(members)
-        self._bytes += sum(member.file_size for member in members)
-        if self._files > MAX_FILES or self._bytes > MAX_UNPACKED_BYTES:
+        files = self._files + len(members)
+        size_bytes = self._bytes + sum(member.file_size for member in members)
+        if files > MAX_FILES or size_bytes > MAX_UNPACKED_BYTES:
             raise LVTrackError(
-                f"{path} unpacks to {self._files:,} files and {self._bytes / 1e9:.1f} GB, and the limits are "
+                f"{path} unpacks to {files:,} files and {size_bytes / 1e9:.1f} GB, and the limits are "
                 f"{MAX_FILES:,} and {MAX_UNPACKED_BYTES / 1e9:g} GB. Unpack it yourself, and give the cine's folder."
             )
+        self._files = files
+        self._bytes = size_bytes
         if any(member.flag_bits & _ENCRYPTED_BIT for member in members):
             raise LVTrackError(f"{path} needs a password. Unpack it yourself.")
         if len({member.filename for member in members}) < len(members):
@@ -145,7 +183,7 @@ def _walk(path: Path, visited: set[Path], results: set[Path]) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
-    results.update(path / name for name in _written_names(path))
+    results.update(path / name for name in (RECORD, *_written_names(path)))
     with os.scandir(path) as entries:
         for entry in entries:
             if entry.name.startswith(_SKIPPED_PREFIXES):

@@ -29,5 +29,9 @@ def says_nothing(name: str) -> bool:
     return bool(_SAYS_NOTHING.fullmatch(name))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def no_such_series(series: str) -> LVTrackError:
     return LVTrackError(f"No series matches `{series}`. `lvtrack inspect` lists what the input holds.")

@@ -58,6 +58,14 @@ def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, lis
     return dict(groups)
 
 
+def best_by(items: list[Item], *scores: Callable[[Item], int]) -> list[Item]:
+    """Those with the highest first score, of those the ones with the highest second, and so on."""
+    for score in scores:
+        highest = max(map(score, items))
+        items = [item for item in items if score(item) == highest]
+    return items
+
+
 def same_layout(first: Grid, second: Grid) -> bool:
     """Whether two grids' images have one matrix and pixel size, and one orientation to a degree."""
     if first.shape[1:] != second.shape[1:]:

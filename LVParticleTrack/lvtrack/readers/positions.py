@@ -20,6 +20,7 @@ _REPEAT_SPACINGS = 0.21
 _FURTHEST_REPEAT_MM = 3.0
 SLICES_PER_EXTRA = 4
 """With more extra slices than one in so many, they could be a finer stack that has lost some."""
+_SLICES_PER_MISSING = 4
 
 Position = list[CineLoop]
 """Every acquisition of one slice."""
@@ -61,6 +62,18 @@ def evenly_spaced(gaps_mm: np.ndarray, tolerance: float = _NEARLY_EVEN_FRACTION)
         return True
     usual_mm = np.median(gaps_mm)
     return bool(np.abs(gaps_mm - usual_mm).max() <= tolerance * usual_mm)
+
+
+def slice_indices(gaps_mm: np.ndarray) -> np.ndarray:
+    """Each slice's place in an even stack. Places are skipped where a few slices are missing."""
+    every_place = np.arange(len(gaps_mm) + 1)
+    if evenly_spaced(gaps_mm):
+        return every_place
+    usual_mm = np.sort(gaps_mm)[(len(gaps_mm) - 1) // 2]
+    steps = np.maximum(np.rint(gaps_mm / usual_mm), 1).astype(int)
+    are_whole_steps = np.abs(gaps_mm / usual_mm - steps).max() <= _NEARLY_EVEN_FRACTION
+    are_few = _SLICES_PER_MISSING * (steps - 1).sum() <= len(every_place)
+    return np.append(0, np.cumsum(steps)) if are_whole_steps and are_few else every_place
 
 
 def without_extras(positions: list[Position], flags: list[Flag]) -> list[Position]:

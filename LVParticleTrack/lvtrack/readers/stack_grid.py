@@ -9,7 +9,6 @@ from lvtrack.readers.planes import CineLoop, ImagePlane, depths_mm, name_series,
 from lvtrack.readers.positions import evenly_spaced
 
 _EVEN_FRACTION = 0.03
-_WHOLE_GAPS_TOLERANCE = 0.1
 _SAME_PLACE_PX = 0.25
 _COINCIDING_PX = 0.02
 # Orders of spline.
@@ -18,11 +17,16 @@ _LINEAR = 1
 _CUBIC = 3
 
 
-def fit_grid(planes: list[ImagePlane], slice_depths_mm: np.ndarray, usual: ImagePlane, flags: list[Flag]) -> Grid:
-    """Through one plane of each slice, with the layout of `usual`, at those depths along its normal."""
+def fit_grid(
+    planes: list[ImagePlane], slice_depths_mm: np.ndarray, indices: np.ndarray, usual: ImagePlane, flags: list[Flag]
+) -> Grid:
+    """Through one plane of each slice, with the layout of `usual`, at those depths along its normal.
+
+    indices: the planes' slices in the grid.
+    """
     if len(planes) == 1:
         return planes[0].grid
-    _check_spacing(planes, np.abs(np.diff(slice_depths_mm)), flags)
+    _check_spacing(planes, np.abs(np.diff(slice_depths_mm)) / np.diff(indices), flags)
 
     alike = [index for index, plane in enumerate(planes) if same_layout(plane.grid, usual.grid)]
     first = alike[0]
@@ -30,13 +34,13 @@ def fit_grid(planes: list[ImagePlane], slice_depths_mm: np.ndarray, usual: Image
     in_plane_mm = grid.steps_mm[:, :2]
     offsets_mm = np.array([planes[index].grid.origin_mm for index in alike]) - grid.origin_mm
     offsets_px = offsets_mm @ in_plane_mm / grid.pixel_mm**2
-    start_px, drift_px = _line_of_corners(offsets_px, np.array(alike) - first)
+    start_px, drift_px = _line_of_corners(offsets_px, indices[alike] - indices[first])
 
     normal = np.cross(*in_plane_mm.T) / grid.pixel_mm.prod()
-    step_mm = normal * np.diff(slice_depths_mm).mean() + in_plane_mm @ drift_px
+    step_mm = normal * (slice_depths_mm[-1] - slice_depths_mm[0]) / indices[-1] + in_plane_mm @ drift_px
     off_line_mm = slice_depths_mm[first] - depths_mm([usual, planes[first]])[1]
-    origin_mm = grid.origin_mm + in_plane_mm @ start_px + normal * off_line_mm - first * step_mm
-    return Grid((len(planes), *grid.shape[1:]), origin_mm, np.column_stack([in_plane_mm, step_mm]))
+    origin_mm = grid.origin_mm + in_plane_mm @ start_px + normal * off_line_mm - indices[first] * step_mm
+    return Grid((int(indices[-1]) + 1, *grid.shape[1:]), origin_mm, np.column_stack([in_plane_mm, step_mm]))
 
 
 def onto_grid(loop: CineLoop, grid: Grid, index: int, flags: list[Flag]) -> list[np.ndarray]:
@@ -68,12 +72,10 @@ def _check_spacing(planes: list[ImagePlane], gaps_mm: np.ndarray, flags: list[Fl
     if not evenly_spaced(gaps_mm):
         usual_mm = np.sort(gaps_mm)[(len(gaps_mm) - 1) // 2]
         odd = int(np.abs(gaps_mm - usual_mm).argmax())
-        ratio = gaps_mm[odd] / usual_mm
-        is_multiple = round(ratio) > 1 and abs(ratio - round(ratio)) < _WHOLE_GAPS_TOLERANCE
-        cause = "A slice is missing" if is_multiple else "The spacing is uneven"
         raise LVTrackError(
-            f"{cause}: slices {odd} and {odd + 1} ({name_series(planes[odd : odd + 2])}) are "
-            f"{gaps_mm[odd]:.1f} mm apart, and others {usual_mm:.1f} mm. Give a whole, evenly spaced stack."
+            f"The spacing is uneven, or too many slices are missing: slices {odd} and {odd + 1} "
+            f"({name_series(planes[odd : odd + 2])}) are {gaps_mm[odd]:.1f} mm apart, and others {usual_mm:.1f} mm. "
+            "Give a whole, evenly spaced stack."
         )
     if not evenly_spaced(gaps_mm, _EVEN_FRACTION):
         message = f"The slice spacing is uneven, {gaps_mm.min():.1f} to {gaps_mm.max():.1f} mm. Its mean is used."

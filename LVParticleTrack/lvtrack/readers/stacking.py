@@ -12,9 +12,9 @@ from lvtrack.model.flags import Flag
 from lvtrack.model.grid import Grid
 from lvtrack.readers.loops import find_loops, in_time_order, usual_frames
 from lvtrack.readers.planes import CineLoop, ImagePlane, group_layouts, in_number_order, name_series, parallel
-from lvtrack.readers.positions import Position, by_position, slice_depths_mm, without_extras
+from lvtrack.readers.positions import Position, by_position, gaps_mm, slice_depths_mm, slice_indices, without_extras
 from lvtrack.readers.stack_grid import fit_grid, onto_grid
-from lvtrack.readers.timing import frame_times, match_phases
+from lvtrack.readers.timing import frame_times, heart_rate_flags, match_phases, phase_flags
 from lvtrack.runtime.progress import Progress, silent
 
 _LEAST_COMPLETE_FRACTION = 0.6
@@ -48,26 +48,30 @@ def cine_from_loops(
     """`cine_from_planes`, for parallel planes that are already split into acquisitions."""
     flags: list[Flag] = []
     positions = without_extras(by_position(_commonest_layout_first(loops)), flags)
-    latest = _latest_loops(positions, flags)
-    usual = _commonest_layout_first(latest)[0][0]
-    depths_mm = slice_depths_mm(positions, usual)
-    check_size(usual_frames(loops), len(positions), *usual.grid.shape[1:])
+    indices = slice_indices(gaps_mm(positions))
+    latest = _latest_loops(dict(zip(indices.tolist(), positions, strict=True)), flags)
+    usual = _commonest_layout_first(list(latest.values()))[0][0]
+    check_size(usual_frames(loops), indices[-1] + 1, *usual.grid.shape[1:])
 
-    slices = [in_time_order(loop) for loop in latest]
-    grid = fit_grid([loop[0] for loop in slices], depths_mm, usual, flags)
-    frames = usual_frames(slices)
-    whole = [loop for loop in slices if len(loop) == frames]
+    slices = {index: in_time_order(loop) for index, loop in latest.items()}
+    grid = fit_grid([loop[0] for loop in slices.values()], slice_depths_mm(positions, usual), indices, usual, flags)
+    frames = usual_frames(slices.values())
+    whole = [loop for loop in slices.values() if len(loop) == frames]
     times_ms, closes_cycle = frame_times(whole, flags)
-    slices = [match_phases(loop, index, whole, flags) for index, loop in enumerate(slices)]
+    flags += (*heart_rate_flags(slices), *phase_flags(whole))
+    slices = {index: match_phases(loop, index, whole, flags) for index, loop in slices.items()}
 
-    images = np.empty((frames, *grid.shape), np.float32)
-    for index, loop in enumerate(slices):
-        progress(index / len(slices), "Reading images")
-        for frame, image in enumerate(onto_grid(loop, grid, index, flags)):
-            images[frame, index] = image
+    images = np.zeros((frames, *grid.shape), np.float32)
+    for index in range(grid.shape[0]):
+        progress(index / grid.shape[0], "Reading images")
+        if index in slices:
+            images[:, index] = onto_grid(slices[index], grid, index, flags)
+        else:
+            message = f"Slice {index} is not among the files. It is left blank, and filled in from its neighbours."
+            flags.append(Flag("missing-slice", message, slice=index))
     if orientation_known is None:
         orientation_known = is_oblique(grid)
-    cine = Cine(images, grid, times_ms, orientation_known, closes_cycle, description, sources=_sources(slices))
+    cine = Cine(images, grid, times_ms, orientation_known, closes_cycle, description, sources=_sources(slices, grid))
     return replace(cine, flags=(*flags, *doubts(cine)))
 
 
@@ -93,8 +97,9 @@ def _commonest_layout_first(loops: Sequence[CineLoop]) -> list[CineLoop]:
     return sorted(loops, key=lambda loop: loop[0] not in commonest)
 
 
-def _latest_loops(positions: list[Position], flags: list[Flag]) -> list[CineLoop]:
+def _latest_loops(by_index: dict[int, Position], flags: list[Flag]) -> dict[int, CineLoop]:
     """One for each slice. An aborted repeat does not displace a complete acquisition."""
+    positions = list(by_index.values())
     if repeats_too_many(positions):
         repeats = (loop[0] for position in positions if len(position) > 1 for loop in position)
         raise LVTrackError(
@@ -102,11 +107,11 @@ def _latest_loops(positions: list[Position], flags: list[Flag]) -> list[CineLoop
             "Export a single beat of one acquisition."
         )
     least_frames = _LEAST_COMPLETE_FRACTION * usual_frames(loop for position in positions for loop in position)
-    latest = []
-    for index, position in enumerate(positions):
+    latest = {}
+    for index, position in by_index.items():
         complete = [loop for loop in position if len(loop) >= least_frames]
         chosen = max(complete or position, key=lambda loop: max(map(_acquisition_order, loop)))
-        latest.append(chosen)
+        latest[index] = chosen
         if len(position) > 1:
             message = (
                 f"Slice {index} was acquired {len(position)} times. The latest, in {name_series(chosen)}, is used."
@@ -120,8 +125,10 @@ def _acquisition_order(plane: ImagePlane) -> tuple:
     return clock, in_number_order(plane.series_name), acquisition, plane.instance or 0
 
 
-def _sources(slices: list[CineLoop]) -> tuple[tuple[tuple[str, int], ...], ...] | None:
+def _sources(slices: dict[int, CineLoop], grid: Grid) -> tuple[tuple[tuple[str, int] | None, ...], ...] | None:
     """As `Cine.sources`."""
-    by_frame = zip(*slices, strict=True)
-    sources = tuple(tuple(plane.source for plane in planes if plane.source) for planes in by_frame)
-    return sources if all(sources) else None
+    sources = tuple(
+        tuple(slices[index][frame].source if index in slices else None for index in range(grid.shape[0]))
+        for frame in range(len(slices[0]))
+    )
+    return sources if any(sources[0]) else None

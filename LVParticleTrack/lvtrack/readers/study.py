@@ -1,55 +1,54 @@
-"""Files and folders to a cine."""
+"""Files and folders to a cine, with an account of all that is left out."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
-
-from lvtrack.model.cine import Cine
-from lvtrack.model.errors import LVTrackError, NoStack
-from lvtrack.readers.files import Archives, is_zip, list_files
-from lvtrack.readers.identity import IDENTITY_TAGS, Identity
-from lvtrack.readers.naming import MOST_LISTED, name_of, no_such_series
-from lvtrack.readers.positions import gaps_mm
-from lvtrack.readers.volumes.file_sets import file_sets, format_of, in_phase_order, read_files
+from lvtrack.model.cine import Cine, LeftOut
+from lvtrack.model.errors import LVTrackError
+from lvtrack.model.flags import Flag
+from lvtrack.readers.contents import Contents, StackSummary
+from lvtrack.readers.files import Archives, Skipped, list_files
+from lvtrack.readers.identity import Identity
+from lvtrack.readers.naming import counted, name_of
+from lvtrack.readers.planes import group_by
+from lvtrack.readers.volumes.file_sets import format_of
+from lvtrack.readers.volumes.selection import VolumeContents
 from lvtrack.runtime.progress import Progress, portion, silent
 
-if TYPE_CHECKING:
-    from lvtrack.readers.dicom.selection import DicomContents
-
 StrPath = str | os.PathLike[str]
-_FileSets = dict[str, list[Path]]
-"""By name, the sets of volume files that could each be a cine."""
-_NOT_CHOSEN = "not chosen"
-_MOST_VIEW_FILES = 6
 _HEADERS_PROGRESS = 0.6
-_OTHER_ARCHIVES = (".tar", ".tgz", ".gz", ".7z", ".rar", ".mrb")
+_MOST_CAUSES = 2
 
 
 @dataclass(frozen=True)
-class StackSummary:
-    """One stack of images in the input.
+class Inspection:
+    """skipped: by the reason, the files that are in no stack."""
 
-    series: the value of `series` that chooses it.
-    spacing_mm: between slices, or None if there is only one.
-    chosen: whether `read_study` takes it.
-    note: why not, or what is wrong with it.
-    files: all that hold its images.
-    """
+    stacks: list[StackSummary]
+    skipped: dict[str, list[str]] = field(repr=False)
 
-    series: str
-    description: str
-    slices: int
-    frames: int
-    rows: int
-    columns: int
-    spacing_mm: float | None
-    chosen: bool
-    note: str
-    files: tuple[str, ...] = field(repr=False)
+
+@dataclass(frozen=True, repr=False)
+class _Survey:
+    """Each file of the input is either in the `contents` or `skipped`."""
+
+    contents: Contents
+    skipped: list[Skipped]
+    patients: set[Identity] = field(default_factory=set)
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        """Files are counted and not named, since their paths often hold the patient's name."""
+        by_reason = group_by(self.skipped, lambda file: file.reason)
+        return [LeftOut(counted(len(files), "file"), reason) for reason, files in by_reason.items()]
+
+    @property
+    def flags(self) -> list[Flag]:
+        by_reason = group_by((file for file in self.skipped if file.fault), lambda file: file.reason)
+        kinds = (f"{counted(len(files), 'file')} ({reason})" for reason, files in by_reason.items())
+        return [Flag("unreadable-file", f"Some of the cine may be in what is left out: {kind}.") for kind in kinds]
 
 
 def read_study(paths: StrPath | Sequence[StrPath], series: str | None = None, progress: Progress = silent) -> Cine:
@@ -59,52 +58,45 @@ def read_study(paths: StrPath | Sequence[StrPath], series: str | None = None, pr
     """
     given = _listed(paths)
     with Archives() as archives:
-        found = _survey(given, archives, portion(progress, 0, _HEADERS_PROGRESS), whole=series is not None)
-        name = name_of(given)
-        if isinstance(found, dict):
-            return replace(_read_set(found[_choose_files(found, series)], progress), name=name)
-        cine = found.read(series, portion(progress, _HEADERS_PROGRESS, 1))
-    patients = {tuple(map(image.header.text, IDENTITY_TAGS)) for image in found.images}
-    if any(Identity.of(*patient).shows_in(name) for patient in patients):
-        name = ""
-    return replace(_with_archive_paths(cine, archives), name=name)
+        survey = _survey(given, archives, portion(progress, 0, _HEADERS_PROGRESS), whole=series is not None)
+        try:
+            cine = survey.contents.read(series, portion(progress, _HEADERS_PROGRESS, 1))
+        except LVTrackError as error:
+            error.args = (" ".join([str(error), *_faults(survey.skipped)]),)
+            raise
+    name = name_of(given)
+    return replace(
+        _with_archive_paths(cine, archives),
+        name="" if any(patient.shows_in(name) for patient in survey.patients) else name,
+        flags=(*survey.flags, *cine.flags),
+        left_out=(*cine.left_out, *survey.left_out),
+    )
 
 
 def read_cines(path: Path) -> list[Cine]:
-    """Whatever cines a file or folder holds, in any plane."""
+    """Whatever cines a file or folder holds, in any plane. Each lists what else it holds."""
     with Archives() as archives:
-        found = _survey(_listed(path), archives, silent, whole=True)
-        if isinstance(found, dict):
-            return [cine for files in found.values() for cine in _cines_in(files)]
-        return found.planes()
+        survey = _survey(_listed(path), archives, silent, whole=True)
+        cines, others = survey.contents.cines()
+    return [replace(cine, left_out=(*others, *survey.left_out)) for cine in cines]
 
 
 def inspect_study(paths: StrPath | Sequence[StrPath], series: str | None = None) -> list[StackSummary]:
+    return inspect_input(paths, series).stacks
+
+
+def inspect_input(paths: StrPath | Sequence[StrPath], series: str | None = None) -> Inspection:
     """What the input holds. Of DICOM files, only the headers are read."""
     with Archives() as archives:
-        found = _survey(_listed(paths), archives, silent, whole=True)
-        stacks = _summarise_sets(found, series) if isinstance(found, dict) else _summarise_dicom(found, series)
-    return [
+        survey = _survey(_listed(paths), archives, silent, whole=True)
+        summaries = survey.contents.summaries(series)
+    stacks = [
         replace(stack, note=archives.restore(stack.note), files=tuple(map(archives.restore, stack.files)))
-        for stack in stacks
+        for stack in summaries
     ]
-
-
-def _read_set(files: list[Path], progress: Progress) -> Cine:
-    try:
-        return read_files(files, progress)
-    except LVTrackError as error:
-        if 1 < len(files) <= _MOST_VIEW_FILES:
-            raise NoStack(str(error)) from error
-        raise
-
-
-def _cines_in(files: list[Path]) -> list[Cine]:
-    """Files that are named alike are the phases of one cine, unless each is a cine itself."""
-    first = read_files(files[:1])
-    if first.frames == 1:
-        return [read_files(files)]
-    return [first, *(read_files([path]) for path in files[1:])]
+    by_reason = group_by(survey.skipped, lambda file: file.reason)
+    skipped = {reason: [archives.restore(str(file.path)) for file in files] for reason, files in by_reason.items()}
+    return Inspection(stacks, skipped)
 
 
 def _listed(paths: StrPath | Sequence[StrPath]) -> list[Path]:
@@ -113,12 +105,14 @@ def _listed(paths: StrPath | Sequence[StrPath]) -> list[Path]:
 
 def _with_archive_paths(cine: Cine, archives: Archives) -> Cine:
     """Its sources, and those of the cines beside it, no longer name the temporary folders."""
-    sources = tuple(tuple((archives.restore(path), frame) for path, frame in row) for row in cine.sources or ())
+    sources = tuple(
+        tuple(source and (archives.restore(source[0]), source[1]) for source in row) for row in cine.sources or ()
+    )
     beside = tuple(_with_archive_paths(other, archives) for other in cine.beside)
     return replace(cine, sources=sources or None, beside=beside)
 
 
-def _survey(given: list[Path], archives: Archives, progress: Progress, whole: bool) -> "DicomContents | _FileSets":
+def _survey(given: list[Path], archives: Archives, progress: Progress, whole: bool) -> _Survey:
     """The DICOM exam or, if there is none, the volume files."""
     if not given:
         raise LVTrackError("No input was given.")
@@ -130,93 +124,27 @@ def _survey(given: list[Path], archives: Archives, progress: Progress, whole: bo
             raise LVTrackError(
                 f"{others[0]} is not a volume file, as {volume_files[0].name} is. Give one study in one format."
             )
-        return {given[0].name: in_phase_order(given)}
+        return _Survey(VolumeContents.of_list(given), [])
 
     given = [path.parent if path.name.upper() == "DICOMDIR" else path for path in given]
-    files = list_files([archives.unpack(path) if is_zip(path) else path for path in given])
-    found = _images_among(files, progress, whole)
-    if not found and (zips := [path for path in files if is_zip(path)]):
-        found = _images_among(list_files([archives.unpack(path) for path in zips]), progress, whole)
-    if not found:
-        raise LVTrackError(f"There is no DICOM, NIfTI or NRRD image in {given[0]}.{_advice(files)}")
-    return found
-
-
-def _advice(files: list[Path]) -> str:
-    """For files among which there is no image."""
-    if any(path.suffix.lower() in _OTHER_ARCHIVES and not format_of(path) for path in files):
-        return " Unpack the archive first."
-    return " Label maps are skipped." if any(map(format_of, files)) else ""
-
-
-def _images_among(files: list[Path], progress: Progress, whole: bool) -> "DicomContents | _FileSets":
-    faults: list[str] = []
+    skipped: list[Skipped] = []
+    files = archives.opened(list_files(given), skipped)
+    volume_files = [path for path in files if format_of(path)]
     if maybe_dicom := [path for path in files if not format_of(path)]:
         from lvtrack.readers.dicom.selection import DicomContents
 
-        contents = DicomContents.scan(maybe_dicom, progress, whole)
-        if contents.images:
-            return contents
-        faults = contents.faults
-    sets = file_sets([path for path in files if format_of(path)])
-    if faults and not sets:
-        raise LVTrackError(faults[0])
-    return sets
+        dicom = DicomContents.scan(maybe_dicom, skipped, progress, whole)
+        if dicom.images:
+            skipped += [Skipped(path, "volume files beside DICOM, which takes precedence") for path in volume_files]
+            return _Survey(dicom, skipped, dicom.patients)
+    volumes = VolumeContents.of_folder(volume_files, skipped, archives.restore)
+    if not volumes.sets:
+        advice = " Label maps are skipped." if volume_files else ""
+        raise LVTrackError(
+            " ".join(_faults(skipped)) or f"There is no DICOM, NIfTI or NRRD image in {given[0]}.{advice}"
+        )
+    return _Survey(volumes, skipped)
 
 
-def _choose_files(sets: _FileSets, series: str | None) -> str:
-    if series is not None:
-        if series not in sets:
-            raise no_such_series(series)
-        return series
-    if len(sets) > 1:
-        names = ", ".join(list(sets)[:MOST_LISTED])
-        raise NoStack(f"{len(sets)} sets of files could be the cine: {names}. Name its files, or use --series.")
-    return next(iter(sets))
-
-
-def _summarise_dicom(contents: "DicomContents", series: str | None) -> list[StackSummary]:
-    from lvtrack.readers.dicom.series_kinds import kind_by_name
-
-    taken = set()
-    refusal = ""
-    try:
-        taken = set(contents.choose(series).images)
-    except LVTrackError as error:
-        refusal = str(error)
-
-    summaries = []
-    for stack in contents.stacks:
-        chosen = not taken.isdisjoint(stack.images)
-        note = stack.objection
-        if not note and not chosen:
-            named_kind = kind_by_name(stack.description)
-            note = refusal or (f"named as {named_kind}" if named_kind else _NOT_CHOSEN)
-        spacing_mm = float(np.median(gaps_mm(stack.positions))) if stack.slices > 1 else None
-        files = dict.fromkeys(plane.source[0] for loop in stack.loops for plane in loop if plane.source)
-        size = stack.slices, stack.frames, *stack.matrix
-        selector = contents.selector(stack)
-        summaries.append(StackSummary(selector, stack.description, *size, spacing_mm, chosen, note, tuple(files)))
-    return summaries
-
-
-def _summarise_sets(sets: _FileSets, series: str | None) -> list[StackSummary]:
-    chosen = None
-    why_not = _NOT_CHOSEN
-    try:
-        chosen = _choose_files(sets, series)
-    except LVTrackError as error:
-        why_not = str(error)
-    return [_summarise_files(name, files, name == chosen, why_not) for name, files in sets.items()]
-
-
-def _summarise_files(name: str, files: list[Path], chosen: bool, why_not: str) -> StackSummary:
-    paths = tuple(map(str, files))
-    try:
-        cine = read_files(files)
-    except LVTrackError as error:
-        return StackSummary(name, format_of(files[0]), 0, 0, 0, 0, None, False, str(error), paths)
-    slices, rows, columns = cine.grid.shape
-    spacing_mm = cine.grid.slice_spacing_mm if slices > 1 else None
-    note = "" if chosen else why_not
-    return StackSummary(name, cine.description, slices, cine.frames, rows, columns, spacing_mm, chosen, note, paths)
+def _faults(skipped: list[Skipped]) -> list[str]:
+    return [file.fault for file in skipped if file.fault][:_MOST_CAUSES]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lvtrack.model.checks import MAX_PLANES, MOST_PARALLEL_VIEWS
-from lvtrack.model.cine import Cine
+from lvtrack.model.cine import Cine, LeftOut
 from lvtrack.model.errors import LVTrackError, NoStack
 from lvtrack.readers.study import read_cines, read_study
 from lvtrack.runtime.progress import Progress, silent
@@ -42,12 +42,13 @@ def read_views(given: Sequence[Path | Cine]) -> tuple[Cine, ...]:
     """A path holds whole cines: a volume file, or DICOM in a file, a folder or an archive."""
     views: list[Cine] = []
     for number, source in enumerate(given, 1):
-        held = [source] if isinstance(source, Cine) else read_cines(source)
-        cines = [cine for cine in held if cine.frames > 1]
-        if not cines:
+        cines = [source] if isinstance(source, Cine) else read_cines(source)
+        if not any(cine.frames > 1 for cine in cines):
             raise LVTrackError(f"Long-axis input {number} holds no cine. Give each view as one file or folder.")
-        for cine in cines:  # File names are left out, since they often hold the patient's name.
-            views += (cine if cine.sources else replace(cine, description=f"Long-axis input {number}")).planes()
+        for place, cine in enumerate(cines, 1):
+            # File names are left out, since they often hold the patient's name.
+            name = f"Long-axis input {number}" if len(cines) == 1 else f"Long-axis input {number}, cine {place},"
+            views += (cine if cine.sources else replace(cine, description=name)).planes()
         if len(views) > MAX_PLANES:
             raise LVTrackError(f"The long-axis inputs hold over {MAX_PLANES} planes. Give only the views to use.")
-    return tuple(views)
+    return tuple(replace(view, left_out=(*view.left_out, LeftOut(view.description))) for view in views)

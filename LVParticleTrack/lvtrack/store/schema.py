@@ -11,7 +11,7 @@ from lvtrack.model import edits
 from lvtrack.model.axis import StackAxis
 from lvtrack.model.body import Body
 from lvtrack.model.chamber import Chamber, Shapes
-from lvtrack.model.cine import Cine, Subject
+from lvtrack.model.cine import Cine, LeftOut, Subject
 from lvtrack.model.contours import BORDERS, Contours
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.flags import SHORT_AXIS, Flag
@@ -65,6 +65,7 @@ CINE = Record(
     name=TEXT,
     file_axes=sequence(INTEGER),
     flags=FLAGS,
+    left_out=sequence(Record(LeftOut, name=TEXT, reason=TEXT).codec),
     subject=SUBJECT,
 )
 

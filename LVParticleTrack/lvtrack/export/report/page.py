@@ -8,6 +8,7 @@ from lvtrack.export.report import long_axis, wording
 from lvtrack.export.report.bullseye import SCALES, bullseye_svg
 from lvtrack.export.report.charts import curve_svg
 from lvtrack.export.report.front import FURTHER_IN_VIEWS, flag_list, front, measure_table, shortens_flags, volume_curve
+from lvtrack.export.report.inputs import input_section
 from lvtrack.export.report.markup import Markup, document, jpeg_address, note, section, swatch, table, tag
 from lvtrack.export.report.methods import methods_paragraph
 from lvtrack.export.report.overlay import encode
@@ -41,6 +42,7 @@ def report_page(window: Window, metrics: Metrics, overlay: Image.Image, name: st
     if result.cine.frames > 1:
         sections.append(section("Curves", *_curves(result)))
     sections.append(section("AHA segments", *segment_figures(metrics), class_="long"))
+    sections.append(input_section(metrics))
     sections.append(section("Methods", tag("p", methods_paragraph(result, metrics, reviewed))))
     sections.append(note(wording.footer_text(metrics["version"])))
     return document(f"{name}: LVParticleTrack report", *sections, sheet="report.css")

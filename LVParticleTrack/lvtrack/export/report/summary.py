@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lvtrack.export.naming import structures_of
+from lvtrack.model.account import account_for
 from lvtrack.model.body import Body
 from lvtrack.model.cine import Cine
 from lvtrack.model.definitions import BY_VIEW, DEFINITIONS, SEGMENT_NAMES, view_key
@@ -79,7 +80,7 @@ def summarise(result: Result, body: Body, norms: Norms = _NO_NORMS) -> Metrics:
                 **_CONVENTIONS,
                 **result.measures.conventions,
             },
-            "input": _input(cine),
+            "input": _input(cine) | {"parts": [part._asdict() for part in account_for(result)]},
             "curves": curves,
             "segments": segments,
             "views": {view.name: _view(result, view) for view in result.delineation.views},

@@ -4,6 +4,7 @@ from PIL import Image
 
 from lvtrack.export.report import long_axis, wording
 from lvtrack.export.report.front import flag_list, measure_table
+from lvtrack.export.report.inputs import input_section
 from lvtrack.export.report.markup import Markup, document, note, section, tag
 from lvtrack.export.report.methods import views_methods_paragraph
 from lvtrack.export.report.page import segment_figures
@@ -32,6 +33,7 @@ def views_page(result: Result, metrics: Metrics, name: str) -> bytes:
         section("Long axis", *long_axis.pictures(result), long_axis.table_by_view(metrics), class_="long"),
         section("Curves", tag("div", *long_axis.curves(result), class_="figures curves")),
         section("AHA segments", *segment_figures(metrics), class_="long") if result.settings.strain else None,
+        input_section(metrics),
         section("Methods", tag("p", views_methods_paragraph(result, metrics))),
         note(wording.footer_text(metrics["version"])),
     ]

@@ -116,6 +116,7 @@ def remarks_text(metrics: Metrics) -> str:
         f"{frames}, counting from 0.",
         f"Papillary muscles count as {conventions['papillary']}.",
         conventions.get("labels"),
+        conventions.get("rates"),
         thickest,
     )
 

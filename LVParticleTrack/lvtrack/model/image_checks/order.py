@@ -6,7 +6,7 @@ A similarity is the product of two images' `Summaries.edges`.
 import numpy as np
 
 from lvtrack.model.errors import LVTrackError
-from lvtrack.model.image_checks.summaries import LEAST_PHASES, detour
+from lvtrack.model.image_checks.summaries import LEAST_PHASES, detour, summarise
 
 _GIVE_DICOM = "Give the DICOM files instead, or convert them again."
 
@@ -32,10 +32,11 @@ _DISTANT_MM = 20.0
 _LEAST_DISTANT_SLICES = 3
 _REPEAT_RATIO = 0.85
 _REPEAT_SIMILARITY_RANGE = 0.35, 0.62
-_SHORT_RUNS = 2, 3
+_LEAST_RUNS = 3
 _RUN_MARGIN = 0.35
 _COPY_SIMILARITY = 0.999  # Exact copies are a stack that was upsampled.
 
+_SAME_PLACE_SIMILARITY = 0.3
 _LEAST_SIMILARITY = 0.01
 _SOUND_RATIO = 0.6  # Of the usual similarity to the nearest slice.
 _MOST_DETOUR = 0.7  # In minus log similarity.
@@ -84,9 +85,9 @@ def check_stack(edges: np.ndarray, spacing_mm: float) -> None:
     similarity = np.maximum(by_shift.max(axis=-1), _LEAST_SIMILARITY)
     to_next = np.diagonal(similarity, 1)
 
-    distant = max(_LEAST_DISTANT_SLICES, round(_DISTANT_MM / spacing_mm))
+    distant = max(_LEAST_DISTANT_SLICES, min(round(_DISTANT_MM / spacing_mm), slices // 2))
     most_recurrence = np.clip(_REPEAT_RATIO * np.median(to_next), *_REPEAT_SIMILARITY_RANGE)
-    if _recurrence(unshifted, distant) > most_recurrence or _has_short_runs(to_next):
+    if _recurrence(unshifted, distant) > most_recurrence or _has_runs(to_next):
         raise LVTrackError(
             f"The {slices} slices show the same places again and again, so phases are stored as slices, "
             "or the slices are out of order. Save the slices in order, with time on a fourth axis. "
@@ -100,6 +101,12 @@ def check_stack(edges: np.ndarray, spacing_mm: float) -> None:
         raise LVTrackError(f"The slices are out of order. Store them in order, from base to apex. {_GIVE_DICOM}")
 
 
+def shows_one_place(images: np.ndarray) -> bool:
+    """Whether (n, 1, rows, columns) images are nearly all like the first, as phases are and slices are not."""
+    vectors = summarise(images).edges.view(np.float32).reshape(len(images), -1)
+    return bool(np.quantile(vectors @ vectors[0], 0.25) > _SAME_PLACE_SIMILARITY)
+
+
 def _slices_form_a_loop(vectors: np.ndarray) -> bool:
     """Mixing leaves runs of phases along the slice axis too, but they go on into the next frame."""
     first, last = vectors[:, 0], vectors[:, -1]
@@ -108,10 +115,10 @@ def _slices_form_a_loop(vectors: np.ndarray) -> bool:
     return np.median(np.vecdot(first, last)) > max(_LEAST_LOOP_SIMILARITY, across_seams, recurrence)
 
 
-def _has_short_runs(to_next: np.ndarray) -> bool:
-    """Whether the slices come in twos or threes that are alike: too few phases to recur."""
+def _has_runs(to_next: np.ndarray) -> bool:
+    """Whether the slices come in runs of one length that are alike, as each slice's phases would."""
     slices = len(to_next) + 1
-    for run in _SHORT_RUNS:
+    for run in range(2, max(_LEAST_RUNS, slices // _LEAST_RUNS) + 1):
         if slices % run == 0:
             within = np.median(to_next[::run])
             between = np.median(to_next[run - 1 :: run])

@@ -26,10 +26,11 @@ _KEYWORDS = """ImageType FrameType Modality SeriesDescription ProtocolName Patie
     NominalPercentageOfCardiacPhase TemporalPositionIndex TemporalPositionIdentifier NominalInterval
     RRIntervalTimeNominal CardiacRRIntervalSpecified HeartRate NumberOfFrames Rows Columns BitsAllocated BitsStored
     PixelRepresentation PhotometricInterpretation RescaleSlope RescaleIntercept StudyInstanceUID FrameOfReferenceUID
-    StudyDate ContentTime FrameReferenceDateTime PatientSize PatientWeight PatientAge PatientBirthDate PatientSex"""
+    StudyDate ContentTime FrameReferenceDateTime PatientSize PatientWeight PatientAge PatientBirthDate PatientSex
+    EchoNumbers EchoTime EffectiveEchoTime"""
 _SEQUENCES = """SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence CardiacSynchronizationSequence
     FrameContentSequence PlanePositionSequence PlaneOrientationSequence PixelMeasuresSequence MRModifierSequence
-    PixelValueTransformationSequence MRImageFrameTypeSequence MRImagingModifierSequence
+    PixelValueTransformationSequence MRImageFrameTypeSequence MRImagingModifierSequence MREchoSequence
     UnassignedSharedConvertedAttributesSequence UnassignedPerFrameConvertedAttributesSequence"""
 _WANTED = {keyword_dict[name]: (name, dictionary_VR(name)) for name in (*_KEYWORDS.split(), *_SEQUENCES.split())}
 """By tag, its keyword and its value representation."""

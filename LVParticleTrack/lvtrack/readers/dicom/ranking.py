@@ -1,20 +1,17 @@
 """Which of an exam's stacks is the short-axis cine, which may be its views, and what it leaves out."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from lvtrack.model.checks import MAX_PLANES
 from lvtrack.model.cycle import LEAST_FRAMES_FOR_CURVES
+from lvtrack.readers.contents import crosses
 from lvtrack.readers.dicom.series_kinds import kind_by_name, names_short_axis, names_tagging, other_body_part
 from lvtrack.readers.dicom.stack import DicomStack, protocol_of
-from lvtrack.readers.planes import CineLoop, centres_mm
+from lvtrack.readers.planes import CineLoop, best_by, centres_mm
 from lvtrack.readers.positions import SLICES_PER_EXTRA, gaps_mm
 
 _LEAST_STACK_SLICES = 3
 _WHOLE_STACK_SLICES = 6
-_LEAST_VIEW_FRAMES = 4
-_MOST_VIEW_COSINE = 0.6
 _NEARLY_PARALLEL_COSINE = 0.95
 
 # How far another stack's slice lies from the nearest of the chosen one's, in spacings.
@@ -32,7 +29,7 @@ def short_axis_score(stack: DicomStack) -> int:
 
 def likeliest(stacks: list[DicomStack]) -> list[DicomStack]:
     """Narrow the choice by timing and geometry, and only then by words. Nothing chooses between exams."""
-    stacks = _best_by(
+    stacks = best_by(
         stacks,
         lambda stack: stack.frames > 1,
         lambda stack: stack.one_beat is not False,
@@ -42,7 +39,7 @@ def likeliest(stacks: list[DicomStack]) -> list[DicomStack]:
     if any(stack.other_exam(other) for stack in stacks for other in stacks):
         return stacks
     most_slices = max(stack.slices for stack in stacks)
-    return _best_by(
+    return best_by(
         stacks,
         lambda stack: stack.slices >= _WHOLE_STACK_SLICES or stack.slices > most_slices / 2,
         lambda stack: bool(stack.one_beat) and stack.frames >= LEAST_FRAMES_FOR_CURVES,
@@ -92,14 +89,6 @@ def why_left_out(other: DicomStack, stack: DicomStack) -> str:
     return "they adjoin the stack, but differ in direction or spacing"
 
 
-def _best_by(stacks: list[DicomStack], *scores: Callable[[DicomStack], int]) -> list[DicomStack]:
-    """Those with the highest first score, of those the ones with the highest second, and so on."""
-    for score in scores:
-        highest = max(map(score, stacks))
-        stacks = [stack for stack in stacks if score(stack) == highest]
-    return stacks
-
-
 def _is_named_otherwise(stack: DicomStack) -> bool:
     return bool(kind_by_name(stack.description)) or names_short_axis(stack.description) is False
 
@@ -107,9 +96,8 @@ def _is_named_otherwise(stack: DicomStack) -> bool:
 def _may_be_view(loop: CineLoop, stack: DicomStack, short_axis: DicomStack) -> bool:
     if stack.kind or names_tagging(stack.description):
         return False
-    crosses = abs(loop[0].grid.normal @ short_axis.normal) < _MOST_VIEW_COSINE
     is_several_beats = stack.one_beat is False and len(stack.loops) == 1
-    return bool(crosses and len(loop) >= _LEAST_VIEW_FRAMES and not is_several_beats)
+    return crosses(loop[0].grid.normal, short_axis.normal) and len(loop) > 1 and not is_several_beats
 
 
 def _spacings_to_nearest_slice(other: DicomStack, stack: DicomStack) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,18 +10,22 @@ from pathlib import Path
 import numpy as np
 
 from lvtrack.model.checks import MAX_PLANES, MOST_PARALLEL_VIEWS, check_size
-from lvtrack.model.cine import Cine, Identity
+from lvtrack.model.cine import Cine, Identity, LeftOut
 from lvtrack.model.errors import LVTrackError, NoStack
 from lvtrack.model.flags import Flag
+from lvtrack.readers import identity
+from lvtrack.readers.contents import NOT_CHOSEN, StackSummary, unreadable_view, with_beside
 from lvtrack.readers.dicom import ranking
 from lvtrack.readers.dicom.header import Header
 from lvtrack.readers.dicom.images import DicomImage, lenient, read_images
 from lvtrack.readers.dicom.series import find_stacks
 from lvtrack.readers.dicom.series_kinds import kind_by_name, names_tagging
-from lvtrack.readers.dicom.stack import DicomStack, protocol_of
+from lvtrack.readers.dicom.stack import DicomStack, patient_of, protocol_of
 from lvtrack.readers.dicom.subject import subject_of
-from lvtrack.readers.naming import MOST_LISTED, no_such_series
-from lvtrack.readers.planes import CineLoop, group_layouts, name_series
+from lvtrack.readers.files import Skipped
+from lvtrack.readers.naming import MOST_LISTED, counted, no_such_series
+from lvtrack.readers.planes import CineLoop, group_layouts
+from lvtrack.readers.positions import gaps_mm
 from lvtrack.readers.stacking import cine_from_loops
 from lvtrack.runtime.progress import Progress, silent
 
@@ -30,21 +34,20 @@ _SAMPLED_FILES = 250
 _FIRST_SIZE_CHECK_FILES = 512
 _MOST_NUMBERS_IN_SELECTOR = 20
 _MOST_CAUSES = 2
+_DAMAGED = "truncated, unreadable or too large"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DicomContents:
-    """The DICOM images among some files, and why some of the files could not be read."""
+    """The DICOM images among some files."""
 
     images: list[DicomImage]
     stacks: list[DicomStack]
-    faults: list[str]
 
     @classmethod
-    def scan(cls, files: Sequence[Path], progress: Progress, whole: bool = True) -> "DicomContents":
-        """Unless the `whole` list is wanted, files of one oversize cine are refused part-way through."""
+    def scan(cls, files: Sequence[Path], skipped: list[Skipped], progress: Progress, whole: bool) -> "DicomContents":
+        """Adds the other files to `skipped`. Unless the `whole` list is wanted, one oversize cine is refused early."""
         images: list[DicomImage] = []
-        faults = []
         next_size_check = _FIRST_SIZE_CHECK_FILES
         with lenient():
             for index, path in enumerate(files):
@@ -54,12 +57,21 @@ class DicomContents:
                     _refuse_oversize(images, files)
                     next_size_check *= 2
                 try:
-                    images += read_images(path)
+                    held = read_images(path)
                 except LVTrackError as error:
-                    faults.append(str(error))
+                    skipped.append(Skipped(path, _DAMAGED, str(error)))
                 except OSError as error:
-                    faults.append(f"Cannot read {path}: {error.strerror}.")
-            return cls(images, find_stacks(images), faults)
+                    skipped.append(Skipped(path, _DAMAGED, f"Cannot read {path}: {error.strerror}."))
+                else:
+                    images += held
+                    if not held:
+                        skipped.append(Skipped(path, "no image"))
+            return cls(images, find_stacks(images))
+
+    @property
+    def patients(self) -> set[identity.Identity]:
+        by_values = {tuple(map(image.header.text, identity.IDENTITY_TAGS)): image for image in self.images}
+        return {patient_of(image.header) for image in by_values.values()}
 
     def selector(self, stack: DicomStack) -> str:
         """What `series` must be to choose this stack: its series numbers or, failing those, its place."""
@@ -91,21 +103,60 @@ class DicomContents:
         try:
             cine = _cine(stack, stack.loops, f": {_size(stack)}", progress)
         except LVTrackError as error:
-            causes = [flag.message for flag in flags if flag.code == "series-left-out"] + self.faults
+            causes = [flag.message for flag in flags if flag.code == "series-left-out"]
             raise LVTrackError(" ".join([str(error), *causes[:_MOST_CAUSES]])) from error
         beside = []
         for other, loop in ranking.possible_views(self.stacks, stack):
             try:
                 beside.append(_cine(other, [loop]))
-            except LVTrackError as error:
-                flags.append(Flag("long-axis-left-out", f"DICOM {name_series(loop)} is left out. {error}"))
-        return replace(cine, flags=(*flags, *cine.flags), subject=subject_of(stack), beside=tuple(beside))
+            except LVTrackError:
+                flags.append(unreadable_view(_description(other, [loop])))
+        left_out = tuple(self._left_out([cine, *beside], stack))
+        return with_beside(
+            replace(cine, flags=(*flags, *cine.flags), subject=subject_of(stack), left_out=left_out), beside
+        )
 
-    def planes(self) -> list[Cine]:
+    def cines(self) -> tuple[list[Cine], list[LeftOut]]:
         """Every plane that holds a cine, up to one more than the limit."""
         stacks = (stack for stack in self.stacks if not stack.kind)
         moving = [(stack, loop) for stack in stacks for loop in stack.loops if len(loop) > 1]
-        return [replace(_cine(stack, [loop]), subject=subject_of(stack)) for stack, loop in moving[: MAX_PLANES + 1]]
+        cines = [replace(_cine(stack, [loop]), subject=subject_of(stack)) for stack, loop in moving[: MAX_PLANES + 1]]
+        return cines, list(self._left_out(cines, None))
+
+    def summaries(self, series: str | None) -> list[StackSummary]:
+        taken = set()
+        refusal = ""
+        try:
+            taken = set(self.choose(series).images)
+        except LVTrackError as error:
+            refusal = str(error)
+
+        summaries = []
+        for stack in self.stacks:
+            chosen = not taken.isdisjoint(stack.images)
+            note = stack.objection or refusal or ("" if chosen else _why_unused(stack))
+            spacing_mm = float(np.median(gaps_mm(stack.positions))) if stack.slices > 1 else None
+            files = tuple(dict.fromkeys(plane.source[0] for loop in stack.loops for plane in loop if plane.source))
+            size = stack.slices, stack.frames, *stack.matrix
+            summary = StackSummary(self.selector(stack), stack.description, *size, spacing_mm, chosen, note, files)
+            summaries.append(replace(summary, normal=tuple(stack.normal)) if stack.loops else summary)
+        return summaries
+
+    def _left_out(self, cines: list[Cine], chosen: DicomStack | None) -> Iterator[LeftOut]:
+        """The loops that gave those cines no image, and the copies that are in no stack."""
+        used = {source for cine in cines for frame in cine.sources or () for source in frame}
+        taken = set(chosen.images if chosen else ())
+        for stack in self.stacks:
+            unused = [loop for loop in stack.loops if not any(plane.source in used for plane in loop)]
+            if stack.loops and not unused:
+                continue
+            if not taken.isdisjoint(stack.images):
+                reason = f"{counted(len(unused), 'slice')} acquired again, or not among the stack's"
+            else:
+                reason = (chosen and ranking.why_left_out(stack, chosen)) or _why_unused(stack)
+            yield LeftOut(_description(stack, unused), reason)
+        if copies := len(self.images) - sum(len(stack.images) for stack in self.stacks):
+            yield LeftOut(counted(copies, "DICOM image"), "stored twice")
 
     def _named(self, series: str) -> list[DicomStack]:
         wanted = re.sub(r"^(\d+)\.0$", r"\1", str(series).strip().lower())  # Table tools write 7 as 7.0.
@@ -142,8 +193,6 @@ class DicomContents:
 
     def _no_cine(self, stacks: list[DicomStack]) -> LVTrackError:
         found = "; ".join(f"{stack.name} is {stack.objection or 'not a cine'}" for stack in stacks[:MOST_LISTED])
-        if self.faults:
-            found += f"; {self.faults[0].rstrip('.')}"
         if len(stacks) > MOST_LISTED:
             found += "; ..."
         return _error_type(stacks)(
@@ -168,11 +217,9 @@ class DicomContents:
             flags.append(Flag("not-short-axis-cine", f"By its headers, {stack.name} is {stack.objection}."))
         elif names_tagging(stack.description) or (named_kind and not stack.one_beat):
             flags.append(Flag("not-short-axis-cine", f"By its description, {stack.name} may be {named_kind}."))
-        if self.faults:  # Files are counted and not named, since their paths often hold the patient's name.
-            message = (
-                f"{len(self.faults)} of the files are truncated, unreadable or too large, and may belong to the cine."
-            )
-            flags.append(Flag("unreadable-file", message))
+        if stack.may_join_exams:
+            message = f"No UID shows that {stack.name} are of one exam. Check that the files are of one visit."
+            flags.append(Flag("exam-unproven", message))
         if not named:
             for other in self.stacks:
                 if other is not stack and (cause := ranking.why_left_out(other, stack)):
@@ -208,12 +255,21 @@ def _size(stack: DicomStack) -> str:
     return f"{stack.slices} slices x {stack.frames} phases"
 
 
+def _description(stack: DicomStack, loops: list[CineLoop]) -> str:
+    """Of some or all of a stack's loops."""
+    return f"DICOM {replace(stack, loops=loops).name.removeprefix('the ')}"
+
+
+def _why_unused(stack: DicomStack) -> str:
+    named_kind = kind_by_name(stack.description)
+    return stack.objection or (f"named as {named_kind}" if named_kind else NOT_CHOSEN)
+
+
 def _cine(stack: DicomStack, loops: list[CineLoop], details: str = "", progress: Progress = silent) -> Cine:
     """Of some or all of a stack's loops. The details end its description."""
-    name = replace(stack, loops=loops).name.removeprefix("the ")
     try:
         with lenient():
-            cine = cine_from_loops(loops, f"DICOM {name}{details}", None, progress)
+            cine = cine_from_loops(loops, _description(stack, loops) + details, None, progress)
     except OSError as error:
         raise LVTrackError(f"Cannot read {error.filename}: {error.strerror}.") from error
     if stack.header.text("PhotometricInterpretation") == "MONOCHROME1":  # White is 0.

@@ -6,7 +6,7 @@ import numpy as np
 
 from lvtrack.readers.dicom.images import DicomImage
 from lvtrack.readers.dicom.series_kinds import find_kinds
-from lvtrack.readers.dicom.stack import EXAM_TAGS, DicomStack, Protocol, protocol_of
+from lvtrack.readers.dicom.stack import EXAM_TAGS, EXAM_UIDS, VISIT_TAGS, DicomStack, Protocol, protocol_of
 from lvtrack.readers.loops import find_loops
 from lvtrack.readers.planes import (
     CineLoop,
@@ -48,11 +48,12 @@ def find_stacks(images: Sequence[DicomImage], join: bool = False) -> list[DicomS
 def _by_exam(planes: list[ImagePlane], image_of: _ImageOf) -> dict[tuple[str, ...], list[ImagePlane]]:
     """Split parallel planes by their values of EXAM_TAGS."""
     depth_mm = dict(zip(planes, depths_mm(planes).round().tolist(), strict=True))
-    by_tag = []
+    by_tag: dict[str, dict[ImagePlane, str]] = {}
     for tag in EXAM_TAGS:
-        value_of = {plane: image_of[plane].header.text(tag) for plane in planes}
-        by_tag.append(_meaningful_values(value_of, depth_mm))
-    return group_by(planes, lambda plane: tuple(value_of[plane] for value_of in by_tag))
+        is_ignored = tag in VISIT_TAGS and any(any(by_tag[uid].values()) for uid in EXAM_UIDS)
+        value_of = {plane: "" if is_ignored else image_of[plane].header.text(tag) for plane in planes}
+        by_tag[tag] = _meaningful_values(value_of, depth_mm)
+    return group_by(planes, lambda plane: tuple(value_of[plane] for value_of in by_tag.values()))
 
 
 def _meaningful_values(value_of: dict[ImagePlane, str], depth_mm: dict[ImagePlane, float]) -> dict[ImagePlane, str]:

@@ -36,7 +36,8 @@ def find_kinds(images: Sequence[DicomImage]) -> dict[DicomImage, str]:
     kinds = {image: _kind(image) for image in images}
     if _FLOW in kinds.values():
         kinds |= dict.fromkeys(_flow_magnitudes(kinds), _FLOW)
-    return kinds
+    plain = [image for image in images if not kinds[image]]
+    return kinds | dict.fromkeys(_later_echoes(plain), "a later echo")
 
 
 def names_short_axis(description: str) -> bool | None:
@@ -88,6 +89,25 @@ def _flow_magnitudes(kinds: dict[DicomImage, str]) -> list[DicomImage]:
         if planes_of(plain) == flow_planes and len(flow_planes) <= _MOST_FLOW_PLANES:
             magnitudes += plain
     return magnitudes
+
+
+def _later_echoes(images: list[DicomImage]) -> list[DicomImage]:
+    """Those whose series has as many images of the same place with an earlier echo."""
+
+    def place(image: DicomImage) -> tuple:
+        return image.plane and image.plane.series, image.header.numbers("ImagePositionPatient")
+
+    def echo(image: DicomImage) -> tuple[float, int]:
+        time_ms = image.header.number("EffectiveEchoTime") or image.header.number("EchoTime") or 0
+        return round(time_ms, 1), image.header.count("EchoNumbers")
+
+    later = []
+    for at_place in group_by(images, place).values():
+        by_echo = group_by(at_place, echo)
+        counts = set(map(len, by_echo.values()))
+        if len(counts) == 1 and counts != {1}:
+            later += [image for key in sorted(by_echo)[1:] for image in by_echo[key]]
+    return later
 
 
 def _kind(image: DicomImage) -> str:

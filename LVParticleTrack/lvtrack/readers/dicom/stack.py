@@ -11,13 +11,17 @@ import numpy as np
 from lvtrack.readers.dicom.header import Header
 from lvtrack.readers.dicom.images import DicomImage
 from lvtrack.readers.dicom.series_kinds import kind_by_name, names_short_axis, other_body_part
+from lvtrack.readers.identity import IDENTITY_TAGS, Identity
 from lvtrack.readers.loops import usual_frames
 from lvtrack.readers.planes import CineLoop, name_series
 from lvtrack.readers.positions import Position, by_position
 from lvtrack.readers.stacking import is_oblique
 from lvtrack.readers.timing import MOST_CYCLES
 
-EXAM_TAGS = ("StudyInstanceUID", "FrameOfReferenceUID", "StudyDate")
+EXAM_UIDS = ("StudyInstanceUID", "FrameOfReferenceUID")
+VISIT_TAGS = ("PatientAge", "PatientWeight")
+"""They can be mended during an exam, so they count only where an anonymiser has spoiled the UIDs."""
+EXAM_TAGS = (*EXAM_UIDS, "StudyDate", *VISIT_TAGS)
 _USUAL_LONG_AXIS = np.array([0.62, -0.57, -0.54])
 """From base to apex, in LPS, in a usually placed heart."""
 _SHORT_AXIS_COSINE = 0.7
@@ -44,6 +48,10 @@ class Protocol(NamedTuple):
     derived: bool
     named_kind: str
     layout: int = 0
+
+
+def patient_of(header: Header) -> Identity:
+    return Identity.of(*map(header.text, IDENTITY_TAGS))
 
 
 def protocol_of(header: Header, layout: int = 0) -> Protocol:
@@ -105,7 +113,9 @@ class DicomStack:
         numbers = f"series {', '.join(sorted(self.series_numbers))}"
         if self.loops:
             numbers = name_series(plane for loop in self.loops for plane in loop)
-        return f'{numbers} "{self.description}"' if self.description else numbers
+        if not self.description or patient_of(self.header).shows_in(self.description):
+            return numbers
+        return f'{numbers} "{self.description}"'
 
     @property
     def derived(self) -> bool:
@@ -143,9 +153,14 @@ class DicomStack:
             return f"a stack of {plane} slices" if plane and is_stack else "a long-axis view"
         part = other_body_part(self.header)
         is_upright = np.abs(self.normal).max() > _UPRIGHT_COSINE
-        if part and is_upright and "cine" not in self.name.lower():
+        if part and is_upright and "cine" not in self.description.lower():
             return f"not cardiac (its body part is {part})"
         return ""
+
+    @property
+    def may_join_exams(self) -> bool:
+        """Whether it has several series, and no UID that shows them to be of one exam."""
+        return len(self.series_numbers) > 1 and not any(self.exam[: len(EXAM_UIDS)])
 
     def other_exam(self, other: "DicomStack") -> bool:
         """Whether positions in the two cannot be compared (PS3.3 C.7.4.1)."""

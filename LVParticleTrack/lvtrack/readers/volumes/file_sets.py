@@ -1,19 +1,22 @@
 """Volume files: which of a folder's make one cine, and in what order."""
 
-import os
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from lvtrack.model.checks import check_size
+from lvtrack.model.checks import MOST_PARALLEL_VIEWS, check_size
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
-from lvtrack.readers.planes import group_by
+from lvtrack.model.grid import Grid
+from lvtrack.model.image_checks.summaries import LEAST_PHASES
+from lvtrack.readers.files import Skipped
+from lvtrack.readers.naming import counted
+from lvtrack.readers.planes import group_by, parallel
 from lvtrack.readers.timing import SHORTEST_STEP_MS
 from lvtrack.readers.volumes.nifti import read_nifti
-from lvtrack.readers.volumes.volume import Volume, cine_from_volumes
+from lvtrack.readers.volumes.volume import Volume, check_placed, cine_from_volumes, slices_grid, with_phases_as_frames
 from lvtrack.runtime.progress import Progress, silent
 
 _FORMATS = {
@@ -54,13 +57,60 @@ def read_volume(path: Path) -> Volume:
     return read_nrrd(path)
 
 
-def read_files(files: list[Path], progress: Progress = silent) -> Cine:
-    volumes = [read_volume(path) for path in files]
-    if (times_ms := _named_times_ms(files)) and all(volume.frames == 1 for volume in volumes):
-        volumes = [replace(volume, times_ms=np.array([time])) for volume, time in zip(volumes, times_ms, strict=True)]
-    # File names are left out of the description, since they often hold the patient's name.
-    noun = "files" if len(files) > 1 else "file"
-    return cine_from_volumes(volumes, f"{len(files)} {format_of(files[0])} {noun}", progress=progress)
+@dataclass(frozen=True, eq=False, repr=False)
+class FileSet:
+    """Files that may make one cine, and their headers."""
+
+    files: list[Path]
+    volumes: list[Volume]
+
+    @property
+    def normal(self) -> np.ndarray:
+        return slices_grid(self.volumes[0]).normal
+
+    @property
+    def slices(self) -> int:
+        grids = [slices_grid(volume) for volume in self.volumes]
+        return sum({_depth_mm(grid): grid.shape[0] for grid in grids}.values())
+
+    @property
+    def has_time(self) -> bool:
+        """Whether the files have a time axis of their own."""
+        return self.volumes[0].frames > 1
+
+    @property
+    def is_whole_in_one_file(self) -> bool:
+        return self.has_time and _is_stack(self.volumes[0])
+
+    def cines(self, description: str) -> list[Cine]:
+        """As long-axis views would be: each file a cine, with its phases on any axis, or else each a phase."""
+        volumes = self.volumes
+        if len(volumes) == 1:
+            volumes = [with_phases_as_frames(volumes[0])]
+        if volumes[0].frames == 1:
+            are_phases = len(volumes) >= LEAST_PHASES and self.slices <= MOST_PARALLEL_VIEWS
+            return [replace(self.read(), description=description)] if are_phases else []
+        if len(volumes) == 1:
+            return [cine_from_volumes(volumes, description)]
+        return [cine_from_volumes([volume], f"{description}, file {place},") for place, volume in enumerate(volumes, 1)]
+
+    def read(self, progress: Progress = silent) -> Cine:
+        volumes = self.volumes
+        if (times_ms := _named_times_ms(self.files)) and all(volume.frames == 1 for volume in volumes):
+            pairs = zip(volumes, times_ms, strict=True)
+            volumes = [replace(volume, times_ms=np.array([time_ms])) for volume, time_ms in pairs]
+        # File names are left out of the description, since they often hold the patient's name.
+        description = counted(len(volumes), f"{format_of(self.files[0])} file")
+        return cine_from_volumes(volumes, description, progress=progress)
+
+
+def listed_sets(files: list[Path]) -> list[FileSet]:
+    """Files that the user named are one cine, unless they are cines in several directions."""
+    volumes = {path: _read_placed(path) for path in files}
+    groups = [files]
+    if all(volume.frames > 1 for volume in volumes.values()):
+        groups = [[path for path in files if path in group] for group in _by_direction(volumes)]
+    return [FileSet(ordered, [volumes[path] for path in ordered]) for ordered in map(in_phase_order, groups)]
 
 
 def in_phase_order(files: list[Path]) -> list[Path]:
@@ -76,16 +126,45 @@ def in_phase_order(files: list[Path]) -> list[Path]:
     return sorted(files, key=_natural_order) if by_shell or _named_times_ms(files) else files
 
 
-def file_sets(files: list[Path]) -> dict[str, list[Path]]:
-    """By name, each 4-D stack on its own or, if there is none, each folder's files that are named alike."""
+def file_sets(files: list[Path], skipped: list[Skipped]) -> list[FileSet]:
+    """Each 4-D stack on its own, and the other files of a folder by their direction and their names."""
     present = set(files)
-    files = [path for path in files if not _has_magnitude_twin(path, present) and not _is_mask(path)]
-    if not files:
-        return {}
-    volumes = {path: read_volume(path) for path in files}
-    sets = [[path] for path, volume in volumes.items() if volume.frames > 1 and _is_stack(volume)]
-    root = Path(os.path.commonpath([path.parent for path in files]))
-    return {members[0].relative_to(root).as_posix(): members for members in sets or _named_alike(volumes)}
+    volumes = {}
+    for path in files:
+        if _has_magnitude_twin(path, present):
+            skipped.append(Skipped(path, "phase, real or imaginary images"))
+        elif _is_mask(path):
+            skipped.append(Skipped(path, "label maps"))
+        else:
+            volumes[path] = _read_placed(path)
+    groups = [[path] for path, volume in volumes.items() if volume.frames > 1 and _is_stack(volume)]
+    rest = {path: volume for path, volume in volumes.items() if [path] not in groups}
+    for parallel_volumes in _by_direction(rest):
+        groups += _named_alike(parallel_volumes)
+    groups.sort(key=lambda group: files.index(group[0]))
+    return [FileSet(group, [volumes[path] for path in group]) for group in groups]
+
+
+def _read_placed(path: Path) -> Volume:
+    volume = read_volume(path)
+    check_placed(volume)
+    return volume
+
+
+def _by_direction(volumes: dict[Path, Volume]) -> list[dict[Path, Volume]]:
+    groups: list[tuple[Grid, dict[Path, Volume]]] = []
+    for path, volume in volumes.items():
+        grid = slices_grid(volume)
+        group = next((group for first, group in groups if parallel(first, grid)), None)
+        if group is None:
+            groups.append((grid, {path: volume}))
+        else:
+            group[path] = volume
+    return [group for _, group in groups]
+
+
+def _depth_mm(grid: Grid) -> int:
+    return round(grid.origin_mm @ grid.normal)
 
 
 def _named_alike(volumes: dict[Path, Volume]) -> list[list[Path]]:

@@ -7,11 +7,13 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvtrack.model.checks import check_grid, check_size, doubts
+from lvtrack.model.checks import MAX_FRAMES, check_grid, check_size, doubts
 from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.model.grid import Grid
+from lvtrack.model.image_checks.order import shows_one_place
+from lvtrack.model.image_checks.summaries import LEAST_PHASES
 from lvtrack.readers.planes import ImagePlane, parallel
 from lvtrack.readers.stacking import cine_from_planes, is_oblique
 from lvtrack.runtime.progress import Progress, silent
@@ -79,8 +81,7 @@ def cine_from_volumes(
         raise LVTrackError("There are no images to read.")
     first = volumes[0]
     for volume in volumes:
-        if not (np.isfinite(volume.grid.steps_mm).all() and np.linalg.det(volume.grid.steps_mm)):
-            raise LVTrackError(f"There is no valid pixel spacing or orientation in {volume.name}. Export it again.")
+        check_placed(volume)
     axes = _stack_axes(first.grid)
     volumes = [_reordered(volume, axes) for volume in volumes]
     apart = next((volume for volume in volumes if not _same_grid(volume.grid, volumes[0].grid)), None)
@@ -95,6 +96,28 @@ def cine_from_volumes(
         )
     flags = tuple(dict.fromkeys(flag for volume in volumes for flag in volume.flags))
     return replace(cine, flags=flags + cine.flags, file_axes=axes)
+
+
+def check_placed(volume: Volume) -> None:
+    if not (np.isfinite(volume.grid.steps_mm).all() and np.linalg.det(volume.grid.steps_mm)):
+        raise LVTrackError(f"There is no valid pixel spacing or orientation in {volume.name}. Export it again.")
+
+
+def slices_grid(volume: Volume) -> Grid:
+    """Its grid as a cine would have it, with the slices along the third axis."""
+    return _reordered_grid(volume.grid, _stack_axes(volume.grid))
+
+
+def with_phases_as_frames(volume: Volume) -> Volume:
+    """As one slice's cine, if its third axis shows the same place throughout. Any other volume stays as it is."""
+    slices, rows, columns = volume.grid.shape
+    if volume.frames > 1 or not LEAST_PHASES <= slices <= MAX_FRAMES:
+        return volume
+    check_size(slices, 1, rows, columns)
+    phases = volume.load().swapaxes(0, 1)
+    if not shows_one_place(phases):
+        return volume
+    return replace(volume, grid=replace(volume.grid, shape=(1, rows, columns)), frames=slices, load=lambda: phases)
 
 
 def to_file_order(array: np.ndarray, cine: Cine) -> tuple[np.ndarray, Grid]:

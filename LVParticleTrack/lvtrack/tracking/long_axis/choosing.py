@@ -7,7 +7,7 @@ import numpy as np
 
 from lvtrack.model.cine import Cine
 from lvtrack.model.cycle import LEAST_FRAMES_FOR_CURVES, contraction_of
-from lvtrack.model.flags import Flag
+from lvtrack.model.flags import CHECK, NOTE, STOP, Flag
 from lvtrack.model.views import VIEW_NAMES, View
 from lvtrack.observation import view_readings
 from lvtrack.observation.view_readings import Glimpse
@@ -71,11 +71,12 @@ def find_views(
 
     views: dict[str, View] = {}
     remarks: list[Flag] = []
+    unneeded: list[tuple[Cine, str]] = []
     # Of two equal scans the later comes first, since a scan is repeated to improve on it.
     candidates.reverse()
     for candidate in sorted(candidates, key=lambda candidate: candidate.foreshortening):
         if reason_unneeded := _why_unneeded(candidate.cine, candidate.glimpse.name, views, wanted):
-            left_out.append((candidate.cine, reason_unneeded))
+            unneeded.append((candidate.cine, reason_unneeded))
             continue
         try:
             view = _tracked(candidate, seed)
@@ -85,7 +86,12 @@ def find_views(
         views[view.name] = view
         remarks += _remarks(view, candidate.glimpse, has_stack=stack is not None)
 
-    flags = [Flag("long-axis-left-out", f"{cine.description} is left out: {why}.") for cine, why in left_out]
+    # A cine that could not serve matters only if a view is then lacking.
+    is_complete = set(wanted) <= set(views)
+    flags = [
+        _left_out_flag(cine, why, NOTE if is_complete or _is_replaced(cine, views) else CHECK) for cine, why in left_out
+    ]
+    flags += [_left_out_flag(cine, why, NOTE) for cine, why in unneeded]
     return tuple(views[name] for name in sorted(views)), (*remarks, *flags)
 
 
@@ -93,6 +99,10 @@ def shows_view(cine: Cine) -> bool:
     """Whether a cine of one slice looks like a long-axis view, be it usable or not."""
     is_finite = np.isfinite(cine.images).all()
     return bool(is_finite and view_readings.find(_in_bytes(cine)).view_log_odds >= constants.LEAST_VIEW_LOG_ODDS)
+
+
+def _left_out_flag(cine: Cine, why: str, level: str) -> Flag:
+    return Flag("long-axis-left-out", f"{cine.description} is left out: {why}.", level=level)
 
 
 def _remarks(view: View, glimpse: Glimpse, has_stack: bool) -> Iterator[Flag]:
@@ -127,7 +137,7 @@ def _glimpsed(cine: Cine) -> tuple[Cine, Glimpse]:
     """The cine as it is to be tracked, and what a few of its frames show."""
     if cine.frames < LEAST_FRAMES_FOR_CURVES:
         raise _LeftOut(f"it has {cine.frames} frames, and it takes {LEAST_FRAMES_FOR_CURVES} to follow the beat")
-    if any(flag.code == "partial-cycle" for flag in cine.flags):
+    if any(flag.code == "partial-cycle" and flag.level == STOP for flag in cine.flags):
         raise _LeftOut("by its headers, its frames cover only part of the heartbeat")
     if not np.isfinite(cine.images).all():
         raise _LeftOut("it holds NaN or infinite values")
