@@ -92,6 +92,24 @@ def test_a_correction_is_saved_reopened_and_repeated(files, result, tmp_path):
     assert len(lvtrack.load(tmp_path / "out").history) == 2
 
 
+def test_a_views_labels_count_as_given_and_their_frames_give_the_numbers(cines, files, result, tmp_path):
+    labels = np.zeros(cines["4ch"].images.shape, np.uint8)
+    for frame in (0, ES - 1):
+        labels[frame] = result.labels(frame, "4ch")
+    roof = np.flatnonzero((labels[ES - 1, 0] == 5).any(axis=1))[:5]
+    labels[ES - 1, 0, roof] *= labels[ES - 1, 0, roof] != 5
+    path = write_volume(replace(cines["4ch"], images=labels), tmp_path / "reader_4ch.nii.gz", dtype=np.uint8)
+
+    assert main(["run", str(files[1]), "--labels", str(path), "--rv", "--atria", "-o", f"{tmp_path}/out"]) == 0
+    given = lvtrack.load(tmp_path / "out")
+    assert np.array_equal(given.labels(ES - 1, "4ch"), labels[ES - 1]) and given.measures.es_frame == ES - 1
+    assert given.measures.ra_max_area_cm2 == pytest.approx(np.sum(labels[ES - 1] == 5) * 1.7**2 / 100, rel=0.02)
+    again = lvtrack.track(files[1], tmp_path / "out/points-used.mrk.json", rv=True, atria=True)
+    assert again.measures.ra_max_ml == pytest.approx(given.measures.ra_max_ml, rel=1e-3)
+    with pytest.raises(LVTrackError, match="labels for the four-chamber view, and none is used"):
+        lvtrack.track(files[0], labels=path)
+
+
 def test_a_cohort_of_views_has_its_table_and_can_be_compared(files, result, tmp_path):
     assert main(["batch", str(files[0].parent), str(files[1]), "-o", f"{tmp_path}/cohort", "-j", "1", "--all"]) == 0
     with (tmp_path / "cohort/cohort.csv").open(encoding="utf-8-sig") as file:

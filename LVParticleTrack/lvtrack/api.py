@@ -30,6 +30,7 @@ from lvtrack.model.settings import Settings
 from lvtrack.readers.point_list import to_edits, to_landmarks
 from lvtrack.readers.points import read_points
 from lvtrack.readers.ranges import read_ranges
+from lvtrack.readers.view_labels import view_labels, view_of
 from lvtrack.readers.views import read_input, read_views
 from lvtrack.runtime.progress import Progress, silent
 from lvtrack.store.lab_model import read_model
@@ -119,7 +120,7 @@ def track(
         cine = read(cine, spacing_mm=spacing_mm)
     elif spacing_mm is not None:
         raise LVTrackError("A cine carries its own spacing. Give `spacing_mm` only with an array.")
-    sources = _label_sources(labels)
+    sources, view_files = _apart_from_views(_label_sources(labels))
     if first_labels is not None:
         sources.append((0, _numbers(first_labels)))
     return pipeline.analyse(
@@ -128,6 +129,7 @@ def track(
         settings,
         corrections=to_edits(labelled, cine.grid).corrections,
         labels=_labels(sources, cine) if sources else None,
+        view_labels=view_labels(view_files),
         long_axis=_views(long_axis),
         follow=followed,
         progress=_progress(progress),
@@ -276,6 +278,18 @@ def _label_sources(labels: GivenLabels) -> list[tuple[int | None, Any]]:
     if isinstance(labels, np.ndarray):
         return [(None, labels)]
     return [(file.frame, file.path) for file in map(LabelFile.of, _paths(labels))]
+
+
+def _apart_from_views(sources: list[tuple[int | None, Any]]) -> tuple[list[tuple[int | None, Any]], list[LabelFile]]:
+    """The stack's sources, and the files of the long-axis views."""
+    of_stack = []
+    of_views = []
+    for frame, source in sources:
+        if not isinstance(source, np.ndarray) and view_of(_path(source)):
+            of_views.append(LabelFile(_path(source), frame))
+        else:
+            of_stack.append((frame, source))
+    return of_stack, of_views
 
 
 def _labels(sources: list[tuple[int | None, Any]], cine: Cine) -> Labels:

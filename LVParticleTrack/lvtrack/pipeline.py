@@ -1,6 +1,6 @@
 """Exam and edits to result: the one path that the command line, the Python API and Slicer all take."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +18,11 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.fingerprint import fingerprint
 from lvtrack.model.landmarks import Labelled, Landmarks
 from lvtrack.model.result import Result
-from lvtrack.model.segments import Labels
+from lvtrack.model.segments import Labels, ViewLabels
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import LV
 from lvtrack.model.tracked import BASE, Tracked
+from lvtrack.model.views import VIEW_NAMES
 from lvtrack.runtime import blas
 from lvtrack.runtime.progress import Progress, portion, silent
 
@@ -37,13 +38,14 @@ def run(
     progress: Progress = silent,
     *,
     labels: Labels | None = None,
+    view_labels: ViewLabels | None = None,
     afresh: bool = False,
 ) -> Result:
     """Track, apply the edits and measure. A fresh run on the result's own exam, edits and settings repeats it.
 
     previous: an earlier result; one of other images is ignored. Its stages are reused where their inputs are the
         same, unless `afresh`. Edits are added to keep its accepted and drawn images, so pass `result.edits` next time.
-    labels: the user's own, to import. The corrections in `edits` apply on top of them.
+    labels, view_labels: the user's own, to import. The corrections in `edits` apply on top.
     """
     cine = exam.cine
     if previous and not previous.cine.is_same_as(cine):
@@ -63,6 +65,8 @@ def run(
 
     if labels:
         edits = imported(edits, labels, tracked.delineation, settings.papillary)
+    for name, read in (view_labels or {}).items():
+        edits = _with_view_labels(edits, name, read, tracked.delineation)
     if previous:
         edits = with_reviewed_images_kept(Editor(tracked, edits, cine, settings), Editor.of(previous))
     delineation = Editor(tracked, edits, cine, settings).delineation()
@@ -85,13 +89,15 @@ def analyse(
     follow: Sequence[Labelled] = (),
     long_axis: Sequence[Cine] = (),
     labels: Labels | None = None,
+    view_labels: ViewLabels | None = None,
     progress: Progress = silent,
 ) -> Result:
     """A first `run`, from the parts of an exam and of its edits."""
     edits = Edits(landmarks, tuple(corrections), follow=tuple(follow))
     if long_axis:
         check_uses_long_axis(settings)
-    return run(stages.exam_of(cine, long_axis, settings), edits, settings, progress=progress, labels=labels)
+    exam = stages.exam_of(cine, long_axis, settings)
+    return run(exam, edits, settings, progress=progress, labels=labels, view_labels=view_labels)
 
 
 def measure(exam: Exam, edits: Edits, settings: Settings, found: Delineation) -> Result:
@@ -108,7 +114,19 @@ def _check_without_stack(edits: Edits, settings: Settings, labels: Labels | None
     check_uses_long_axis(settings)
     check_edits_without_stack(edits, settings)
     if labels:
-        raise LVTrackError("Labels need a short-axis stack, and the input has only long-axis views. Give none.")
+        raise LVTrackError(
+            "The input has only long-axis views. Give labels as a file that names its view: labels-4ch.nii.gz."
+        )
+
+
+def _with_view_labels(edits: Edits, name: str, read: Callable[[Cine], Labels], found: Delineation) -> Edits:
+    """The labels come first, so that the view's corrections apply on top of them."""
+    view = next((view for view in found.views if view.name == name), None)
+    if view is None:
+        raise LVTrackError(f"There are labels for the {VIEW_NAMES[name]} view, and none is used. Leave them out.")
+    given = imported(Edits(), read(view.cine), found, "cavity", name)
+    edits = edits.with_corrections([*given.corrections, *edits.corrections])
+    return replace(edits, labels_flags=(*edits.labels_flags, *given.labels_flags))
 
 
 def _measured(

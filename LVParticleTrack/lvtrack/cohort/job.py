@@ -15,6 +15,7 @@ from lvtrack.model.segments import Labels, joined
 from lvtrack.model.settings import Settings
 from lvtrack.readers.point_list import to_edits, to_landmarks
 from lvtrack.readers.points import read_points
+from lvtrack.readers.view_labels import view_labels, view_of
 from lvtrack.readers.views import read_input, read_views
 from lvtrack.runtime.extras import require_dicom_output
 from lvtrack.runtime.progress import Progress, portion, silent
@@ -61,6 +62,7 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
         job.settings,
         corrections=to_edits(points, cine.grid).corrections,
         labels=read_given(origin, cine),
+        view_labels=view_labels(origin.labels),
         long_axis=read_views(origin.long_axis),
         follow=follow,
         progress=portion(progress, _READ_FRACTION, _TRACKED_FRACTION),
@@ -74,13 +76,14 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
 
 
 def read_given(origin: Origin, cine: Cine) -> Labels | None:
-    """The labels in an origin's files. `first_labels` is a file of labels for frame 0."""
-    if not (origin.labels or origin.first_labels):
+    """The stack's labels in an origin's files. `first_labels` is a file of labels for frame 0."""
+    files = [file for file in origin.labels if not view_of(file.path)]
+    if not (files or origin.first_labels):
         return None
     from lvtrack.readers.label_files import labels_from_file
     from lvtrack.readers.labels import labels_from_volume
 
-    parts = [labels_from_file(cine, *file) for file in origin.labels]
+    parts = [labels_from_file(cine, *file) for file in files]
     if origin.first_labels:
         parts.append(labels_from_volume(cine, origin.first_labels, 0, first=True))
     return joined(parts)

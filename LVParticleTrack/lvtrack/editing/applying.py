@@ -162,7 +162,9 @@ class Editor:
         any_given = any(isinstance(edit.action, Paint | Give) for edit in self.edits.corrections)
         if not (self.edits.labels_flags and (any_given or self.edits.first_labels)):
             return []
-        lv = chambers[_STACK_LV]
+        lv = chambers.get(_STACK_LV)
+        if lv is None:
+            return list(self.edits.labels_flags)
         return [flag for flag in self.edits.labels_flags if not standing.is_settled(flag, lv, self._phases, ACCEPTED)]
 
     def _flags_of_edits(self, key: ChamberKey, chamber: Chamber) -> list[Flag]:

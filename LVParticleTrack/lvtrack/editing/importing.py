@@ -83,7 +83,7 @@ def with_images(edits: Edits, structure: str, view: str, images: Images, grid: G
         return edits.with_given_in_place({(structure, image): given for image, given in images.items()}, holders)
     added = []
     for (frame, index), given in images.items():
-        # A view's images are cropped anew when it is tracked again, so its labels are kept as polygons.
+        # A point list holds a view's labels only as polygons.
         if isinstance(given, Paint) and view != SHORT_AXIS:
             given = traced(given.labels, index, grid, STRUCTURES[structure].has_wall)
         added.append(Edit(given, frame, index, structure, view))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from lvtrack.model import outlines, polar
-from lvtrack.model.chamber import DRAWN, Chamber
+from lvtrack.model.chamber import DRAWN, GIVEN, Chamber
 from lvtrack.model.contours import BORDERS
 from lvtrack.model.edits import Edit, Pin, Place
 from lvtrack.model.errors import LVTrackError
@@ -18,6 +18,7 @@ from lvtrack.model.views import VIEW_NAMES, View, curve_length_mm
 _APEX = 2  # Its number among the landmarks, after the two hinges.
 _VALVES = ((LV, "la"), ("rv", "ra"))
 _ATRIA = ("la", "ra")
+_BOTH_PHASES = 0.6  # Of the cavity's change in area. Labels that span as much are taken for ED and ES.
 _TIME_SPAN = 0.12  # Of the cycle: how far the other frames follow a landmark.
 _BORDER_SPAN_POINTS = 5.0  # How far along the borders they follow it.
 _NUGGET, _CROWDED_NUGGET, _CROWDED_CORRELATION = 1e-4, 0.03, 0.9
@@ -122,7 +123,11 @@ def along_outlines(view: View, before: Chamber, after: Chamber) -> View:
             curves_mm[frame, number] = curve_mm
     if structure.key != LV and after.hold is not None:
         spread_mm[after.hold[:, 0] >= DRAWN, _APEX] = 0  # The user has seen to the border.
-    return view.with_curves(structure.key, curves_mm, spread_mm)
+    view = view.with_curves(structure.key, curves_mm, spread_mm)
+    given = np.flatnonzero(after.source[:, 0] == GIVEN)
+    if structure.key == LV and given.size and np.ptp(view.areas_mm2[given]) > _BOTH_PHASES * np.ptp(view.areas_mm2):
+        return replace(view, labelled_frames=tuple(given.tolist()))
+    return view
 
 
 def _with_landmark_moved(view: View, structure: str, landmark: int, shift_mm: np.ndarray, nearness: np.ndarray) -> View:

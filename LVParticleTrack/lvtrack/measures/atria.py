@@ -46,8 +46,7 @@ def _measure(
 
 
 def _fullest_and_emptiest(atrium: str, view: View) -> list[int]:
-    areas_mm2 = view.cavity_mm2(atrium)
-    return [int(areas_mm2.argmax()), int(areas_mm2.argmin())]
+    return list(view.extremes(view.cavity_mm2(atrium)))
 
 
 def _lengths_mm(atrium: str, view: View) -> np.ndarray:
@@ -87,10 +86,10 @@ def _areas(atrium: str, views: Sequence[View]) -> dict[str, object]:
 def _strain(atrium: str, views: Sequence[View], all_views: int, timing: Timing) -> dict[str, object]:
     key = f"{atrium}_reservoir_strain_percent"
     curves = {view: in_views.strain_percent(curve_length_mm(view.neighbours[atrium].border_mm), view) for view in views}
-    peaks = {
-        view: Estimate(curve.max(), np.hypot(_STRAIN_SD_PERCENT, _STRAIN_SD_PER_STRAIN * curve.max()))
-        for view, curve in curves.items()
-    }
+    peaks = {}
+    for view, curve in curves.items():
+        peak = view.greatest(curve)
+        peaks[view] = Estimate(peak, np.hypot(_STRAIN_SD_PERCENT, _STRAIN_SD_PER_STRAIN * peak))
     if all_views == 1:
         (overall,) = peaks.values()
     else:

@@ -118,9 +118,8 @@ def _cycle(view: View) -> Cycle:
 
 def unclear_border_flags(view: View, structure: str) -> list[Flag]:
     """For a neighbour of the left ventricle, on the frames where it is largest and smallest."""
-    areas_mm2 = view.cavity_mm2(structure)
     spread_mm = view.neighbours[structure].spread_mm[:, 2]
-    frame = max(areas_mm2.argmax(), areas_mm2.argmin(), key=spread_mm.__getitem__)
+    frame = max(view.extremes(view.cavity_mm2(structure)), key=spread_mm.__getitem__)
     if spread_mm[frame] <= _UNCLEAR_BORDER_MM:
         return []
     message = f"Its border is unclear on frame {frame} of the {VIEW_NAMES[view.name]} view. Check it."

@@ -89,7 +89,7 @@ def _length_mm(view: View) -> Estimate:
 
 
 def _mapse_mm(view: View) -> Estimate:
-    return Estimate(view.descent_mm.max(), np.hypot(in_views.change_sd(*_valve_sd_mm(view)), _MAPSE_SD_MM))
+    return Estimate(view.greatest(view.descent_mm), np.hypot(in_views.change_sd(*_valve_sd_mm(view)), _MAPSE_SD_MM))
 
 
 def _peak_strain_percent(view: View, line_mm: np.ndarray, least_sd_percent: float) -> Estimate:
@@ -97,7 +97,7 @@ def _peak_strain_percent(view: View, line_mm: np.ndarray, least_sd_percent: floa
     apex_sd_mm = in_views.change_sd(*view.spread_mm[list(view.phases), 2])
     shortening_sd_mm = 2 * np.hypot(in_views.change_sd(*_valve_sd_mm(view)), apex_sd_mm)  # Both walls shorten.
     sd_percent = np.hypot(100 * shortening_sd_mm / lengths_mm[view.phases[0]], least_sd_percent)
-    return Estimate(in_views.strain_percent(lengths_mm, view).min(), sd_percent)
+    return Estimate(view.least(in_views.strain_percent(lengths_mm, view)), sd_percent)
 
 
 def _strain(views: Sequence[View], timing: Timing) -> Measures:

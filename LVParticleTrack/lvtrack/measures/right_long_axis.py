@@ -28,16 +28,18 @@ def measure_in_view(delineation: Delineation, left: Measures) -> tuple[Measures,
     rv = view.neighbours["rv"]
 
     descent_mm = lateral_descent_mm(view)
-    hinge_sd_mm = in_views.change_sd(*rv.spread_mm[[ed, int(descent_mm.argmax())], 1])
+    deepest, _ = view.extremes(descent_mm)
+    hinge_sd_mm = in_views.change_sd(*rv.spread_mm[[ed, deepest], 1])
     areas_mm2 = view.cavity_mm2("rv")
-    remaining = areas_mm2.min() / areas_mm2[ed]
-    log_change_sd = in_views.change_sd(*in_views.log_area_sd(view, "rv")[[ed, int(areas_mm2.argmin())]])
+    _, emptiest = view.extremes(areas_mm2)
+    remaining = areas_mm2[emptiest] / areas_mm2[ed]
+    log_change_sd = in_views.change_sd(*in_views.log_area_sd(view, "rv")[[ed, emptiest]])
     free_wall_mm = rv.border_mm[:, rv.border_mm.shape[1] // 2 :]
     strain_percent = in_views.strain_percent(curve_length_mm(free_wall_mm), view)
     values = {
-        "tapse_mm": with_interval(descent_mm.max(), np.hypot(hinge_sd_mm, _TAPSE_SD_MM)),
+        "tapse_mm": with_interval(descent_mm[deepest], np.hypot(hinge_sd_mm, _TAPSE_SD_MM)),
         "rv_fac_percent": with_interval(100 * (1 - remaining), 100 * remaining * log_change_sd),
-        "rv_free_wall_strain_percent": with_interval(strain_percent.min(), _FREE_WALL_SD_PERCENT),
+        "rv_free_wall_strain_percent": with_interval(view.least(strain_percent), _FREE_WALL_SD_PERCENT),
         "tricuspid_descent_mm": view.resampled(descent_mm, *timing),
         "rv_area_cm2": view.resampled(areas_mm2 / 100, *timing),
         "rv_free_wall_percent": view.resampled(strain_percent, *timing),

@@ -1,6 +1,6 @@
 """A user's segments as they lie on a cine, before anything is known of what they are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import TypeVar
@@ -83,6 +83,10 @@ class Labels:
     flags: tuple[Flag, ...] = ()
     papillary: str | None = None
     left_only: bool = False
+
+
+ViewLabels = Mapping[str, Callable[[Cine], Labels]]
+"""By a long-axis view's name, what reads its labels onto its cine."""
 
 
 def joined(parts: Sequence[Labels]) -> Labels:

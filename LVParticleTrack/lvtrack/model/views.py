@@ -62,6 +62,7 @@ class View:
     neighbours: by their structure's key. A view that release 0.2.0 tracked has none.
     shift_mm: (3,) in LPS, from where this breath-hold had the heart to where the stack's had it. None if the view
         cannot be placed against a stack. shift_sd_mm: its deviation along the long axis.
+    labelled_frames: those that the user's labels give, if they take in ED and ES. The measures are then theirs.
     """
 
     name: str
@@ -72,6 +73,18 @@ class View:
     neighbours: Mapping[str, Neighbour] = field(default_factory=dict)
     shift_mm: np.ndarray | None = field(default_factory=lambda: np.zeros(3))
     shift_sd_mm: float = _UNKNOWN_SHIFT_SD_MM
+    labelled_frames: tuple[int, ...] = ()
+
+    def extremes(self, curve: np.ndarray) -> tuple[int, int]:
+        """The frames on which a curve (frames,) is greatest and least: of the labelled ones, if there are any."""
+        frames = np.array(self.labelled_frames or range(len(curve)))
+        return int(frames[curve[frames].argmax()]), int(frames[curve[frames].argmin()])
+
+    def greatest(self, curve: np.ndarray) -> float:
+        return float(curve[self.extremes(curve)[0]])
+
+    def least(self, curve: np.ndarray) -> float:
+        return float(curve[self.extremes(curve)[1]])
 
     @property
     def is_placed(self) -> bool:
@@ -134,7 +147,7 @@ class View:
     @property
     def phases(self) -> tuple[int, int]:
         """The frames of ED and ES, on which that area is largest and smallest."""
-        return int(self.areas_mm2.argmax()), int(self.areas_mm2.argmin())
+        return self.extremes(self.areas_mm2)
 
     @property
     def timing(self) -> Timing:

@@ -244,6 +244,7 @@ VIEW = Record(
     neighbours=mapping(NEIGHBOUR.codec),
     shift_mm=SMALL_ARRAY,
     shift_sd_mm=NUMBER,
+    labelled_frames=sequence(INTEGER),
 )
 
 
