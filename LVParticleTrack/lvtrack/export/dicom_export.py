@@ -2,6 +2,7 @@
 
 import io
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,13 +23,17 @@ from lvtrack.export.dicom_report import PRODUCT, Segmentations, measurement_repo
 from lvtrack.export.report.summary import Metrics
 from lvtrack.export.report.window import key_frames
 from lvtrack.export.segments import ANATOMY, segments_of
+from lvtrack.model.cine import Cine
 from lvtrack.model.errors import LVTrackError
+from lvtrack.model.flags import SHORT_AXIS
 from lvtrack.model.grid import Grid
 from lvtrack.model.result import Result
+from lvtrack.model.views import VIEW_NAMES
 from lvtrack.readers.files import open_source
 from lvtrack.runtime.explain import without_warnings
 
 _SEGMENTATION_SERIES_NUMBERS = {"ED": 9001, "ES": 9002}
+_SERIES_OFFSETS = {SHORT_AXIS: 0, "2ch": 20, "3ch": 30, "4ch": 40}
 _REPORT_SERIES_NUMBER = 9003
 _ALGORITHM_FAMILIES = {
     "particle": codes.DCM.ArtificialIntelligence,
@@ -51,23 +56,46 @@ SourceImage = tuple[Dataset, int]
 
 
 def dicom_files(result: Result, metrics: Metrics) -> dict[str, bytes]:
-    assert result.cine.sources is not None
     read_header = cache(partial(_read_header, spare_uids=defaultdict(hd.UID)))
-    numbers = {label: number for number, label in enumerate(segments_of(result), 1)}  # DICOM allows no gap.
-    segmentations = {}
+    objects = {}
+    in_stack = {}
     headers: dict[str, Dataset] = {}
     # A reference must repeat its image's UID to the letter, even an invalid one.
     with config.disable_value_validation(), without_warnings():
-        for phase, frame in key_frames(result).items():
-            by_slice = enumerate(result.cine.sources[frame])
+        for view, cine, phase, frame in _key_images(result):
+            assert cine.sources is not None
+            by_slice = enumerate(cine.sources[frame])
             sources = {index: (read_header(source[0]), source[1]) for index, source in by_slice if source}
-            headers |= {header.SOPInstanceUID: header for header, _ in sources.values()}
-            segmentations[phase] = _segmentation(result, phase, frame, sources, numbers)
-        report = measurement_report(
-            metrics, Segmentations(segmentations, numbers), list(headers.values()), _REPORT_SERIES_NUMBER
-        )
-        files = {f"dicom/seg-{phase.lower()}.dcm": _encoded(item) for phase, item in segmentations.items()}
-        return files | {"dicom/measurements.dcm": _encoded(report)}
+            segmentation = _segmentation(result, view, phase, frame, sources)
+            objects[f"seg-{phase.lower()}" if view == SHORT_AXIS else f"seg-{view}-{phase.lower()}"] = segmentation
+            if view == SHORT_AXIS:
+                in_stack[phase] = segmentation
+            if view == SHORT_AXIS or not result.exam.has_stack:
+                headers |= {header.SOPInstanceUID: header for header, _ in sources.values()}
+        if not objects:
+            raise LVTrackError("DICOM results must refer to DICOM images, and no view has any. Leave out --dicom.")
+        segmentations = Segmentations(in_stack, _segment_numbers(result, SHORT_AXIS))
+        images = list(headers.values())
+        objects["measurements"] = measurement_report(metrics, segmentations, images, _REPORT_SERIES_NUMBER)
+        return {f"dicom/{name}.dcm": _encoded(dataset) for name, dataset in objects.items()}
+
+
+def _key_images(result: Result) -> Iterator[tuple[str, Cine, str, int]]:
+    """The name, cine, phase and frame of ED and ES: in the stack, and in each view whose DICOM files are at hand."""
+    if result.exam.has_stack:
+        yield from ((SHORT_AXIS, result.cine, phase, frame) for phase, frame in key_frames(result).items())
+    for view in result.delineation.views:
+        # A stored view does not name its files, but the exam that was read again does.
+        for cine in (view.cine, result.cine, *result.cine.beside):
+            if cine.sources and cine.slices == 1 and cine.description == view.cine.description:
+                yield view.name, cine, "ED", view.phases[0]
+                yield view.name, cine, "ES", view.phases[1]
+                break
+
+
+def _segment_numbers(result: Result, view: str) -> dict[int, int]:
+    """By label. DICOM allows no gap."""
+    return {label: number for number, label in enumerate(segments_of(result, view), 1)}
 
 
 def _read_header(path: str, spare_uids: dict[str, str]) -> Dataset:
@@ -82,23 +110,24 @@ def _read_header(path: str, spare_uids: dict[str, str]) -> Dataset:
     return header
 
 
-def _segmentation(
-    result: Result, phase: str, frame: int, sources: dict[int, SourceImage], numbers: dict[int, int]
-) -> Dataset:
-    """`sources` are by slice, and `numbers` gives each label's segment number."""
+def _segmentation(result: Result, view: str, phase: str, frame: int, sources: dict[int, SourceImage]) -> Dataset:
+    """`sources` are by slice."""
+    numbers = _segment_numbers(result, view)
+    in_view = "" if view == SHORT_AXIS else f", {VIEW_NAMES[view]}"
+    papillary = result.settings.papillary if view == SHORT_AXIS else "cavity"
     number_of_label = np.zeros(max(numbers) + 1, np.uint8)
     number_of_label[list(numbers)] = list(numbers.values())
-    structures = naming.structures_of(result)
+    structures = naming.structures_of(result, view)
     content_label = "_".join([*(structure.key.upper() for structure in structures), phase])
     first_header, _ = sources[0]
-    stand_ins = _stand_ins(first_header, result.cine.grid)
+    stand_ins = _stand_ins(first_header, result.exam.views[view].grid)
     segmentation = hd.seg.Segmentation(
         stand_ins,
-        number_of_label[result.labels(frame)],
+        number_of_label[result.labels(frame, view)],
         hd.seg.SegmentationTypeValues.BINARY,
-        _segment_descriptions(result, numbers),
+        _segment_descriptions(result, view),
         series_instance_uid=hd.UID(),
-        series_number=_SEGMENTATION_SERIES_NUMBERS[phase],
+        series_number=_SEGMENTATION_SERIES_NUMBERS[phase] + _SERIES_OFFSETS[view],
         sop_instance_uid=hd.UID(),
         instance_number=1,
         manufacturer=PRODUCT,
@@ -107,17 +136,19 @@ def _segmentation(
         device_serial_number="none",
         omit_empty_frames=False,
         content_label=content_label if len(content_label) <= _LONGEST_CODE_STRING else f"HEART_{phase}",
-        series_description=f"{naming.title(structures)} at {phase}",
-        content_description=f"Papillary muscles count as {result.settings.papillary}",
+        series_description=f"{naming.title(structures)} at {phase}{in_view}",
+        content_description=f"Papillary muscles count as {papillary}",
     )
     uids = [image.SOPInstanceUID for image in stand_ins]
-    resampled = {uids[flag.slice or 0] for flag in result.flags if flag.code == "shifted-slice"}
+    shifted = [flag for flag in result.flags if flag.code == "shifted-slice" and flag.view == view]
+    resampled = {uids[flag.slice or 0] for flag in shifted}
     _refer_to_sources(segmentation, {uids[index]: source for index, source in sources.items()}, resampled)
     _list_source_series(segmentation, list(sources.values()))
     return segmentation
 
 
-def _segment_descriptions(result: Result, numbers: dict[int, int]) -> list[hd.seg.SegmentDescription]:
+def _segment_descriptions(result: Result, view: str) -> list[hd.seg.SegmentDescription]:
+    numbers = _segment_numbers(result, view)
     method = result.settings.method
     algorithm = hd.AlgorithmIdentificationSequence(
         PRODUCT, _ALGORITHM_FAMILIES[method], __version__, parameters={"method": method}
@@ -132,7 +163,7 @@ def _segment_descriptions(result: Result, numbers: dict[int, int]) -> list[hd.se
             algorithm_identification=algorithm,
             display_color=CIELabColor.from_rgb(*segment.rgb),
         )
-        for label, segment in segments_of(result).items()
+        for label, segment in segments_of(result, view).items()
     ]
 
 

@@ -33,10 +33,7 @@ EDIT_FILES = (POINTS, GIVEN_LABELS, FIRST_LABELS)
 STL_FOLDER = "stl/"
 DICOM_FOLDER = "dicom/"
 DICOM_NOTE = "dicom/removed.txt"
-_NEEDS_STACK = (
-    "DICOM objects, STL surfaces and the saved cine need a short-axis stack, and the input has only long-axis views. "
-    "Leave those options out."
-)
+_NEEDS_STACK = "--stl and --save-cine need a short-axis stack, and the input has only long-axis views. Leave them out."
 Files = dict[str, bytes]
 
 
@@ -44,10 +41,8 @@ def exported_files(
     result: Result, metrics: Metrics, name: str, *, reviewed: bool, dicom: bool | str, save_cine: bool, stl: bool
 ) -> Files:
     """`name` is the study's. `dicom` says whether to make DICOM objects, or is a note to leave in their place."""
-    if not result.exam.has_stack:
-        if dicom or save_cine or stl:
-            raise LVTrackError(_NEEDS_STACK)
-        return _files_without_stack(result, metrics, name)
+    if (save_cine or stl) and not result.exam.has_stack:
+        raise LVTrackError(_NEEDS_STACK)
     makers: list[Callable[[], Files]] = []  # The slowest first, so that the threads finish together.
     if isinstance(dicom, str):
         makers.append(lambda: {DICOM_NOTE: dicom.encode()})
@@ -62,14 +57,16 @@ def exported_files(
         makers.append(lambda: {STL_FOLDER + name: content for name, content in stl_files(result).items()})
     if save_cine:
         makers.append(lambda: {IMAGES: image_file(result.cine)})
-    makers += [
-        lambda: {LABELS: label_map(result)},
-        partial(_view_label_files, result),
-        partial(picture_files, result, metrics, name, reviewed),
-        partial(tables, result, metrics),
-        partial(mesh_files, result),
-        partial(segmentation_files, result),
-    ]
+    if result.exam.has_stack:
+        makers += [
+            lambda: {LABELS: label_map(result)},
+            partial(picture_files, result, metrics, name, reviewed),
+            partial(mesh_files, result),
+            partial(segmentation_files, result),
+        ]
+    else:
+        makers.append(partial(_pictures_without_stack, result, metrics, name))
+    makers += [partial(_view_label_files, result), partial(tables, result, metrics)]
     files: Files = {}
     for made in workers.spread(lambda make: make(), makers):
         files |= made
@@ -97,13 +94,12 @@ def check_dicom(cine: Cine) -> None:
         raise LVTrackError("DICOM results must refer to the DICOM files, which have moved. Load them again.")
 
 
-def _files_without_stack(result: Result, metrics: Metrics, name: str) -> Files:
-    pictures = {
+def _pictures_without_stack(result: Result, metrics: Metrics, name: str) -> Files:
+    return {
         OVERLAY: encode(views_overlay(result), "PNG"),
         THUMBNAIL: encode(views_thumbnail(result), "JPEG"),
         REPORT: views_page(result, metrics, name),
     }
-    return _view_label_files(result) | pictures | tables(result, metrics) | _edit_files(result)
 
 
 def _view_label_files(result: Result) -> Files:

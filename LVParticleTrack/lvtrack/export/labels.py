@@ -43,9 +43,7 @@ def view_label_maps(result: Result) -> dict[str, bytes]:
     """The content of each long-axis view's `labels-NAME.nii.gz`, by its name."""
     maps = {}
     for view in result.delineation.views:
-        chambers = result.delineation.in_view(view.name).values()
-        tissues = [tissue for chamber in chambers for tissue in chamber.structure.tissues]
-        legend = ", ".join(f"{tissue.label} {tissue.key}" for tissue in tissues)
+        legend = ", ".join(f"{tissue.label} {tissue.key}" for tissue in tissues_of(result, view.name))
         volumes = (result.labels(frame, view.name) for frame in range(view.cine.frames))
         maps[view.name] = nifti_file(view.cine, volumes, "uint8", legend)
     return maps

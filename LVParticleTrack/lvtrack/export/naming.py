@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
+from lvtrack.model.flags import SHORT_AXIS
 from lvtrack.model.result import Result
 from lvtrack.model.structures import LEFT_VENTRICLE, STRUCTURES, Border, Structure, Tissue
 
 
-def structures_of(result: Result) -> list[Structure]:
-    """Those on the short axis, in the table's order. The left ventricle is first."""
-    return [chamber.structure for chamber in result.delineation.in_view().values()]
+def structures_of(result: Result, view: str = SHORT_AXIS) -> list[Structure]:
+    """Those in one view, in the table's order. The left ventricle is first."""
+    return [chamber.structure for chamber in result.delineation.in_view(view).values()]
 
 
-def tissues_of(result: Result) -> list[Tissue]:
-    return [tissue for structure in structures_of(result) for tissue in structure.tissues]
+def tissues_of(result: Result, view: str = SHORT_AXIS) -> list[Tissue]:
+    return [tissue for structure in structures_of(result, view) for tissue in structure.tissues]
 
 
 def other_structures() -> list[Structure]:

@@ -8,6 +8,7 @@ from PIL import ImageColor
 
 from lvtrack.export.naming import tissues_of
 from lvtrack.export.report.window import key_frames
+from lvtrack.model.flags import SHORT_AXIS
 from lvtrack.model.result import Result
 from lvtrack.readers.volumes.volume import to_file_order
 
@@ -36,9 +37,9 @@ class Segment(NamedTuple):
         return "~".join(kind + region)
 
 
-def segments_of(result: Result) -> dict[int, Segment]:
+def segments_of(result: Result, view: str = SHORT_AXIS) -> dict[int, Segment]:
     """By label."""
-    return {tissue.label: Segment(tissue.name, tissue.colour, tissue.code) for tissue in tissues_of(result)}
+    return {tissue.label: Segment(tissue.name, tissue.colour, tissue.code) for tissue in tissues_of(result, view)}
 
 
 def segmentation_files(result: Result) -> dict[str, bytes]:

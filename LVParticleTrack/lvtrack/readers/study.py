@@ -78,7 +78,7 @@ def read_cines(path: Path) -> list[Cine]:
     with Archives() as archives:
         survey = _survey(_listed(path), archives, silent, whole=True)
         cines, others = survey.contents.cines()
-    return [replace(cine, left_out=(*others, *survey.left_out)) for cine in cines]
+    return [replace(_with_archive_paths(cine, archives), left_out=(*others, *survey.left_out)) for cine in cines]
 
 
 def inspect_study(paths: StrPath | Sequence[StrPath], series: str | None = None) -> list[StackSummary]:
