@@ -153,3 +153,17 @@ def test_phases_stored_as_thin_slices_are_refused(order):
     images = clean().images.transpose(order).reshape(1, 72, 40, 48)
     with pytest.raises(LVTrackError, match="out of order"):
         check_cine(Cine(images, Grid((72, 40, 48), np.zeros(3), np.diag([2.5, 3, 0.31]))))
+
+
+@pytest.mark.parametrize("first", ["sa.nii", "sa_e1.nii"])
+def test_a_converted_second_echo_is_left_out(tmp_path, first):
+    write_volume(stack(), tmp_path / first)
+    write_volume(replace(stack(), images=stack().images // 2), tmp_path / "sa_e2.nii")
+    assert_same(read_study(tmp_path), stack())
+
+
+def test_a_series_across_the_stack_that_cannot_be_a_view_says_why(tmp_path):
+    write_dicom(stack(), tmp_path / "cine")
+    write_dicom(replace(across(), images=across().images[:1]), tmp_path / "still", SeriesNumber=6)
+    write_dicom(across(), tmp_path / "real-time", SeriesNumber=7, NominalInterval=300, SeriesDescription="rt")
+    assert [reason for _, reason in read_study(tmp_path).left_out] == ["still images", "several heartbeats"]

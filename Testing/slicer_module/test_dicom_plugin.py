@@ -1,5 +1,6 @@
 """The DICOM plug-in on a base class that has no more than Slicer 5.10's, and a database that reads the files."""
 
+from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
@@ -48,3 +49,10 @@ def test_the_stack_that_the_user_picks_is_the_one_that_loads(plugin_module, tmp_
     _, second = plugin.examineForImport(selected)
     study = plugin_module.LVParticleTrackLogic().study(plugin.load(second))
     assert study.origin.series == "2"
+
+
+def test_a_series_whose_frames_are_seconds_apart_is_left_to_slicer_s_own_readers(plugin_module, tmp_path):
+    dynamic = replace(small_phantom(frames=2).cine, times_ms=[0, 5000])
+    files = [str(path) for path in write_dicom(dynamic, tmp_path).iterdir()]
+    (loadable,) = plugin_module.CineDicomPlugin().examineForImport([files])
+    assert loadable.confidence < 0.5

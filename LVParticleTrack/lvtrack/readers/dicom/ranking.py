@@ -4,7 +4,7 @@ import numpy as np
 
 from lvtrack.model.checks import MAX_PLANES
 from lvtrack.model.cycle import LEAST_FRAMES_FOR_CURVES
-from lvtrack.readers.contents import crosses
+from lvtrack.readers.contents import NOT_CHOSEN, crosses
 from lvtrack.readers.dicom.series_kinds import kind_by_name, names_short_axis, names_tagging, other_body_part
 from lvtrack.readers.dicom.stack import DicomStack, protocol_of
 from lvtrack.readers.planes import CineLoop, best_by, centres_mm
@@ -56,11 +56,19 @@ def possible_views(stacks: list[DicomStack], short_axis: DicomStack) -> list[tup
     Derived ones come first, since of two equal cines the later is taken.
     """
     stacks = sorted(stacks, key=lambda stack: not stack.derived)
-    views = [(stack, loop) for stack in stacks for loop in stack.loops if _may_be_view(loop, stack, short_axis)]
+    across = [stack for stack in stacks if not _why_no_view(stack) and crosses(stack.normal, short_axis.normal)]
+    views = [(stack, loop) for stack in across for loop in stack.loops if len(loop) > 1]
     middle_mm = centres_mm([loop[0] for loop in short_axis.loops]).mean(axis=0)
     grids = [loop[0].grid for _, loop in views]
     distances_mm = [abs((middle_mm - grid.origin_mm) @ grid.normal) for grid in grids]
     return [views[index] for index in sorted(np.argsort(distances_mm)[:MAX_PLANES])]
+
+
+def why_unused(other: DicomStack, chosen: DicomStack | None) -> str:
+    """Of images that are neither in the chosen stack nor beside it."""
+    cause = chosen and (why_left_out(other, chosen) or _why_no_view(other))
+    named_kind = kind_by_name(other.description)
+    return cause or other.objection or (named_kind and f"named as {named_kind}") or NOT_CHOSEN
 
 
 def why_left_out(other: DicomStack, stack: DicomStack) -> str:
@@ -93,11 +101,13 @@ def _is_named_otherwise(stack: DicomStack) -> bool:
     return bool(kind_by_name(stack.description)) or names_short_axis(stack.description) is False
 
 
-def _may_be_view(loop: CineLoop, stack: DicomStack, short_axis: DicomStack) -> bool:
+def _why_no_view(stack: DicomStack) -> str:
+    """Empty if, in the right plane, it could be a long-axis view."""
     if stack.kind or names_tagging(stack.description):
-        return False
-    is_several_beats = stack.one_beat is False and len(stack.loops) == 1
-    return crosses(loop[0].grid.normal, short_axis.normal) and len(loop) > 1 and not is_several_beats
+        return stack.kind or f"named as {kind_by_name(stack.description)}"
+    if stack.one_beat is False and len(stack.loops) == 1:
+        return "several heartbeats"
+    return "still images" if stack.frames == 1 else ""
 
 
 def _spacings_to_nearest_slice(other: DicomStack, stack: DicomStack) -> np.ndarray:

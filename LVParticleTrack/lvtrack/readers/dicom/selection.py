@@ -14,7 +14,7 @@ from lvtrack.model.cine import Cine, Identity, LeftOut
 from lvtrack.model.errors import LVTrackError, NoStack
 from lvtrack.model.flags import Flag
 from lvtrack.readers import identity
-from lvtrack.readers.contents import NOT_CHOSEN, StackSummary, unreadable_view, with_beside
+from lvtrack.readers.contents import StackSummary, unreadable_view, with_beside
 from lvtrack.readers.dicom import ranking
 from lvtrack.readers.dicom.header import Header
 from lvtrack.readers.dicom.images import DicomImage, lenient, read_images
@@ -33,7 +33,6 @@ _FILES_PER_REPORT = 32
 _SAMPLED_FILES = 250
 _FIRST_SIZE_CHECK_FILES = 512
 _MOST_NUMBERS_IN_SELECTOR = 20
-_MOST_CAUSES = 2
 _DAMAGED = "truncated, unreadable or too large"
 
 
@@ -100,11 +99,7 @@ class DicomContents:
     def read(self, series: str | None, progress: Progress) -> Cine:
         stack = self.choose(series)
         flags = self._flags(stack, named=series is not None)
-        try:
-            cine = _cine(stack, stack.loops, f": {_size(stack)}", progress)
-        except LVTrackError as error:
-            causes = [flag.message for flag in flags if flag.code == "series-left-out"]
-            raise LVTrackError(" ".join([str(error), *causes[:_MOST_CAUSES]])) from error
+        cine = _cine(stack, stack.loops, f": {_size(stack)}", progress)
         beside = []
         for other, loop in ranking.possible_views(self.stacks, stack):
             try:
@@ -134,7 +129,9 @@ class DicomContents:
         summaries = []
         for stack in self.stacks:
             chosen = not taken.isdisjoint(stack.images)
-            note = stack.objection or refusal or ("" if chosen else _why_unused(stack))
+            note = stack.objection or refusal or ("" if chosen else ranking.why_unused(stack, None))
+            if chosen and stack.one_beat is False:
+                note = note or "its trigger times are not those of one heartbeat"
             spacing_mm = float(np.median(gaps_mm(stack.positions))) if stack.slices > 1 else None
             files = tuple(dict.fromkeys(plane.source[0] for loop in stack.loops for plane in loop if plane.source))
             size = stack.slices, stack.frames, *stack.matrix
@@ -150,10 +147,9 @@ class DicomContents:
             unused = [loop for loop in stack.loops if not any(plane.source in used for plane in loop)]
             if stack.loops and not unused:
                 continue
+            reason = ranking.why_unused(stack, chosen)
             if not taken.isdisjoint(stack.images):
                 reason = f"{counted(len(unused), 'slice')} acquired again, or not among the stack's"
-            else:
-                reason = (chosen and ranking.why_left_out(stack, chosen)) or _why_unused(stack)
             yield LeftOut(_description(stack, unused), reason)
         if copies := len(self.images) - sum(len(stack.images) for stack in self.stacks):
             yield LeftOut(counted(copies, "DICOM image"), "stored twice")
@@ -258,11 +254,6 @@ def _size(stack: DicomStack) -> str:
 def _description(stack: DicomStack, loops: list[CineLoop]) -> str:
     """Of some or all of a stack's loops."""
     return f"DICOM {replace(stack, loops=loops).name.removeprefix('the ')}"
-
-
-def _why_unused(stack: DicomStack) -> str:
-    named_kind = kind_by_name(stack.description)
-    return stack.objection or (f"named as {named_kind}" if named_kind else NOT_CHOSEN)
 
 
 def _cine(stack: DicomStack, loops: list[CineLoop], details: str = "", progress: Progress = silent) -> Cine:

@@ -30,9 +30,9 @@ _FORMATS = {
 _MASK_NAME = re.compile(r"(?<![a-z])(gt|labels?|masks?|seg|segmentation)(?![a-z])")
 _ED_OR_ES = re.compile(r"(?<![a-z])e[ds](?![a-z])")  # The two phases of one study, which sort in that order.
 _NUMBER = re.compile(r"(?<![\d.])\d+\.\d+(?!\.?\d)|\d+")
-# dcm2niix names a phase's file by its trigger time, unless that is 0, and marks the parts that are not magnitude.
+# dcm2niix names a phase's file by its trigger time, unless that is 0, and marks all but the first echo's magnitude.
 _TRIGGER_TIME = re.compile(r"_t(\d+(?:\.\d+)?)(?=[_.][^/]*$)")
-_NOT_MAGNITUDE = re.compile(r"_(ph|real|imaginary)(?=[_.])")
+_SECONDARY = re.compile(r"_(ph|real|imaginary|e[2-9])(?=[_.])")
 _MOST_MASK_VALUES = 64
 _SHORTEST_BEAT_MS = 250
 _LONGEST_BEAT_MS = 2500
@@ -132,7 +132,7 @@ def file_sets(files: list[Path], skipped: list[Skipped]) -> list[FileSet]:
     volumes = {}
     for path in files:
         if _has_magnitude_twin(path, present):
-            skipped.append(Skipped(path, "phase, real or imaginary images"))
+            skipped.append(Skipped(path, "phase, real or imaginary images, or a later echo"))
         elif _is_mask(path):
             skipped.append(Skipped(path, "label maps"))
         else:
@@ -182,8 +182,8 @@ def _is_stack(volume: Volume) -> bool:
 
 
 def _has_magnitude_twin(path: Path, present: set[Path]) -> bool:
-    twin = path.with_name(_NOT_MAGNITUDE.sub("", path.name))
-    return twin != path and twin in present
+    twins = {path.with_name(_SECONDARY.sub(mark, path.name)) for mark in ("", "_e1")}
+    return bool((twins - {path}) & present)
 
 
 def _is_mask(path: Path) -> bool:
