@@ -13,6 +13,7 @@ from pydicom.dataset import Dataset, FileMetaDataset
 
 from lvtrack.model.cine import Cine
 from lvtrack.model.grid import Grid
+from lvtrack.readers.itk_names import itk_name
 
 _STUDY_UID = "2.25.1001"
 
@@ -144,7 +145,7 @@ def write_volume(cine: Cine, path: Path, frame: int | None = None, dtype: Any = 
     image.SetSpacing([*spacing_mm, step_s][:rank])
     image.SetDirection(direction.ravel().tolist())
     path.parent.mkdir(parents=True, exist_ok=True)
-    sitk.WriteImage(image, str(path))
+    sitk.WriteImage(image, itk_name(path))
     return path
 
 
