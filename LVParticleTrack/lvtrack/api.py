@@ -120,6 +120,7 @@ def track(
         cine = read(cine, spacing_mm=spacing_mm)
     elif spacing_mm is not None:
         raise LVTrackError("A cine carries its own spacing. Give `spacing_mm` only with an array.")
+    view_cines = _views(long_axis)
     sources, view_files = _apart_from_views(_label_sources(labels))
     if first_labels is not None:
         sources.append((0, _numbers(first_labels)))
@@ -128,9 +129,9 @@ def track(
         landmarks,
         settings,
         corrections=to_edits(labelled, cine.grid).corrections,
-        labels=_labels(sources, cine) if sources else None,
+        labels=_labels(sources, cine, view_cines) if sources else None,
         view_labels=view_labels(view_files),
-        long_axis=_views(long_axis),
+        long_axis=view_cines,
         follow=followed,
         progress=_progress(progress),
     )
@@ -292,14 +293,14 @@ def _apart_from_views(sources: list[tuple[int | None, Any]]) -> tuple[list[tuple
     return of_stack, of_views
 
 
-def _labels(sources: list[tuple[int | None, Any]], cine: Cine) -> Labels:
+def _labels(sources: list[tuple[int | None, Any]], cine: Cine, views: Sequence[Cine]) -> Labels:
     from lvtrack.readers.label_files import labels_from_file
     from lvtrack.readers.labels import Layer, labels_from_arrays
 
     parts = []
     for frame, source in sources:
         if not isinstance(source, np.ndarray):
-            parts.append(labels_from_file(cine, _path(source), frame))
+            parts.append(labels_from_file(cine, _path(source), frame, views))
         elif source.dtype.kind in "buif":
             parts.append(labels_from_arrays(cine, [Layer(source, cine.grid, frame)], source="the array"))
         else:

@@ -1,5 +1,6 @@
 """One study from its files to its result folder: what `lvtrack run` does once and `lvtrack batch` many times."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,14 +57,15 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
     cine = read_input(origin.inputs, origin.series, portion(progress, 0, _READ_FRACTION))
     if job.dicom:
         check_dicom(cine)
+    views = read_views(origin.long_axis)
     result = pipeline.analyse(
         cine,
         landmarks,
         job.settings,
         corrections=to_edits(points, cine.grid).corrections,
-        labels=read_given(origin, cine),
+        labels=read_given(origin, cine, views),
         view_labels=view_labels(origin.labels),
-        long_axis=read_views(origin.long_axis),
+        long_axis=views,
         follow=follow,
         progress=portion(progress, _READ_FRACTION, _TRACKED_FRACTION),
     )
@@ -75,7 +77,7 @@ def run_job(job: Job, progress: Progress = silent) -> Metrics:
     )
 
 
-def read_given(origin: Origin, cine: Cine) -> Labels | None:
+def read_given(origin: Origin, cine: Cine, views: Sequence[Cine]) -> Labels | None:
     """The stack's labels in an origin's files. `first_labels` is a file of labels for frame 0."""
     files = [file for file in origin.labels if not view_of(file.path)]
     if not (files or origin.first_labels):
@@ -83,7 +85,7 @@ def read_given(origin: Origin, cine: Cine) -> Labels | None:
     from lvtrack.readers.label_files import labels_from_file
     from lvtrack.readers.labels import labels_from_volume
 
-    parts = [labels_from_file(cine, *file) for file in files]
+    parts = [labels_from_file(cine, *file, views) for file in files]
     if origin.first_labels:
         parts.append(labels_from_volume(cine, origin.first_labels, 0, first=True))
     return joined(parts)

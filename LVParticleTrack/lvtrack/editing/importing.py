@@ -10,15 +10,17 @@ from lvtrack.judging.ends import Extent, extents
 from lvtrack.model.chamber import Chamber
 from lvtrack.model.contours import BORDERS, Image
 from lvtrack.model.delineation import Delineation
+from lvtrack.model.drawn import lies_in_view, sheets_of
 from lvtrack.model.edits import ON_BORDERS, Edit, Edits, Give, Given, Offset, Paint, pack
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import SHORT_AXIS, Flag
 from lvtrack.model.grid import Grid
 from lvtrack.model.outlines import area_mm2
 from lvtrack.model.polygons import borders_of, label_volume, traced
-from lvtrack.model.segments import Labels, listed
+from lvtrack.model.segments import Contour, Labels, Layout, listed
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import LV, STRUCTURES
+from lvtrack.model.views import VIEW_NAMES
 
 Images = Mapping[Image, Given]
 _MOST_FLAGS = 2
@@ -40,9 +42,9 @@ def imported(
     lv = tracked.chamber(LV, view)
     judged = judge(labels, tracked.in_view(view), papillary)
     any_earlier = any(isinstance(edit.action, Given) for edit in edits.corrections)
-    earlier_flags = edits.labels_flags if any_earlier else ()
     flags = judged.flags
     note = judged.note
+    earlier_flags = edits.labels_flags if any_earlier else ()
     is_partial = False
     for key, chamber in tracked.in_view(view).items():
         drawn = judged.images[key]
@@ -50,7 +52,7 @@ def imported(
         images = _with_ends(drawn, drawn_extents, chamber)
         edits = with_images(edits, key, view, images, chamber.grid, last)
         left_out = _left_out(edits.given(key, view), chamber, judged.frames)
-        flags += _partial_flags(left_out, drawn, key)
+        flags += _partial_flags(left_out, drawn, key) if view == SHORT_AXIS else []
         flags += _short_flags(drawn_extents, key)
         if key == LV:
             is_partial = bool(left_out)
@@ -60,8 +62,10 @@ def imported(
     edits = replace(edits, labels_flags=tuple(dict.fromkeys(flags)))
     if view != SHORT_AXIS:
         return edits
-    edits = _with_phases(replace(edits, labels_note=note), judged.frames, lv)
-    return _with_offset(edits, lv, papillary, is_partial)
+    if judged.frames:
+        edits = _with_phases(replace(edits, labels_note=note), judged.frames, lv)
+        edits = _with_offset(edits, lv, papillary, is_partial)
+    return _with_long_axis(edits, judged.across, tracked, papillary, last) if judged.across else edits
 
 
 def as_first_labels(edits: Edits, labels: Labels, settings: Settings) -> Edits:
@@ -89,9 +93,46 @@ def with_images(edits: Edits, structure: str, view: str, images: Images, grid: G
         added.append(Edit(given, frame, index, structure, view))
 
     def is_replaced(edit: Edit) -> bool:
-        return edit.chamber == (structure, view) and edit.image in images and isinstance(edit.action, ON_BORDERS)
+        is_there = edit.chamber == (structure, view) and edit.image in images
+        return is_there and isinstance(edit.action, ON_BORDERS if last else Give)
 
-    return edits.without(is_replaced).then(*added)
+    rest = edits.without(is_replaced)
+    return rest.then(*added) if last else rest.with_corrections([*added, *rest.corrections])
+
+
+def _with_long_axis(
+    edits: Edits, contours: Sequence[Contour], tracked: Delineation, papillary: str, last: bool
+) -> Edits:
+    """With the contours that lie in each view's plane."""
+    from lvtrack.judging.judge import OffTheHeartError
+
+    left_out = list(contours)
+    flags = list(edits.labels_flags)
+    for view in tracked.views:
+        cine = view.cine
+        own = [contour for contour in left_out if lies_in_view(contour, cine.grid, cine.frames)]
+        if not (sheets := sheets_of(own, cine.grid)):
+            continue
+        try:
+            edits = imported(edits, Labels(cine, ((Layout(sheets),),)), tracked, papillary, view.name, last)
+        except OffTheHeartError:
+            continue  # They may all be of a chamber that was not asked for.
+        except LVTrackError as error:
+            raise LVTrackError(f"In the {VIEW_NAMES[view.name]} view: {error}") from None
+        left_out = [contour for contour in left_out if contour not in own]
+        flags += edits.labels_flags
+        frames = sorted({frame for key in tracked.in_view(view.name) for frame, _ in edits.given(key, view.name)})
+        note = f"The {VIEW_NAMES[view.name]} view has given contours on {listed('frame', frames)}."
+        edits = replace(edits, labels_note=f"{edits.labels_note} {note}".strip())
+    if left_out:
+        message = (
+            f"{len(left_out)} contours across the stack were left out. They lie in no long-axis view that is used, or "
+            "on no chamber that is tracked there."
+        )
+        if not edits.labels_note:
+            raise LVTrackError(f"{message} Give their views with --long-axis, and --rv or --atria for those chambers.")
+        flags.append(Flag("labels-outside", message))
+    return replace(edits, labels_flags=tuple(dict.fromkeys(flags)))
 
 
 def _with_ends(drawn: Images, drawn_extents: Mapping[int, Extent], chamber: Chamber) -> dict[Image, Given]:

@@ -13,7 +13,7 @@ from lvtrack.model import outlines, polar
 from lvtrack.model.chamber import Chamber
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Image
-from lvtrack.model.edits import Edit, Offset, Paint, Pin, Place
+from lvtrack.model.edits import Edit, Given, Offset, Paint, Pin, Place
 
 _RECENT_STEPS, _MOST_REMEMBERED = 48, 128
 _DRAFTS: WeakKeyDictionary[object, dict[int, Draft]] = WeakKeyDictionary()
@@ -30,7 +30,7 @@ def replayed(start: Chamber, edits: Sequence[Edit], muscles_in: Cine | None, tra
     draft = known.get(keys[done]) or Draft.of(start, for_followers)
 
     # An import is many steps, on top of which the user goes on: the draft that ends it is worth keeping for good.
-    imported = sum(isinstance(step[0].action, Paint | Offset) for step in steps)
+    imported = sum(isinstance(step[0].action, Given | Offset) for step in steps)
     used = {key: known[key] for key in (keys[0], keys[imported]) if key in known}
     used[keys[done]] = draft
     for count, step in enumerate(steps[done:], done + 1):

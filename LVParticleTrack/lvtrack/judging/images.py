@@ -47,13 +47,14 @@ def left_images(roles: Roles, reference: Reference, papillary: str, grid: Grid) 
             if not cavity.any() and (missed := _missed_cavity(wall, reference, index, has_cavities, grid)).any():
                 cavity = missed
                 left.without_cavity.append(index)
-        if not walls:
+        has_epicardium = bool(walls) or reference.has_cavity_alone(index)
+        if not has_epicardium:
             left.without_wall.append(index)
-        elif _is_broken(wall & ~cavity, cavity, reference, index):
+        elif walls and _is_broken(wall & ~cavity, cavity, reference, index):
             left.with_broken_wall.append(index)
-            walls = []
+            has_epicardium = False
         cavity &= ~muscle
-        whole = cavity | wall | muscle if walls else None
+        whole = cavity | wall | muscle if has_epicardium else None
         exact = _exact(cavities, walls, muscles, cavity, whole, grid)
         left.images[index] = exact or _painted(cavity, whole)
     return left
@@ -115,7 +116,7 @@ def _exact(
         unexplained = np.count_nonzero(outlines.fill(outline, mask.shape, grid.pixel_mm) != mask)
         return unexplained <= _UNEXPLAINED_PIXELS * mask.sum() + 1
 
-    epi = tuple(loop for loop in largest(walls) if outlines.area_mm2((loop,)) > 0)
+    epi = tuple(loop for loop in largest(walls or cavities) if outlines.area_mm2((loop,)) > 0)
     holes_in_wall = tuple(loop[::-1] for loop in largest(walls) if outlines.area_mm2((loop,)) < 0)
     endo = largest(cavities) or holes_in_wall
     endo += tuple(loop[::-1] for muscle in muscles for loop in loops(muscle))

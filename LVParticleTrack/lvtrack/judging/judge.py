@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from lvtrack.judging.contrast import NO_CONTRAST, SOUND_CONTRAST
 from lvtrack.judging.images import LeftImages, cavity_images, left_images
-from lvtrack.judging.names import CAVITY, FILLED, MUSCLE, OTHER, WALL, suggested_roles
+from lvtrack.judging.names import CAVITY, FILLED, LEFT_ROLES, MUSCLE, OTHER, WALL, names_a_neighbour, suggested_roles
 from lvtrack.judging.parts import main_segment, unnamed_extras, with_parts_settled
 from lvtrack.judging.placing import Placing, best_layout, frame_of, misplacement_flags
 from lvtrack.judging.reference import TrackedHeart
@@ -16,7 +18,7 @@ from lvtrack.model.contours import Image
 from lvtrack.model.edits import Given
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
-from lvtrack.model.segments import Labels, Region, Sheet, listed, sampled
+from lvtrack.model.segments import Contour, Labels, Region, Segment, Sheet, listed, sampled
 from lvtrack.model.structures import LV, STRUCTURES
 
 # Agreement with the tracked ventricle. Experts' labels have 0.8 or more.
@@ -30,11 +32,12 @@ class OffTheHeartError(LVTrackError):
 
 @dataclass
 class Judged:
-    """images: by the structure's key. note: which segment was taken for what."""
+    """images: by the structure's key. note: which segment was taken for what. across: as in `Layout`."""
 
     images: dict[str, dict[Image, Given]] = field(default_factory=lambda: defaultdict(dict))
     note: str = ""
     flags: list[Flag] = field(default_factory=list)
+    across: list[Contour] = field(default_factory=list)
 
     @property
     def frames(self) -> list[int]:
@@ -46,18 +49,21 @@ def judge(labels: Labels, chambers: Mapping[str, Chamber], papillary: str) -> Ju
     heart = TrackedHeart(chambers)
     flags = []
     placed = []
-    for layouts in labels.files:
-        for sheet in best_layout(layouts, heart, labels.cine).sheets:
+    layouts = [best_layout(own, heart, labels.cine) for own in labels.files]
+    for layout in layouts:
+        for sheet in layout.sheets:
             frame, frame_flags = frame_of(sheet, heart, labels.cine)
             placed.append((frame, sheet))
             flags += frame_flags
     placings = {frame: Placing.on(regions, frame, heart, labels.cine) for frame, regions in by_frame(placed).items()}
 
-    checked_frames = {*sampled(list(placings)), max(placings, key=lambda frame: placings[frame].misfit)}
-    for frame in sorted(checked_frames):
+    checked = _with_left_ventricle(placings) or placings
+    worst = sorted(checked, key=lambda frame: checked[frame].misfit)[-1:]
+    for frame in sorted({*sampled(list(checked)), *worst}):
         flags += _fit_flags(placings[frame], frame, heart)
     judged = as_images(labels, {frame: placing.match for frame, placing in placings.items()}, papillary)
     judged.flags += flags
+    judged.across = [contour for layout in layouts for contour in layout.across]
     return judged
 
 
@@ -66,7 +72,8 @@ def by_frame(placed: Iterable[tuple[int, Sheet]]) -> dict[int, tuple[Region, ...
     regions: dict[int, dict[tuple, Region]] = defaultdict(dict)
     for frame, sheet in placed:
         for region in sheet.regions:
-            regions[frame].setdefault((region.slice, *(axis.tobytes() for axis in region.pixels)), region)
+            key = region.slice, region.segment.title, np.array(region.pixels).tobytes()
+            regions[frame].setdefault(key, region)
     return {frame: tuple(regions[frame].values()) for frame in sorted(regions)}
 
 
@@ -92,7 +99,7 @@ def as_images(labels: Labels, matches: Mapping[int, Match], papillary: str) -> J
         frames_by_account[_account(roles, papillary)].append(frame)
         if left.without_wall:
             frames_without_wall.append(frame)
-    if not judged.frames:
+    if matches and not judged.frames:
         raise _off_the_heart(next(iter(matches.values())))
 
     for account, frames in frames_by_account.items():
@@ -111,6 +118,21 @@ def no_contrast_error() -> LVTrackError:
         "The labels do not lie on this heart: the images show no blood and wall under them, and they miss the "
         "tracked ventricle. Check that they were drawn on this study, and saved with its geometry."
     )
+
+
+def _with_left_ventricle(placings: Mapping[int, Placing]) -> dict[int, Placing]:
+    """The frames that should show it. Another may hold only a neighbour, as when the right ventricle has its own ES."""
+    shown = [placing.match for placing in placings.values() if placing.match.has_left_ventricle]
+    neighbours = {region.segment for match in shown for region, role in match.roles.items() if role not in LEFT_ROLES}
+
+    def is_neighbour(segment: Segment) -> bool:
+        return segment in neighbours or names_a_neighbour(segment.name)
+
+    return {
+        frame: placing
+        for frame, placing in placings.items()
+        if placing.match.has_left_ventricle or not all(is_neighbour(region.segment) for region in placing.regions)
+    }
 
 
 def _fit_flags(placing: Placing, frame: int, heart: TrackedHeart) -> list[Flag]:
@@ -161,6 +183,10 @@ def _guess_flags(roles: Roles, papillary: str) -> list[Flag]:
         main = main_segment(roles, role)
         if main and suggested_roles(main.title) == {opposite}:
             flags.append(Flag("labels-misnamed", f"{main.title} lies where the {role} is, and counts as that."))
+    counted = {region.segment for region, role in roles.items() if role != OTHER}
+    for segment in dict.fromkeys(region.segment for region in roles if region.segment not in counted):
+        if frozenset() < suggested_roles(segment.title) <= {CAVITY, WALL, FILLED}:
+            flags.append(Flag("labels-misnamed", f"{segment.title} lies outside the ventricle, and does not count."))
     return flags
 
 

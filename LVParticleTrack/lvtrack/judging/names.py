@@ -17,7 +17,7 @@ _WORDS = {
     WALL: r"myo|wall|scar|infarct|o?edema|fibro",
     FILLED: r"epi",
     MUSCLE: r"pap|trabec",
-    OTHER: r"atri(um|al)|aort|pulmon|pericard|\b(la|ra|fat|rvot)\b",
+    OTHER: r"atri(um|al)|aort|pulmon|pericard|\b((la)?[lr]a|fat|rvot)\b",
     "rv": r"\b((sa|la)?rv|right)",
 }
 
@@ -26,6 +26,11 @@ _WORDS = {
 def suggested_roles(name: str) -> frozenset[str]:
     words = _words(name)
     return frozenset(role for role, pattern in _WORDS.items() if re.search(pattern, words))
+
+
+def names_a_neighbour(name: str) -> bool:
+    """Whether it suggests something beside the left ventricle."""
+    return bool(suggested_roles(name) - set(LEFT_ROLES))
 
 
 def suggested_phase(name: str) -> str | None:

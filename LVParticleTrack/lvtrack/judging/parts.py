@@ -22,7 +22,7 @@ def with_parts_settled(roles: Roles, frame: int) -> Roles:
     for segment in dict.fromkeys(region.segment for region in lesser):
         own = [region for region in lesser if region.segment is segment]
         suggested = suggested_roles(segment.name) if segment is not main_wall else frozenset()
-        if suggested & {OTHER, "rv"}:
+        if suggested - set(LEFT_ROLES):
             settled |= dict.fromkeys(own, OTHER)
         elif suggested == {MUSCLE}:
             settled |= dict.fromkeys(own, MUSCLE)

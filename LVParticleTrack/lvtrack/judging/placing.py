@@ -68,7 +68,7 @@ class Placing:
 
 
 def best_layout(layouts: Sequence[Layout], heart: TrackedHeart, cine: Cine) -> Layout:
-    if len(layouts) == 1:
+    if len(layouts) == 1 or not all(layout.sheets for layout in layouts):
         return layouts[0]
 
     def misfit(layout: Layout) -> float:

@@ -40,6 +40,11 @@ class Reference:
     def cavity(self, index: int) -> np.ndarray:
         return self.codes[index] == self.tissues.index(CAVITY)
 
+    def has_cavity_alone(self, index: int) -> bool:
+        """As a slice through the valve may."""
+        sizes = dict(zip(self.tissues, self.sizes[index], strict=True))
+        return bool(sizes[CAVITY] and not sizes[WALL])
+
     def moved(self, move: Move) -> "Reference":
         return Reference(move(self.codes), self.further)
 

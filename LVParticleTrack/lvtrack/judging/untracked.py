@@ -8,7 +8,7 @@ from scipy import ndimage
 from lvtrack.judging import shapes
 from lvtrack.judging.contrast import NO_CONTRAST, contrast, voxels_of
 from lvtrack.judging.judge import Judged, as_images, by_frame, no_contrast_error
-from lvtrack.judging.names import CAVITY, WALL, suggested_roles
+from lvtrack.judging.names import CAVITY, WALL, names_a_neighbour, suggested_roles
 from lvtrack.judging.placing import turns, wrong_way_round
 from lvtrack.judging.reference import Reference
 from lvtrack.judging.roles import Match, rings_by_slice
@@ -34,14 +34,21 @@ def judge_untracked(labels: Labels, papillary: str) -> Judged:
     layouts = [_clearest(own, cine) for own in labels.files]
     sheets = [sheet for layout in layouts for sheet in layout.sheets]
     regions = by_frame((sheet.likeliest_frame, sheet) for sheet in sheets)
+    regions = {frame: own for frame, own in regions.items() if not _is_named_as_neighbour(own)}
     matches = {frame: _match_with_itself(own, cine.grid) for frame, own in regions.items()}
     for frame in sampled(list(matches)):
         _check_contrast(matches[frame], cine, frame)
     return as_images(labels, matches, papillary)
 
 
+def _is_named_as_neighbour(regions: tuple[Region, ...]) -> bool:
+    return all(names_a_neighbour(region.segment.name) for region in regions)
+
+
 def _clearest(layouts: tuple[Layout, ...], cine: Cine) -> Layout:
     def sheet_contrast(sheet: Sheet) -> float:
+        if _is_named_as_neighbour(sheet.regions):
+            return 0.0
         roles = _match_with_itself(sheet.regions, cine.grid).roles
         return contrast(cine.images[sheet.likeliest_frame], voxels_of(roles, cine.grid))
 

@@ -38,6 +38,13 @@ def traced(packed: bytes, index: int, grid: Grid, has_wall: bool) -> Give:
     return Give(to_polygons(endo, index, grid), to_polygons(epi, index, grid))
 
 
+def mask_polygons(mask: np.ndarray, grid: Grid) -> Polygons:
+    """The loops that hold just the pixels of a mask (rows, columns) on a grid's first slice."""
+    rows, columns = outlines.box(mask)
+    corner_mm = np.array([columns.start, rows.start]) * grid.pixel_mm
+    return tuple(grid.to_lps(loop + corner_mm, 0) for loop in outlines.trace(mask[rows, columns], grid.pixel_mm))
+
+
 def borders_of(given: Given, grid: Grid) -> tuple[Outline, Outline | None]:
     """A given image's endocardium and epicardium. The second is None where it is left to the method."""
     if isinstance(given, Paint):

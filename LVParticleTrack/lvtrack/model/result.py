@@ -115,7 +115,8 @@ class Result:
         counts["first-frame segmentation"] = int(edits.first_labels is not None)
         counts["fiducial"] = len(fiducials & edits.landmarks.points.keys())
         for edit in edits.corrections:
-            counts[_guide_name(edit, bool(edits.labels_note))] += _guide_count(edit.action)
+            is_imported = bool(edits.labels_note) and isinstance(edit.action, Give) and edit.view == SHORT_AXIS
+            counts[_guide_name(edit, bool(edits.labels_note))] += 1 if is_imported else _guide_count(edit.action)
         return {name: count for name, count in counts.items() if count}
 
     @cached_property
@@ -150,7 +151,7 @@ def _guide_name(edit: Edit, imported: bool) -> str:
     """What the report counts an edit as."""
     if edit.view != SHORT_AXIS:
         return "long-axis point"
-    if isinstance(edit.action, Paint):
+    if isinstance(edit.action, Paint | Give if imported else Paint):
         name = "given image" if imported else "painted image"
         return name if edit.structure == LV else f"{STRUCTURES[edit.structure].adjective} {name}"
     return "correction point" if edit.structure == LV else f"{STRUCTURES[edit.structure].adjective} point"

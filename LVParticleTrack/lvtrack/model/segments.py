@@ -29,6 +29,21 @@ class Segment:
 
 
 @dataclass(frozen=True, eq=False)
+class Contour:
+    """A segment's border in one plane. loops_mm: each (points, 3) in LPS.
+
+    frame: in its own cine, which has `frames`. Either is None where the file does not tell.
+    image: where it has no frame, whatever tells its image from others in that plane.
+    """
+
+    segment: Segment
+    loops_mm: tuple[np.ndarray, ...]
+    frame: int | None = None
+    frames: int | None = None
+    image: str = ""
+
+
+@dataclass(frozen=True, eq=False)
 class Region:
     """A segment on one slice.
 
@@ -65,9 +80,13 @@ class Sheet:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """One way to lay a file on the cine. A format that leaves its slice order or its origin open gives several."""
+    """One way to lay a file on the cine. A format that leaves its slice order or its origin open gives several.
+
+    across: its contours in other planes, which may be those of the long-axis views.
+    """
 
     sheets: tuple[Sheet, ...]
+    across: tuple[Contour, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

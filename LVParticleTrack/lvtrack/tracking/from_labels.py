@@ -38,6 +38,8 @@ def track_from_labels(
 
     refusal: why the method failed unled, or None if it found a ventricle elsewhere.
     """
+    if refusal and not images:
+        raise LVTrackError(refusal)
     has_wall = any(borders_of(given, cine.grid)[1] for given in images.values())
     reason = refusal or "The method follows another structure."
     try:
