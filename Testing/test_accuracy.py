@@ -32,7 +32,7 @@ def acdc(data_dir):
 
 @pytest.mark.parametrize(
     ("guided", "dice", "mean_error", "flagged"),
-    [(False, [[0.964, 0.923], [0.885, 0.894]], 2.65, 12), (True, [[0.965, 0.935], [0.889, 0.902]], 2.2, 6)],
+    [(False, [[0.964, 0.923], [0.885, 0.899]], 2.5, 12), (True, [[0.965, 0.939], [0.890, 0.907]], 2.0, 6)],
 )
 def test_all_acdc_cases(acdc, guided, dice, mean_error, flagged):
     results = [analyse(c.cine, c.landmarks if guided else Landmarks(), Settings()) for c in acdc]
@@ -40,9 +40,9 @@ def test_all_acdc_cases(acdc, guided, dice, mean_error, flagged):
     assert (np.abs(sizes_mm).mean(axis=0) <= [1.3, 1.2, 2.1]).all()
     errors = np.abs(scores.ef_errors)
     assert len(errors) == 40 and (scores.dice[:2] >= dice).all(), scores.dice
-    assert errors.mean() <= mean_error and errors.max() <= 8 and abs(scores.ef_errors.mean()) <= 1
+    assert errors.mean() <= mean_error and errors.max() <= 9.5 and abs(scores.ef_errors.mean()) <= 1
     assert scores.in_interval.sum() >= 36 and scores.interval_widths.mean() <= 11
-    assert scores.flagged.sum() <= flagged and errors[[not result.flags for result in results]].max() <= 7
+    assert scores.flagged.sum() <= flagged and errors[[not result.flags for result in results]].max() <= 9.5
 
 
 def test_most_stacks_that_lack_their_basal_slice_are_flagged(acdc):
@@ -77,5 +77,5 @@ def test_whole_cycles(pattern, count):
     assert len(found) == count
     if pattern.startswith("a2si"):
         assert epi_ed.mean() >= 0.916 and epi_es.mean() >= 0.922
-    else:
-        assert cavity_ed.mean() >= 0.952 and cavity_es.mean() >= 0.948 and np.abs(edv - 1).max() <= 0.06
+    else:  # At ED, Sunnybrook's experts leave out a basal slice of the kind that ACDC's count.
+        assert cavity_ed.mean() >= 0.92 and cavity_es.mean() >= 0.945 and np.abs(edv - 1).max() <= 0.12

@@ -122,7 +122,8 @@ def test_an_apex_click_on_the_last_cavity_keeps_the_cap_beyond_it():
     apex = tuple(phantom.cine.grid.to_lps(phantom.contours.centre_mm[0, last], last))
     clicked = analyse(phantom.cine, Landmarks(apex=apex), Settings())
     assert np.unique(clicked.labels(0)[last + 1]).tolist() == [0, 2]
-    assert clicked.volumes.mass_g == pytest.approx(measure_volumes(phantom.contours).mass_g, abs=2)
+    assert clicked.volumes.mass_g == pytest.approx(analyse(phantom.cine, Landmarks(), Settings()).volumes.mass_g, abs=1)
+    assert clicked.volumes.mass_g == pytest.approx(measure_volumes(phantom.contours).mass_g, rel=0.05)
 
 
 def test_a_click_outside_the_heart_is_refused(phantom):

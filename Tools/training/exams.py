@@ -18,8 +18,6 @@ FRAMES = 20
 
 EVALUATION_SUBJECTS = frozenset({"SC-HF-I-02", "SC-HF-I-05"})
 """These are among the evaluation cases, and are never loaded."""
-VALIDATION_SUBJECTS = frozenset({"SC-HF-I-12", "SC-HF-NI-13", "SC-HYP-07", "SC-HYP-38", "SC-N-10"})
-"""What a trial run sets aside, here and among the experts' masks, which name their subjects alike."""
 
 
 @dataclass(frozen=True, eq=False)

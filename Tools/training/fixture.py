@@ -12,7 +12,8 @@ def main() -> None:
     torch.manual_seed(0)
     arrays: dict[str, np.ndarray] = {}
     for name, wraps in (("wrapped", True), ("flat", False)):
-        model, channels = UNet(3, (4, 6, 8), 2, 3, wraps), torch.randn(2, 8, 12, 3)
+        model = UNet(3, (4, 6, 8), 2, 3, wraps)
+        channels = torch.randn(2, 8, 12, 3)
         with torch.no_grad():
             for parameter in model.parameters():
                 parameter.add_(0.1 * torch.randn_like(parameter))

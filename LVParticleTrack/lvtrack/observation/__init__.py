@@ -8,7 +8,7 @@ from lvtrack.model.tracked import STACK, VIEWS
 
 WEIGHTS = Path(__file__).with_name("weights")
 NETWORKS = {
-    STACK: ("locator", "lines-short", "lines-long"),
+    STACK: ("locator", "lines-1", "lines-2"),
     VIEWS: ("view-finder", "view-reader"),
     "rv": ("right",),
 }

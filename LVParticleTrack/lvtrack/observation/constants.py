@@ -28,7 +28,9 @@ AXIS_RIDGE = 0.3  # The L2 penalty on its slope. Guess.
 AUGMENTATION_TURN = 5  # In lines. It is odd, so that the network's strides fall on other lines. Guess.
 
 # Checking a cavity for blood.
-LEAST_BLOOD = 0.25  # Of a cavity's area. Training.
+LEAST_BLOOD = 0.4  # Of a cavity's area. Cases.
+SMALL_CAVITY_MM = 12.0  # No cavity shrinks below this radius. Cases.
+MUSCLE_PERCENTILE = 10  # Of a cavity's pixels: its muscle. Cases.
 BLOOD_PERCENTILE = 80  # Of a cavity's pixels: its blood. Guess.
 DIASTOLE_PERCENTILE = 75  # Of a slice's frames: one with plenty of blood. Guess.
 CONTRAST_PERCENTILES = (25, 90)  # Of an image's pixels: their span is its intensity scale. Guess.

@@ -17,7 +17,7 @@ from lvtrack.observation.orientation import find_orientation
 from lvtrack.runtime import workers
 from lvtrack.runtime.progress import Progress, portion
 
-_NETWORKS = ("lines-short", "lines-long")
+LINE_NETWORKS = ("lines-1", "lines-2")
 _BATCH = 8
 _FIRST_BIN_BELOW_VALVE = np.count_nonzero(inputs.LEVEL_EDGES <= 0)
 
@@ -111,7 +111,7 @@ def _augmentations(cine: Cine) -> list[Augmentation]:
         Augmentation(unet.load(name), np.roll(directed, turn))
         for turn in (0, constants.AUGMENTATION_TURN)
         for directed in (order, np.flip(order))
-        for name in _NETWORKS
+        for name in LINE_NETWORKS
     ]
 
 

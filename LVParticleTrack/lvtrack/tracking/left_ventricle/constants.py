@@ -58,7 +58,7 @@ ATYPICAL_ODDS = 0.02  # Guess.
 ATYPICAL_SCALE = 5.0  # How many times further an atypical slice departs from the shape. Guess.
 
 # The likelihood of the levels.
-VALVE_LEVEL = 0.038  # The network's level at which experts stop counting. Cases.
+VALVE_LEVEL = 0.025  # The network's level at which experts stop counting. Cases.
 VALVE_LEVEL_SD = 0.006  # Its error. Cases.
 MOST_VALVE_LOG_ODDS = 8.0  # Guess.
 LEVEL_POWER = 0.5  # Tempers it, since one heart's slices err alike. Cases.

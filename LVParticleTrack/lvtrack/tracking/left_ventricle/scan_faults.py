@@ -50,7 +50,7 @@ def find_faults(cine: Cine, readings: LineReadings, surroundings: Surroundings, 
     maybe_inserted = repeats & (cine.sources is None)  # DICOM gives each slice its own position.
 
     # Only slices through the ventricle are sure to move together, so only they bear witness to one another.
-    witnesses = (readings.ringed.max(axis=0) > 0.5) & ~lost.any(axis=0) & ~repeats
+    witnesses = (readings.ringed.max(axis=0) > constants.CLEAR_RING_CHANCE) & ~lost.any(axis=0) & ~repeats
     levels = np.median(readings.level, axis=0)
     is_basal = levels < 0.5
     beats = readings.sizes_mm[..., 0].std(axis=0) > constants.STILL_CAVITY_SD_MM

@@ -1,0 +1,1 @@
+"""The recipe for the left ventricle's line networks and its locator."""

@@ -1,1 +1,0 @@
-"""Examples for the right ventricle's network."""
