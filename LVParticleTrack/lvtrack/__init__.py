@@ -11,7 +11,7 @@ from lvtrack.model.errors import LVTrackError
 if TYPE_CHECKING:
     from lvtrack.api import compare, load, metrics, read, save, track
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["LVTrackError", "compare", "load", "metrics", "read", "save", "track"]
 
 

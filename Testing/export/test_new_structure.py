@@ -12,42 +12,22 @@ from PIL import Image
 import lvtrack
 from lvtrack import pipeline
 from lvtrack.cohort.cohort import Member, write_cohort
-from lvtrack.measures.cavity import measure_cavity
-from lvtrack.model import polar
-from lvtrack.model.chamber import Chamber, all_tracked
 from lvtrack.model.cine import Exam
 from lvtrack.model.definitions import GROUPS
-from lvtrack.model.delineation import Delineation
 from lvtrack.model.edits import Edits
-from lvtrack.model.flags import SHORT_AXIS
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import STRUCTURES, Structure, Tissue
 from made_results import read_table, small_phantom
+from made_structure import RADIUS_MM, SLICES
 from study_files import write_dicom
 
 CYST = Structure(
     "cy",
     "cyst",
     (Tissue("cyst", "Cyst", 7, "endo", "#ff00ff", ("367643001", "SCT", "Cyst")),),
-    tracker=f"{__name__}:track",
-    measurer=f"{__name__}:measure",
+    tracker="made_structure:track",
+    measurer="made_structure:measure",
 )
-RADIUS_MM = 12.0
-SLICES = (4, 5)
-
-
-def track(exam, left_heart, settings):
-    """A cylinder in a corner of the images."""
-    share = np.zeros_like(left_heart.lv.share)
-    share[:, SLICES] = 1
-    circle = (20.0 + RADIUS_MM * polar.line_directions(),)
-    shapes = {("endo", frame, index): circle for frame, index in np.argwhere(share).tolist()}
-    chamber = Chamber(structure=CYST, axis=left_heart.lv.axis, share=share, source=all_tracked(share), shapes=shapes)
-    return Delineation({("cy", SHORT_AXIS): chamber})
-
-
-def measure(delineation, left):
-    return measure_cavity(delineation.chamber("cy"), left), ()
 
 
 @pytest.fixture(scope="module")
