@@ -200,5 +200,5 @@ def test_floors_on_acdc():
     studies = ((folder, load_case(folder)) for folder in cases("acdc-*")[::5])
     scores = np.array([right_scores(f, case, lvtrack.track(case.cine, rv=True)) for f, case in studies], float)
     ed_dice, es_dice, ef_errors, _, _, in_interval, widths, _ = scores.T
-    assert len(scores) == 8 and ed_dice.mean() >= 0.91 and es_dice.mean() >= 0.83, scores
-    assert np.abs(ef_errors).mean() <= 9 and in_interval.sum() >= 6 and widths.mean() <= 30, scores
+    assert len(scores) == 8 and ed_dice.mean() >= 0.918 and es_dice.mean() >= 0.86, scores
+    assert np.abs(ef_errors).mean() <= 6.5 and in_interval.sum() >= 6 and widths.mean() <= 30, scores

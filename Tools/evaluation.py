@@ -89,7 +89,7 @@ def right_scores(folder: Path, case: Case, result: Result) -> RightScores:
     ef, found = 100 * (1 - esv_ml / edv_ml), result.measures
     errors = (found.rv_ef_percent or 0) - ef, (found.rv_edv_ml or 0) - edv_ml, (found.rv_esv_ml or 0) - esv_ml
     low, high = found.intervals.get("rv_ef_percent", (0, 0))
-    flagged = any(flag.code.startswith("rv-") for flag in result.flags)
+    flagged = any(flag.structure == "rv" and flag.level != "note" for flag in result.flags)
     return RightScores(ed, es, *errors, bool(low <= ef <= high), high - low, flagged)
 
 

@@ -14,7 +14,7 @@ from LVParticleTrackLib.ui.Layouts import Arrangement
 from LVParticleTrackLib.ui.Mouse import Mouse
 from LVParticleTrackLib.ui.Overlay import Annotation, Overlay
 from LVParticleTrackLib.ui.PanelContext import PanelContext
-from lvtrack.export.report.window import DOUBT_COLOUR, Square, key_frames
+from lvtrack.export.report.window import DOUBT_COLOUR, Square, key_frames, part_shares
 from lvtrack.model.contours import Image
 from lvtrack.model.result import ImageState, Result
 
@@ -183,15 +183,14 @@ class NavigationPanel:
         if result is None:
             return Tile(image, _title(image, ""))
         frame, index = image
-        countedFraction = float(result.delineation.lv.share[image])
-        countedPart = f", {countedFraction:.0%}" if 0 < round(countedFraction, 2) < 1 else ""
+        shares = part_shares(result, image)
         if isSmall:
-            title = f"{index}{countedPart}"
+            title = f"{index}, {shares}" if shares else str(index)
         else:
             phases = [f" ({name})" for name, at in key_frames(result).items() if at == frame]
             title = _title(image, "".join(phases))
-            if countedPart:
-                title += _("{part} counts").format(part=countedPart)
+            if shares:
+                title += _(", part slice: {shares}").format(shares=shares)
         badge, colour = self._badges.get(result.image_states[image], ("", ""))
         return Tile(image, title, badge, colour, self._sectorAnnotations(image, not isSmall))
 

@@ -123,6 +123,7 @@ def _superposed(
         drawn = leader.drawn[frame]
         slices = np.flatnonzero(_compared_slices(labels, drawn))
         follower_others = follower.drawing.others(follower_frame)
+        part_percents = stacked(leader.drawing.part_percents(frame), follower.drawing.part_percents(follower_frame))
         phases[phase] = Superposed(
             frames=(frames["cohort"], frames["reference"]),
             slices=slices,
@@ -134,6 +135,7 @@ def _superposed(
                 for key, mask in leader.drawing.others(frame).items()
                 if key in follower_others
             },
+            part_percents=part_percents.max(axis=(2, 3))[:, slices],
         )
     return phases
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from lvtrack.editing import ends
 from lvtrack.editing.intervals import enclosed_ml, with_moved_draws
+from lvtrack.model.chamber import without_slivers
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.flags import Flag
 from lvtrack.model.lab_model import LabModel
@@ -89,7 +90,7 @@ def _share_below(lv: LeftVentricle, depth_mm: np.ndarray) -> np.ndarray:
     share = lv.share[:, order]
     wanted = ends.without_slivers(depth_mm / lv.grid.slice_spacing_mm, _SLIVER)
     wanted = ends.within(wanted, share, fixed=np.zeros(share.shape, bool))
-    return ends.ending_at(share, wanted)[:, order] * lv.outlined
+    return without_slivers(ends.ending_at(share, wanted), lv.least_part)[:, order] * lv.outlined
 
 
 def _with_centred_draws(lv: LeftVentricle) -> LeftVentricle:

@@ -20,6 +20,8 @@ TRACKED, CORRECTED, GIVEN = range(3)
 FREE, DECIDED, PINNED, DRAWN, ACCEPTED = range(5)
 """How firmly the user holds an image. From DECIDED its share follows no other frame's, and from PINNED nor do its
 borders. From DRAWN, which takes in given images, nothing but a change to that very image alters it."""
+LEAST_PART = 0.2
+"""The least share that tracking gives a part slice."""
 Shapes = Mapping[tuple[Border, int, int], Outline]
 """Outlines by border, frame and slice."""
 Cut = tuple[np.ndarray, float]
@@ -37,6 +39,9 @@ class Chamber:
     border_spread_mm: (frames, slices) the deviation of the outlines.
     valve_normal: (frames, 3) in LPS.
     volume_draws_ml: (draws, frames, 2) plausible cavity and wall volumes, where the method has an error model.
+    measured_on: (frames,) its own ED or ES frame, where the left ventricle's is each frame. None means the same frame.
+    counts_outflow_tract: whether it was tracked up to its arterial valve, and not just to its inflow valve's plane.
+    least_part: the least share that its method gives a part slice. Earlier releases had no such rule.
     """
 
     structure: Structure
@@ -49,6 +54,9 @@ class Chamber:
     border_spread_mm: np.ndarray | None = None
     valve_normal: np.ndarray | None = None
     volume_draws_ml: np.ndarray | None = None
+    measured_on: np.ndarray | None = None
+    counts_outflow_tract: bool = False
+    least_part: float = 0.0
 
     def __post_init__(self) -> None:
         if not self.share.shape == self.source.shape == (len(self.share), self.axis.slices):
@@ -194,6 +202,11 @@ class Chamber:
             in_window = outlines.shifted(by_border[tissue.border], -low * pixel_mm)
             window[outlines.fill(in_window, window.shape, pixel_mm)] = tissue.label
         return labels
+
+
+def without_slivers(share: np.ndarray, least_part: float = LEAST_PART) -> np.ndarray:
+    """The nearest shares that are 0, or at least `least_part`."""
+    return np.where(share < least_part / 2, 0.0, np.maximum(share, least_part))
 
 
 def all_tracked(share: np.ndarray) -> np.ndarray:

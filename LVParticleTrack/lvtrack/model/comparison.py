@@ -38,6 +38,7 @@ class Superposed:
     slices: (n,) those that are compared. labels: (2, n, rows, columns) on them, the cohort's first.
     thirds: (n,) index into THIRDS. walled: false where a reader gave the cavity alone.
     others: (2, n, rows, columns) bool, by the key of each other structure that both have.
+    part_percents: (2, n) how much of each slice the left ventricle counts, where that is a part; else 0.
     """
 
     frames: tuple[int, int]
@@ -46,6 +47,7 @@ class Superposed:
     thirds: np.ndarray
     walled: bool
     others: dict[str, np.ndarray]
+    part_percents: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)

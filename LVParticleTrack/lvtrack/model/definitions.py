@@ -189,6 +189,8 @@ GROUPS = {
         Definition("rv_esv_ml", "RV end-systolic volume", "mL", headline=True, interval=True, indexed=True),
         Definition("rv_sv_ml", "RV stroke volume", "mL", headline=True, interval=True, indexed=True),
         Definition("rv_ef_percent", "RV ejection fraction", "%", headline=True, interval=True),
+        Definition("rv_ed_frame", "RV end-diastolic frame"),
+        Definition("rv_es_frame", "RV end-systolic frame"),
         Definition("rv_cavity_ml", "RV cavity volume", "mL", "frame"),
     ),
     "right_long_axis": (

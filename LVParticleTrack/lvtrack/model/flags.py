@@ -23,6 +23,8 @@ _CODES = {
     ),
     NOTE: (
         "sparse-stack",
+        "own-ed",
+        "own-es",
         "uneven-spacing",
         "phase-count",
         "shifted-slice",

@@ -78,6 +78,12 @@ class Grid:
         index = np.append(plane_mm / self.pixel_mm, slice_index)
         return bool(np.all((index >= -0.5) & (index <= np.array(self.shape[::-1]) - 0.5)))
 
+    def from_edge_mm(self, plane_mm: np.ndarray) -> np.ndarray:
+        """(...) how far plane points (..., 2) lie within the image; negative beyond its edge."""
+        size_mm = np.array(self.shape[:0:-1]) * self.pixel_mm
+        x_mm, y_mm = np.moveaxis(size_mm / 2 - np.abs(plane_mm - (size_mm - self.pixel_mm) / 2), -1, 0)
+        return np.minimum(x_mm, y_mm)
+
     def locate(self, point_mm: ArrayLike) -> tuple[np.ndarray, int]:
         """An LPS point's nearest slice, and the plane point (2,) at the foot of its normal on that slice."""
         plane_mm, nearest, _ = self.locate_all(point_mm)

@@ -13,6 +13,7 @@ class LabModel:
     valve_mm: how much further towards the apex the lab ends the ventricle, at ED and at ES.
     papillary: what the lab counts the papillary muscles as.
     right: for the right ventricle, at ED and at ES: the log odds added to its cavity's, and then its `valve_mm`.
+        A fifth number, 1, says that its whole outflow tract counts.
     networks: the name and checksum of each network whose borders it moves.
     muscles_in_borders: the lab draws its endocardium round part of the muscles. So do these borders, and the muscles
         are not taken from the cavity again.

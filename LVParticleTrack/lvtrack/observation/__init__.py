@@ -8,9 +8,9 @@ from lvtrack.model.tracked import STACK, VIEWS
 
 WEIGHTS = Path(__file__).with_name("weights")
 NETWORKS = {
-    STACK: ("locator", "lines-1", "lines-2"),
+    STACK: ("locator", "lines-1", "lines-2", "heart"),
     VIEWS: ("view-finder", "view-reader"),
-    "rv": ("right",),
+    "rv": ("heart",),
 }
 """The networks that each stage runs, by their files' names."""
 

@@ -35,13 +35,19 @@ BLOOD_PERCENTILE = 80  # Of a cavity's pixels: its blood. Guess.
 DIASTOLE_PERCENTILE = 75  # Of a slice's frames: one with plenty of blood. Guess.
 CONTRAST_PERCENTILES = (25, 90)  # Of an image's pixels: their span is its intensity scale. Guess.
 
-# Reading the right ventricle.
-RIGHT_LEVELS = (-0.3, 1.15)  # Of the left ventricle. Beyond these no right one is sought. Guess.
-RIGHT_WHOLE_CYCLE_FRAMES = 12  # From this many, neighbouring frames stand in for reading each image twice. Guess.
-RIGHT_MOST_LOG_ODDS = 8.0  # No one reading is surer. Guess.
-FACING_LEVELS = (0.25, 0.45)  # The slices on which its side is sought. Guess.
+# Reading the whole heart.
+MOST_LOG_ODDS = 8.0  # No one reading of a region is surer. Guess.
+NEIGHBOUR_MM = 9.0  # How far from an image lie the slices that the network sees with it. Training.
+FACING_LEVELS = (0.25, 0.45)  # The slices on which the right ventricle's side is sought. Guess.
 FACING_DIRECTIONS = 4  # Tried round the left ventricle. Guess.
 FACING_MOST_LOG_ODDS = 4.0  # The greatest vote of one sample for its side. Guess.
+RIGHT_LEVELS = (-0.3, 1.2)  # Of the left ventricle. Beyond these no right one is sought. Guess.
+RIGHT_WHOLE_CYCLE_FRAMES = 12  # From this many, every other frame is interpolated. Guess.
+BLOOD_WEIGHT = 0.7  # Of the right ventricle's border round its blood, against that round its trabeculae. Cases.
+NEAR_VALVE_MM = 8.0  # An image that reads further from the tricuspid plane leaves no doubt of its side. Guess.
+LEAST_RINGED_SLICES = 3  # Fewer do not say which end is the base. Guess.
+PLAIN_LEVEL = 0.1  # A slice below this level is plainly in the left ventricle. Cases.
+BASAL_SPAN_MM = 20.0  # The mitral plane lies no further above the first such slice. Guess.
 
 # The left ventricle's surroundings.
 SURROUNDINGS_STEP_MM = 5.0  # Between samples. Guess.

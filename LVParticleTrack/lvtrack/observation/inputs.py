@@ -25,23 +25,6 @@ HEAT_OFFSET = 5.0
 """Taken from the locator's logits, since nearly every pixel is not the centre."""
 _NEIGHBOURHOOD_MM = 40.0
 
-RIGHT_STEP = 1 / 16
-RIGHT_WINDOW = ((np.arange(56) - 11.5 + 1j * (np.arange(64)[:, None] - 31.5)) * RIGHT_STEP).astype(np.complex64)
-"""(rows, columns) samples round the right ventricle, in `right_unit_mm` from the left one's centre. It lies to +x."""
-
-
-def right_unit_mm(widest_mm: float) -> float:
-    """From the left ventricle's greatest outer radius. The right one's size follows it only in part."""
-    return float(np.sqrt(34 * widest_mm))
-
-
-def right_channels(values: np.ndarray, outside_mm: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Samples (n, rows, columns) of RIGHT_WINDOW, how far outside the left ventricle each lies, and levels (n,)."""
-    left_ventricle = np.clip(1 - outside_mm / 3, 0, 2)
-    levels = levels[:, None, None]
-    side_of_valve = 2 * np.tanh(3 * levels - 0.3)
-    return _channels(values, left_ventricle, side_of_valve, 2 * levels - 1)
-
 
 def scaled(values: np.ndarray) -> np.ndarray:
     """Images (n, rows, columns) with their tenth percentile at 0 and their ninetieth at 1, which no spot can move."""

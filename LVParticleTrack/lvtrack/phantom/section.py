@@ -51,6 +51,10 @@ class Section:
         self.level = self.rest_depth_mm / heart.length_mm
         self.turn = float(heart.turn(self.rest_depth_mm, squeeze))
 
+    @property
+    def has_right_ventricle(self) -> bool:
+        return 0 <= self.level <= _RIGHT_APEX_LEVEL
+
     def drag_mm(self) -> np.ndarray:
         """(n, 2) from each pixel to the place where its surrounding tissue lay at end-diastole."""
         rest_mm = float(self._outline_mm("epi", self.depth_mm, 0).mean())
@@ -71,7 +75,7 @@ class Section:
         muscle = MUSCLE * (1 + 0.16 * grain)
         if self.level < 0:
             self._draw_above_base(image, blood, muscle)
-        elif self.level <= _RIGHT_APEX_LEVEL:
+        elif self.has_right_ventricle:
             self._draw_right_ventricle(image, blood, muscle, grain)
 
         layers_mm = (self.depth_mm + spacing_mm * _LAYERS)[:, None]
@@ -117,17 +121,21 @@ class Section:
         cos, sin = float(np.cos(angle)), float(np.sin(angle))
         return cos * self.x + sin * self.y, cos * self.y - sin * self.x
 
-    def _draw_above_base(self, image: np.ndarray, blood: np.ndarray, muscle: np.ndarray) -> None:
-        for ellipse in _ABOVE_BASE.values():
+    def inside_vessels_mm(self) -> dict[str, np.ndarray]:
+        """(n,) by name, how deep each pixel lies in what is drawn above the base."""
+        inside_mm = {}
+        for name, ellipse in _ABOVE_BASE.items():
             x_mm, y_mm, half_x_mm, half_y_mm = (each * self.heart.radius_mm for each in ellipse)
-            inside_mm = inside_ellipse_mm(self.x - x_mm, self.y - y_mm, half_x_mm, half_y_mm)
+            inside_mm[name] = inside_ellipse_mm(self.x - x_mm, self.y - y_mm, half_x_mm, half_y_mm)
+        return inside_mm
+
+    def _draw_above_base(self, image: np.ndarray, blood: np.ndarray, muscle: np.ndarray) -> None:
+        for inside_mm in self.inside_vessels_mm().values():
             paint(image, cover(inside_mm + 2, self.edge_mm), muscle)
             paint(image, cover(inside_mm, self.edge_mm), 0.93 * blood)
 
-    def _draw_right_ventricle(
-        self, image: np.ndarray, blood: np.ndarray, muscle: np.ndarray, grain: np.ndarray
-    ) -> None:
-        """A crescent on the septum, from the anterior insertion round to the inferior one."""
+    def inside_right_ventricle_mm(self) -> np.ndarray:
+        """(n,) how far within its free wall: a crescent from the anterior insertion round to the inferior one."""
         heart = self.heart
         along_septum = ((heart.INSERTION_ANGLE + self.turn + 0.1 - _ANGLES) % (2 * np.pi)) / _SEPTUM_RAD
         bulge = np.sin(np.pi * np.minimum(along_septum, 1) ** 1.25).clip(0) ** 0.8
@@ -137,8 +145,12 @@ class Section:
         free_wall_mm = septum_mm + (width_mm + 3) * bulge - 3
         # Where the free wall runs across the lines, a distance along one overstates that to the wall.
         slant = free_wall_mm / np.hypot(free_wall_mm, np.gradient(free_wall_mm, _ANGLES) + 1e-6)
-        inside_mm = (self._at_pixels(free_wall_mm) - self.radius_mm) * self._at_pixels(np.maximum(slant, 0.4))
+        return (self._at_pixels(free_wall_mm) - self.radius_mm) * self._at_pixels(np.maximum(slant, 0.4))
 
+    def _draw_right_ventricle(
+        self, image: np.ndarray, blood: np.ndarray, muscle: np.ndarray, grain: np.ndarray
+    ) -> None:
+        inside_mm = self.inside_right_ventricle_mm()
         paint(image, cover(inside_mm + 2.5 + 0.5 * self.squeeze, self.edge_mm), muscle)
         trabeculae = cover(grain - 0.2 - inside_mm / 6, 1.2)
         paint(image, cover(inside_mm, 1.3 * self.edge_mm), blood * (0.93 - 0.55 * trabeculae))

@@ -90,6 +90,14 @@ class Drawing:
         with reading_stored():
             return {key: chamber.labels(frame) > 0 for key, chamber in self._delineation.in_view().items() if key != LV}
 
+    def part_percents(self, frame: int) -> np.ndarray:
+        """(slices, rows, columns) uint8: on each of the left ventricle's part slices, how much of it counts."""
+        lv = self._delineation.lv
+        percents = [
+            round(100 * share) if (frame, index) in lv.cuts else 0 for index, share in enumerate(lv.share[frame])
+        ]
+        return np.broadcast_to(np.array(percents, np.uint8)[:, None, None], self.cine.grid.shape)
+
     def _written(self, frames: int) -> Iterator[np.ndarray]:
         """The label file's first frames. Inflating them is many times slower than filling the outlines."""
         with gzip.open(io.BytesIO(read_intact(self._label_file.parent, self._label_file.name))) as file:

@@ -193,6 +193,9 @@ _CHAMBER_PARTS: dict[str, Any] = {
     "border_spread_mm": ARRAY,
     "valve_normal": ARRAY,
     "volume_draws_ml": ARRAY,
+    "measured_on": ARRAY,
+    "counts_outflow_tract": BOOLEAN,
+    "least_part": NUMBER,
 }
 CHAMBER = Record(Chamber, given=("structure", "axis"), **_CHAMBER_PARTS)
 LEFT_VENTRICLE = Record(

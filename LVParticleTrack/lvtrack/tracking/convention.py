@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from lvtrack.model import polar
+from lvtrack.model.chamber import without_slivers
 from lvtrack.model.cine import Cine
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.lab_model import LabModel
@@ -88,7 +89,7 @@ def moved_share(lv: LeftVentricle, valve_mm: np.ndarray, landmarks: Landmarks) -
     below_old = lv.axis.slices_below(lv.valve_point_mm)
     below_new = below_old - moved_mm[:, None] / lv.grid.slice_spacing_mm
     change = np.clip(below_new + 0.5, 0, 1) - np.clip(below_old + 0.5, 0, 1)
-    return np.clip(lv.share + change, 0, 1)
+    return without_slivers(np.clip(lv.share + change, 0, 1), lv.least_part)
 
 
 def in_convention(found: Delineation, cine: Cine, model: LabModel, landmarks: Landmarks) -> Delineation:

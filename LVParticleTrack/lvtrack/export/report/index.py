@@ -99,6 +99,8 @@ def _tally(studies: Sequence[Listed]) -> str:
     )
     if conventions := sorted({metrics["conventions"]["papillary"] for metrics in finished}):
         text += f" Papillary muscles count as {' in some and '.join(conventions)}."
+    for right_base in sorted({metrics["conventions"].get("rv_base", "") for metrics in finished} - {""}):
+        text += f" {right_base}"
     return text
 
 

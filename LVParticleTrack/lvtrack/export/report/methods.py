@@ -96,6 +96,7 @@ def _volumes(result: Result, metrics: Metrics) -> Iterator[str]:
             yield conventions.get(convention, "")
     for structure in other_structures():
         yield conventions.get(structure.key, "")
+        yield conventions.get(f"{structure.key}_base", "")
     if result.volumes.intervals:
         yield "Intervals are 90% intervals that cover border error and doubtful end slices."
 

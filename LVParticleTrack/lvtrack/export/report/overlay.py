@@ -15,10 +15,12 @@ from lvtrack.export.report.window import (
     Window,
     flagged_images,
     key_frames,
+    part_caption,
+    part_shares,
     square_round,
 )
 from lvtrack.model import outlines
-from lvtrack.model.comparison import THIRDS, Exhibit
+from lvtrack.model.comparison import SIDES, THIRDS, Exhibit
 from lvtrack.model.contours import CAVITY, MYOCARDIUM
 
 SIDE_COLOURS = "#ff7a1a", "#14b4f0"
@@ -40,13 +42,17 @@ _JPEG_QUALITY = 85
 
 
 class _ComparedImage(NamedTuple):
-    """labels: (2, rows, columns), the cohort's first. walled: whether the walls are compared too."""
+    """labels: (2, rows, columns), the cohort's first. walled: whether the walls are compared too.
+
+    part_percents: (2,) as `Superposed`'s.
+    """
 
     caption: str
     frame: int
     slice: int
     labels: np.ndarray
     walled: bool
+    part_percents: np.ndarray
 
 
 def overlay(window: Window) -> Image.Image:
@@ -119,6 +125,8 @@ def superposed(exhibit: Exhibit) -> Image.Image:
             loops = [square.scaled(loop_mm, _COMPARED_TILE_PX * OVERSAMPLING) for loop_mm in loops_mm]
             _stroke(tile, loops, SIDE_COLOURS[side], _COMPARED_LINE_WIDTH)
         _caption(tile, 0, 0, image.caption)
+        shares = zip(SIDES, image.part_percents, strict=True)
+        _foot_caption(tile, part_caption(", ".join(f"{side} {percent}%" for side, percent in shares if percent)))
         picture.paste(tile, (column * step_px, 0))
     return picture
 
@@ -152,6 +160,7 @@ def _outlined_tile(window: Window, frame: int, index: int) -> Image.Image:
             _tint(tile, window, window.result.papillary[frame, index])
         for tissue, loops in window.outlines(frame, index, _TILE_PX * OVERSAMPLING):
             _stroke(tile, loops, tissue.colour, LINE_WIDTH)
+        _foot_caption(tile, part_caption(part_shares(window.result, (frame, index))))
         window.drawn_tiles[frame, index] = tile
     return window.drawn_tiles[frame, index]
 
@@ -167,7 +176,8 @@ def _most_different(exhibit: Exhibit) -> Iterator[_ComparedImage]:
                 index = int(both.slices[worst])
                 caption = f"{phase.upper()} {level}, slice {index}"
                 frame = both.frames[exhibit.lead]
-                yield _ComparedImage(caption, frame, index, both.labels[:, worst], both.walled)
+                labels = both.labels[:, worst]
+                yield _ComparedImage(caption, frame, index, labels, both.walled, both.part_percents[:, worst])
 
 
 def _pixel_centres_mm(mask: np.ndarray, pixel_mm: np.ndarray) -> np.ndarray:
@@ -198,6 +208,11 @@ def _caption(picture: Image.Image, x: int, y: int, text: str) -> None:
     draw = ImageDraw.Draw(picture)
     draw.rectangle((x, y, x + draw.textlength(text, _font()) + 2 * _GAP_PX, y + _FONT_PX + _GAP_PX), "black")
     draw.text((x + _GAP_PX, y + 1), text, "white", _font())
+
+
+def _foot_caption(tile: Image.Image, text: str) -> None:
+    if text:
+        _caption(tile, 0, tile.height - _FONT_PX - _GAP_PX - 1, text)
 
 
 @cache

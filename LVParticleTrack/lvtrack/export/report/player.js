@@ -14,6 +14,8 @@ addEventListener("load", () => {
   // Line widths are fractions of a canvas's side.
   const SMALL_LINE_WIDTH = 1 / 110;
   const LARGE_LINE_WIDTH = 1 / 300;
+  // A caption is as high as this many lines are wide.
+  const CAPTION_LINES = 9;
   const GAMMA_PER_STEP = 0.88;
   // The fraction of the window's height, at its top and bottom, in which the large image is as good as out of sight.
   const WINDOW_EDGE = 0.3;
@@ -63,6 +65,20 @@ addEventListener("load", () => {
     return scratch.canvas;
   }
 
+  // At the foot of the canvas, whatever the zoom.
+  function writeCaption(context, text, heightPx) {
+    if (!text) return;
+    context.save();
+    context.resetTransform();
+    context.font = `${heightPx}px sans-serif`;
+    context.textBaseline = "bottom";
+    const bottom = context.canvas.height;
+    context.fillRect(0, bottom - heightPx, context.measureText(text).width, heightPx);
+    context.fillStyle = "white";
+    context.fillText(text, 0, bottom);
+    context.restore();
+  }
+
   function drawPane(canvas, paneIndex, zoom, lineWidth) {
     const context = canvas.getContext("2d");
     const pane = cine.panes[paneIndex];
@@ -79,6 +95,7 @@ addEventListener("load", () => {
         context.strokeStyle = border.colour;
         context.stroke(border.paths[currentFrame()]);
       }
+      writeCaption(context, pane.captions[currentFrame()], CAPTION_LINES * lineWidth * canvas.width);
     }
     canvas.style.borderColor = pane.flagged.includes(currentFrame()) ? cine.doubtColour : "";
   }

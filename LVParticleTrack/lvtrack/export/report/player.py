@@ -12,7 +12,7 @@ from PIL import Image
 from lvtrack.export.report.markup import Markup, jpeg_address, note, script, tag
 from lvtrack.export.report.overlay import encode
 from lvtrack.export.report.views import ViewWindow
-from lvtrack.export.report.window import DOUBT_COLOUR, Window, flagged_images, key_frames
+from lvtrack.export.report.window import DOUBT_COLOUR, Window, flagged_images, key_frames, part_caption, part_shares
 from lvtrack.model.cine import Cine
 from lvtrack.model.result import Result
 from lvtrack.model.views import VIEW_NAMES, View
@@ -43,6 +43,7 @@ class _Pane(NamedTuple):
 
     tiles: (frames, rows, columns) grey. box: their left, top, width and height.
     borders: each one's colour and curves, which are `closed` or not. flagged: the frames that a flag names.
+    captions: by frame, what is written on a part slice.
     """
 
     name: str
@@ -51,6 +52,7 @@ class _Pane(NamedTuple):
     borders: list[tuple[str, _Curves]]
     closed: bool
     flagged: list[int]
+    captions: dict[int, str]
 
 
 def player(window: Window, flags: Sequence[Mapping[str, Any]]) -> Markup:
@@ -142,6 +144,7 @@ def _pane_data(pane: _Pane) -> dict[str, Any]:
         "borders": [_border_data(colour, curves) for colour, curves in pane.borders],
         "closed": pane.closed,
         "flagged": pane.flagged,
+        "captions": pane.captions,
     }
 
 
@@ -170,7 +173,9 @@ def _slice_pane(window: Window, index: int, most_px: int) -> _Pane:
     if rows * columns > most_px**2:
         tiles = np.array([Image.fromarray(tile).resize((most_px, most_px)) for tile in tiles])
     flagged = np.flatnonzero(flagged_images(window.result)[:, index]).tolist()
-    return _Pane(f"slice {index}", tiles, box.round(1).tolist(), borders, closed=True, flagged=flagged)
+    shares = (part_shares(window.result, (frame, index)) for frame in range(window.cine.frames))
+    captions = {frame: part_caption(text) for frame, text in enumerate(shares) if text}
+    return _Pane(f"slice {index}", tiles, box.round(1).tolist(), borders, True, flagged, captions)
 
 
 def _view_pane(result: Result, view: View) -> _Pane:
@@ -182,4 +187,4 @@ def _view_pane(result: Result, view: View) -> _Pane:
             by_colour[colour].append(curves)
     tiles = np.array(window.tiles(frames, _VIEW_TILE_PX))
     box = [0.0, 0, _SIDE_UNITS, _SIDE_UNITS]
-    return _Pane(VIEW_NAMES[view.name], tiles, box, list(by_colour.items()), closed=False, flagged=[])
+    return _Pane(VIEW_NAMES[view.name], tiles, box, list(by_colour.items()), closed=False, flagged=[], captions={})

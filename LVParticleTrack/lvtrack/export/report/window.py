@@ -111,6 +111,16 @@ def key_frames(result: Result) -> dict[str, int]:
     return {name: frame for name, frame in frames.items() if frame is not None}
 
 
+def part_shares(result: Result, image: tuple[int, int]) -> str:
+    """How much of a part slice counts, such as "LV 60%, RV 40%". It is empty for any other image."""
+    chambers = result.delineation.in_view()
+    return ", ".join(f"{key.upper()} {own.share[image]:.0%}" for key, own in chambers.items() if image in own.cuts)
+
+
+def part_caption(shares: str) -> str:
+    return f"Part: {shares}" if shares else ""
+
+
 def flagged_images(result: Result) -> np.ndarray:
     """(frames, slices) bool: the images that a flag names, alone or by their slice."""
     flagged = np.zeros((result.cine.frames, result.cine.slices), bool)

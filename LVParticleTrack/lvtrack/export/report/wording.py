@@ -115,6 +115,7 @@ def remarks_text(metrics: Metrics) -> str:
     return sentences(
         f"{frames}, counting from 0.",
         f"Papillary muscles count as {conventions['papillary']}.",
+        conventions.get("rv_base"),
         conventions.get("labels"),
         conventions.get("rates"),
         thickest,

@@ -10,6 +10,7 @@ import numpy as np
 
 from lvtrack.model import polar
 from lvtrack.model.axis import StackAxis
+from lvtrack.model.chamber import without_slivers
 from lvtrack.model.cycle import Cycle
 from lvtrack.model.grid import Grid
 from lvtrack.model.left_ventricle import CARRIED, SURPLUS
@@ -83,7 +84,7 @@ def rebuild(grid: Grid, readings: LineReadings, beat: Beat, faults: ScanFaults, 
     epi_mm = np.where(gap, endo_mm, np.maximum(epi_mm, endo_mm + constants.LEAST_WALL_MM))
 
     above_apex = np.mean(levels < 1, axis=0) > 0.5
-    share = without_slivers(ends.shares(cycle.phase_weights, grid.slice_spacing_mm).mean(axis=0)).clip(0, 1)
+    share = without_slivers(stretched(ends.shares(cycle.phase_weights, grid.slice_spacing_mm).mean(axis=0)).clip(0, 1))
     spoiled = (_by_frame(posterior.trusted, cycle) < 0.5) | faults.lost
     read_from = np.where(spoiled & (inside > 0.5), CARRIED, source_frames).astype(np.int16)
     read_from[:, posterior.surplus] = SURPLUS
@@ -98,15 +99,18 @@ def rebuild(grid: Grid, readings: LineReadings, beat: Beat, faults: ScanFaults, 
     )
 
 
-def without_slivers(share: np.ndarray) -> np.ndarray:
+def stretched(share: np.ndarray) -> np.ndarray:
     """Shares stretched about a half, so that those near 0 or 1 pass it. The caller clips them."""
     return 0.5 + constants.SHARE_GAIN * (share - 0.5)
 
 
-def valve_and_apex(cycle: Cycle, ends: Ends, borders: Borders) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def valve_and_apex(
+    cycle: Cycle, ends: Ends, borders: Borders, leaving_mm: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The valve plane's point and normal, and the apex, each (frames, 3) in LPS.
 
-    The valve plane lies square to the cavity's axis, but that it dips on the side where the basal wall gives out.
+    The valve plane lies square to the cavity's axis, but that it dips on the side where the wall ends and the atrium
+    or the aorta begins. A part slice is cut along that dip.
     """
     depth_mm = np.median(ends.depth_mm, axis=0)
     middle_mm, direction = _cavity_axis(borders, depth_mm - depth_mm.mean())
@@ -115,13 +119,27 @@ def valve_and_apex(cycle: Cycle, ends: Ends, borders: Borders) -> tuple[np.ndarr
         from_middle_mm = end_mm.mean(axis=0) @ cycle.phase_weights - depth_mm.mean()
         return middle_mm + from_middle_mm[:, None] * direction
 
-    levels = ends.levels(cycle.phase_weights).mean(axis=0)
-    basal_weights = np.exp(-np.abs(levels) / constants.BASAL_SPAN) * (borders.share > 0)
-    wall_mm = np.einsum("ts,tsl->l", basal_weights, borders.radii_mm[:, :, 1] - borders.radii_mm[:, :, 0])
-    thick_side = wall_mm @ polar.line_directions() / (wall_mm.sum() + 1e-9)
-    normal = direction + 2 * constants.VALVE_TILT * thick_side @ borders.axis.grid.axes.T
+    walled_side = _walled_side(cycle, ends, borders, leaving_mm)
+    normal = direction + 2 * constants.VALVE_TILT * walled_side @ borders.axis.grid.axes.T
     normal /= np.linalg.norm(normal, axis=1, keepdims=True)
     return on_axis_mm(ends.valve_mm), normal, on_axis_mm(ends.apex_mm)
+
+
+def _walled_side(cycle: Cycle, ends: Ends, borders: Borders, leaving_mm: np.ndarray) -> np.ndarray:
+    """(frames, 2) towards the side on which the images in the valve plane show wall, and no atrium or aorta.
+
+    Its length is about 0.6 where half of the ring is wall. leaving_mm: as `MitralReadings`'.
+    """
+
+    def near_plane(phase_weights: np.ndarray) -> np.ndarray:
+        weights = np.exp(-np.abs(ends.levels(phase_weights).mean(axis=0)) / constants.BASAL_SPAN)
+        return weights / (weights.sum(axis=1, keepdims=True) + 1e-30)
+
+    wall_mm = borders.radii_mm[:, :, 1] - borders.radii_mm[:, :, 0]
+    basal_wall_mm = np.einsum("ts,tsl->tl", near_plane(cycle.phase_weights) * (borders.share > 0), wall_mm)
+    thick_side = basal_wall_mm @ polar.line_directions() / (basal_wall_mm.sum(axis=1, keepdims=True) + 1e-9)
+    basal_leaving_mm = np.sum(near_plane(np.eye(2)) * leaving_mm, axis=1) @ cycle.phase_weights
+    return (thick_side - polar.as_points(basal_leaving_mm) / constants.LEAVING_MM) / 2
 
 
 def _cavity_axis(borders: Borders, depth_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -60,6 +60,9 @@ ATYPICAL_SCALE = 5.0  # How many times further an atypical slice departs from th
 # The likelihood of the levels.
 VALVE_LEVEL = 0.025  # The network's level at which experts stop counting. Cases.
 VALVE_LEVEL_SD = 0.006  # Its error. Cases.
+EVEN_DEPTH_MM = (2.0, -1.0)  # At ED and ES, experts count half of the images that are read this deep. Cases.
+DEPTH_MM_PER_LOG_ODDS = 0.5  # Cases.
+DEPTH_WEIGHT = 0.8  # Of that reading, against the lines'. Cases.
 MOST_VALVE_LOG_ODDS = 8.0  # Guess.
 LEVEL_POWER = 0.5  # Tempers it, since one heart's slices err alike. Cases.
 NOTHING_SHOWN = {-0.4: 0.5, -0.21: 0.0, 0.98: 0.0, 1.03: 0.3, 1.15: 0.7, 1.4: 0.9}  # Its chance, by level. Guess.
@@ -99,8 +102,9 @@ LEAST_CAVITY_MM = 2.0  # A smaller mean radius is a closed cavity. Guess.
 CAP_CHANCE = 0.7  # That a slice beyond the apex shows wall alone, before it counts. Cases.
 LEAST_WALL_MM = 1.5  # About a pixel.
 MOST_SPREAD_MM = 5.0  # Guess.
-SHARE_GAIN = 1.5  # A sliver of a slice is not drawn, and a slice that is all but whole counts whole. Guess.
+SHARE_GAIN = 1.5  # A slice that is nearly out does not count, and one that is nearly in counts whole. Guess.
 BASAL_SPAN = 0.05  # In level: the basal wall lies about this near the valve plane. Guess.
+LEAVING_MM = 8.0  # The network's offset towards the atrium that says as much as a wholly one-sided wall. Guess.
 VALVE_TILT = 0.4  # The valve plane's slope where the basal wall is whole on one side and gone on the other. Guess.
 
 # The intervals. A border's errors against an expert are in units of its spread.
@@ -128,4 +132,4 @@ MOST_JUMP_MM = 20.0  # Between two slices' centres. A breath-hold moves less.
 COMPARED_STEPS = 2  # A step between slices is compared with this many on either side. Cases.
 MISSING_MM = 3.5  # The extra distance that its unlikeness must suggest. Cases.
 UNCOVERED_LENGTH = 0.18  # Of the length at either end, before a short stack is named. Cases.
-CLOSED_WALL_GAP = 0.003  # A wall whose lines have a lower chance of a gap is plainly closed. Cases.
+UNCOVERED_DEPTH_MM = 4.5  # Of the stack's top below the mitral plane, as the mean of ED and ES, likewise. Cases.

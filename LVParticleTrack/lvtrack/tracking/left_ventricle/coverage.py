@@ -3,17 +3,19 @@
 import numpy as np
 
 from lvtrack.model.flags import Flag
-from lvtrack.observation.lines import LineReadings
 from lvtrack.tracking.left_ventricle import constants
-from lvtrack.tracking.left_ventricle.beat import Beat
 from lvtrack.tracking.left_ventricle.borders import Borders
 from lvtrack.tracking.left_ventricle.state import ED, Ends
 
 
 def coverage_flags(
-    readings: LineReadings, beat: Beat, padding: np.ndarray, ends: Ends, borders: Borders, ed_frame: int
+    mitral_depth_mm: np.ndarray,
+    padding: np.ndarray,
+    ends: Ends,
+    borders: Borders,
+    ed_frame: int,
 ) -> list[Flag]:
-    """`padding` (slices,) marks the blank slices at the stack's ends."""
+    """mitral_depth_mm: (2, slices) as `MitralReadings`'. padding: (slices,) the blank slices at the stack's ends."""
     axis = borders.axis
     counted = np.flatnonzero(borders.share[ed_frame])[axis.base_to_apex].tolist()
     if axis.slices == 1 or not counted:
@@ -25,18 +27,13 @@ def coverage_flags(
     first_slice = np.flatnonzero(~padding)[axis.base_to_apex][0]
 
     flags = []
-    if above_stack > constants.UNCOVERED_LENGTH or _is_closed_ring(readings, beat, first_slice):
+    first_depth_mm = mitral_depth_mm[:, first_slice].mean() - half_slice_mm
+    was_read = np.isfinite(first_depth_mm)
+    if first_depth_mm > constants.UNCOVERED_DEPTH_MM or (not was_read and above_stack > constants.UNCOVERED_LENGTH):
         flags.append(_not_covered("base", ed_frame, counted[0]))
     if below_stack > constants.UNCOVERED_LENGTH:
         flags.append(_not_covered("apex", ed_frame, counted[-1]))
     return flags
-
-
-def _is_closed_ring(readings: LineReadings, beat: Beat, index: int) -> bool:
-    """At both ED and ES. The wall opens at the outflow tract, so such a slice lies below the base."""
-    gap = beat.frame_weights @ readings.gap[:, index].mean(axis=-1)
-    ringed = beat.frame_weights @ readings.ringed[:, index]
-    return bool(gap.max() < constants.CLOSED_WALL_GAP and ringed.min() > 0.5)
 
 
 def _not_covered(end: str, frame: int, index: int) -> Flag:

@@ -84,16 +84,19 @@ def fault_log_likelihood(faults: ScanFaults, image_weights: np.ndarray) -> np.nd
     return total
 
 
-def level_tables(readings: LineReadings, weights: np.ndarray, slice_in_levels: float) -> np.ndarray:
+def level_tables(
+    readings: LineReadings, mitral_depth_mm: np.ndarray, weights: np.ndarray, slice_in_levels: float
+) -> np.ndarray:
     """(conditions, 2, slices, cells) the likelihood of a slice's images at ED and ES, were it at each level.
 
+    mitral_depth_mm: (2, slices) as `MitralReadings`'.
     weights: the `condition_weights`. slice_in_levels: the slice spacing as a fraction of the cavity's length.
     """
     bins = np.exp(np.einsum("cpts,tsb->cpsb", weights, np.log(readings.levels + 1e-4)))
     tables = (bins @ _bin_chances()) ** constants.LEVEL_POWER
     # The network's labels place the valve only to half a slice, so it hedges there far more than it errs.
     # The table is steepened across that one slice.
-    log_odds = valve_log_odds(bins)[..., None]
+    log_odds = _with_mitral_depth(valve_log_odds(bins), mitral_depth_mm)[..., None]
     share = np.clip(_TABLE_LEVELS / slice_in_levels + 0.5, 0, 1)
     tables *= np.exp(log_odds * share - np.maximum(log_odds, 0))
     # A spoiled image may show anything, wherever it lies.
@@ -108,6 +111,17 @@ def valve_log_odds(bins: np.ndarray) -> np.ndarray:
     log_odds = (level - constants.VALVE_LEVEL) / constants.VALVE_LEVEL_SD
     log_odds = np.clip(log_odds, -constants.MOST_VALVE_LOG_ODDS, constants.MOST_VALVE_LOG_ODDS)
     return log_odds * basal.sum(axis=-1) / bins.sum(axis=-1)
+
+
+def _with_mitral_depth(log_odds: np.ndarray, depth_mm: np.ndarray) -> np.ndarray:
+    """(conditions, 2, slices) mixed with the whole-heart network's log odds, where it read the image.
+
+    It read no late slice's own ED and ES.
+    """
+    depth_mm = np.where(np.equal(CONDITIONS, LATE)[:, None, None], np.nan, depth_mm)
+    own = (depth_mm - np.reshape(constants.EVEN_DEPTH_MM, (2, 1))) / constants.DEPTH_MM_PER_LOG_ODDS
+    own = np.clip(own, -constants.MOST_VALVE_LOG_ODDS, constants.MOST_VALVE_LOG_ODDS)
+    return np.where(np.isnan(own), log_odds, log_odds + constants.DEPTH_WEIGHT * (own - log_odds))
 
 
 def look_up(tables: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -140,6 +140,7 @@ def _outlier_log_ratio() -> float:
 def run_filter(
     cine: Cine,
     readings: LineReadings,
+    mitral_depth_mm: np.ndarray,
     beat: Beat,
     faults: ScanFaults,
     clicked: dict[str, int],
@@ -155,7 +156,7 @@ def run_filter(
 
     # The ends, from the slices' levels, with each slice's condition summed out.
     length_mm = prior.expected_length_mm(readings, ed_epi_mm=measurements.values_mm[:, _PLAIN_CHOICE, 1])
-    tables = likelihood.level_tables(readings, weights, spacing_mm / length_mm)
+    tables = likelihood.level_tables(readings, mitral_depth_mm, weights, spacing_mm / length_mm)
     marginal_tables = np.einsum("sc,cpsl->psl", _condition_chances(choice_log_prior), tables)
     layouts = prior.stack_layouts(faults.padding, faults.maybe_inserted, spacing_mm)
     ends_model = EndsModel(

@@ -35,6 +35,12 @@ class ScanFaults:
     lag_log_odds: np.ndarray
     doubtful: np.ndarray
 
+    @property
+    def sound(self) -> np.ndarray:
+        """(slices,) bool: those with no sign of any fault."""
+        is_late = (self.lag != 0) & (self.lag_log_odds > 0)
+        return ~(self.lost.any(axis=0) | self.padding | self.repeats | self.still | is_late)
+
     def unrepaired(self) -> "ScanFaults":
         """Every image taken as it stands. The lost ones remain, since they show nothing to take."""
         none = np.zeros_like(self.still)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lvtrack.model.chamber import LEAST_PART
 from lvtrack.model.cine import Cine
 from lvtrack.model.contours import Contours
 from lvtrack.model.cycle import Cycle
@@ -13,6 +14,7 @@ from lvtrack.model.landmarks import Landmarks, Point
 from lvtrack.model.settings import Settings
 from lvtrack.observation.blood import with_blood
 from lvtrack.observation.lines import LineReadings
+from lvtrack.observation.mitral import MitralReadings, read_mitral
 from lvtrack.observation.surroundings import read_surroundings
 from lvtrack.runtime.progress import Progress, portion
 from lvtrack.tracking.left_ventricle.beat import find_beat
@@ -58,11 +60,12 @@ def delineate(
     beat = find_beat(cine, readings)
     faults = find_faults(cine, readings, surroundings, beat.cycle.contraction)
     readings = readings.showing_nothing(faults.lost)
+    mitral = read_mitral(cine, readings, beat.cycle, faults.sound)
 
     def fit(with_repairs: bool) -> _Fit:
         rng = np.random.default_rng(seed)
         allowed = faults if with_repairs else faults.unrepaired()
-        posterior = run_filter(cine, readings, beat, allowed, clicked_slices, rng)
+        posterior = run_filter(cine, readings, mitral.depth_mm, beat, allowed, clicked_slices, rng)
         borders = rebuild(cine.grid, readings, beat, allowed, posterior)
         borders = borders if with_repairs else borders.without_carried()
         return _Fit(posterior, borders, find_uncertainty(beat, posterior.ends, borders, rng))
@@ -76,23 +79,28 @@ def delineate(
 
     posterior, borders, uncertainty = found
     ed_frame, es_frame = uncertainty.phases
-    uncovered = coverage_flags(readings, beat, faults.padding, posterior.ends, borders, ed_frame)
+    uncovered = coverage_flags(mitral.depth_mm, faults.padding, posterior.ends, borders, ed_frame)
     flags += beat_flags(beat, es_frame)
     flags += image_flags(readings, beat, faults, posterior, borders, uncertainty.phases)
     flags += [flag for flag in uncovered if flag.code.removesuffix("-not-covered") not in clicks]
     flags += missing_slice_flags(cine, faults, ed_frame, borders.counts[ed_frame])
     flags += review_flags(uncertainty)
-    return _delineation(beat.cycle, posterior.ends, borders, uncertainty, tuple(flags))
+    return _delineation(beat.cycle, posterior.ends, borders, mitral, uncertainty, tuple(flags))
 
 
 def _delineation(
-    cycle: Cycle, ends: Ends, borders: Borders, uncertainty: Uncertainty, flags: tuple[Flag, ...]
+    cycle: Cycle,
+    ends: Ends,
+    borders: Borders,
+    mitral: MitralReadings,
+    uncertainty: Uncertainty,
+    flags: tuple[Flag, ...],
 ) -> Delineation:
     keeps_cavity = borders.has_cavity | (borders.share == 0)  # An image that does not count keeps what it would have.
     endo_mm = borders.radii_mm[:, :, 0] * keeps_cavity[..., None]
     epi_mm = borders.radii_mm[:, :, 1]
     lines = Contours(borders.axis.grid, borders.centre_mm, endo_mm, epi_mm, borders.axis.base_first, borders.spread_mm)
-    valve_point_mm, valve_normal, apex_mm = valve_and_apex(cycle, ends, borders)
+    valve_point_mm, valve_normal, apex_mm = valve_and_apex(cycle, ends, borders, mitral.leaving_mm)
     return Delineation.from_lines(
         lines,
         borders.share,
@@ -104,4 +112,5 @@ def _delineation(
         valve_point_mm=valve_point_mm,
         valve_normal=valve_normal,
         apex_mm=apex_mm,
+        least_part=LEAST_PART,
     )

@@ -1,4 +1,4 @@
-"""The right ventricle's outline on each image: where the network's odds are even, clear of the left ventricle."""
+"""The right ventricle's outline on each image: where the odds are even, clear of the left ventricle."""
 
 from dataclasses import dataclass
 
@@ -6,74 +6,73 @@ import numpy as np
 from scipy import ndimage
 
 from lvtrack.model import outlines, polar
-from lvtrack.model.contours import Image
+from lvtrack.model.contours import Contours, Image
 from lvtrack.model.outlines import Outline
-from lvtrack.observation import inputs
-from lvtrack.observation.right import RightWindows, outside_mm
+from lvtrack.observation import heart
+from lvtrack.observation.heart_windows import HeartWindows
 from lvtrack.tracking.right_ventricle import constants
 
 _UPSAMPLING = 2
+LEVELS = np.array([-5.0, -2.5, -1.0, 0.0, 1.0, 2.5, 5.0])
+"""The log odds at which a reader might draw the border instead."""
 
 
 @dataclass(frozen=True, eq=False)
 class RightBorders:
-    """outlines: of the images that show a cavity. The arrays are (frames, slices).
+    """outlines: of the images that show a cavity. The arrays start with (frames, slices).
 
-    centre_mm: (..., 2) and radii_mm: (..., lines) approximate each outline, and keep its area.
+    areas_mm2: (..., levels) inside the border at each of LEVELS.
     """
 
     outlines: dict[Image, Outline]
-    centre_mm: np.ndarray
-    radii_mm: np.ndarray
-    perimeter_mm: np.ndarray
+    areas_mm2: np.ndarray
     spread_mm: np.ndarray
 
     @property
+    def outlined_mm2(self) -> np.ndarray:
+        return self.areas_mm2[..., list(LEVELS).index(0)]
+
+    @property
     def present(self) -> np.ndarray:
-        return self.radii_mm.max(axis=-1) > 0
+        return self.outlined_mm2 > 0
 
 
-def find_borders(cavity: np.ndarray, windows: RightWindows) -> RightBorders:
+def find_borders(cavity: np.ndarray, windows: HeartWindows, left: Contours) -> RightBorders:
     """From the log odds (frames, slices, rows, columns) of lying in the cavity."""
-    borders = RightBorders(
-        outlines={},
-        centre_mm=polar.as_points(windows.centre_mm),
-        radii_mm=np.zeros_like(windows.epi_mm),
-        perimeter_mm=np.zeros(cavity.shape[:2]),
-        spread_mm=np.full(cavity.shape[:2], constants.LEAST_SPREAD_MM),
-    )
-    sample_mm2 = abs(inputs.RIGHT_STEP * windows.axis_mm) ** 2
+    areas_mm2 = np.stack([area_mm2(cavity, windows, level) for level in LEVELS], axis=-1)
+    gains_mm2 = areas_mm2 - areas_mm2[..., LEVELS == 0]
+    outlined_mm2 = np.zeros(cavity.shape[:2])
+    perimeter_mm = np.full(cavity.shape[:2], np.inf)
+    found = {}
     for image in np.ndindex(cavity.shape[:2]):
-        outline = _trace(cavity[image], windows, image)
-        if not outline:
-            continue
-        borders.outlines[image] = outline
-        borders.centre_mm[image] = outlines.centroid_mm(outline)
-        borders.radii_mm[image] = outlines.sector_radii_mm(outline, borders.centre_mm[image], polar.LINES)
-        sides_mm = [np.linalg.norm(loop - np.roll(loop, 1, axis=0), axis=1) for loop in outline]
-        borders.perimeter_mm[image] = sum(own.sum() for own in sides_mm)
-        # The samples of nearly even odds form a band along the border, twice as wide as its spread.
-        band_mm2 = np.count_nonzero(np.abs(cavity[image]) < 1) * sample_mm2
-        band_length_mm = sum(own[1:].sum() for own in sides_mm)
-        borders.spread_mm[image] = max(band_mm2 / band_length_mm / 2, constants.LEAST_SPREAD_MM)
-    return borders
+        if outline := _trace(cavity[image], windows, left, image):
+            found[image] = outline
+            outlined_mm2[image] = outlines.area_mm2(outline)
+            perimeter_mm[image] = outlines.perimeter_mm(outline)
+    # The samples of nearly even odds form a band along the border, twice as wide as its spread.
+    band_mm2 = gains_mm2[..., LEVELS == -1] - gains_mm2[..., LEVELS == 1]
+    spread_mm = np.maximum(band_mm2[..., 0] / perimeter_mm / 2, constants.LEAST_SPREAD_MM)
+    return RightBorders(found, np.maximum(outlined_mm2[..., None] + gains_mm2, 0), spread_mm)
 
 
-def _trace(log_odds: np.ndarray, windows: RightWindows, image: Image) -> Outline:
+def area_mm2(log_odds: np.ndarray, windows: HeartWindows, level: float = 0.0) -> np.ndarray:
+    """(...) roughly, where maps (..., rows, columns) exceed a level."""
+    block_mm2 = abs(2 * heart.STEP_MM * windows.axis) ** 2
+    return np.count_nonzero(log_odds[..., ::2, ::2] > level, axis=(-2, -1)) * block_mm2
+
+
+def _trace(log_odds: np.ndarray, windows: HeartWindows, left: Contours, image: Image) -> Outline:
     """The larger pieces of one image's cavity, without their holes."""
     if not (log_odds > 0).any():
         return ()
     rows, columns = outlines.box(log_odds > 0, 1)
-    near = log_odds[rows, columns]
-    down = _upsampling_matrix(near.shape[0])
-    across = _upsampling_matrix(near.shape[1])
-    x = across @ inputs.RIGHT_WINDOW[0, columns].real
-    y = down @ inputs.RIGHT_WINDOW[rows, 0].imag
-    offsets_mm = (x + 1j * y[:, None]) * np.complex64(windows.axis_mm)
-    clearance_mm = outside_mm(windows.epi_mm[image][None], offsets_mm[None])[0] - constants.CLEARANCE_MM
-    fine = np.minimum(down @ near @ across.T, constants.CLEARANCE_LOG_ODDS_PER_MM * clearance_mm)
+    points_mm = windows.centre_mm[image] + heart.WINDOW_MM[rows, columns] * windows.axis
+    # Beyond the image's edge its last pixels repeat, and may look like more cavity.
+    room_mm = np.minimum(_clearance_mm(points_mm, left, image), left.grid.from_edge_mm(polar.as_points(points_mm)))
+    near = np.minimum(log_odds[rows, columns], constants.CLEARANCE_LOG_ODDS_PER_MM * room_mm, dtype=np.float32)
+    fine = _upsampling_matrix(near.shape[0]) @ near @ _upsampling_matrix(near.shape[1]).T
 
-    step_mm = inputs.RIGHT_STEP * windows.axis_mm / _UPSAMPLING
+    step_mm = heart.STEP_MM * windows.axis / _UPSAMPLING
     pieces, _ = ndimage.label(fine > 0)
     areas_mm2 = np.bincount(pieces.ravel()) * abs(step_mm) ** 2
     areas_mm2[0] = 0  # The background.
@@ -81,8 +80,16 @@ def _trace(log_odds: np.ndarray, windows: RightWindows, image: Image) -> Outline
         return ()
     is_kept = areas_mm2 > constants.LEAST_PIECE * areas_mm2.max()
     loops = [loop for loop in outlines.smooth_trace(is_kept[pieces], np.ones(2)) if outlines.area_mm2((loop,)) > 0]
-    corner_mm = windows.centre_mm[image] + offsets_mm[0, 0]
-    return tuple(polar.as_points(corner_mm + loop @ [1, 1j] * step_mm) for loop in loops)
+    return tuple(polar.as_points(points_mm[0, 0] + loop @ [1, 1j] * step_mm) for loop in loops)
+
+
+def _clearance_mm(points_mm: np.ndarray, left: Contours, image: Image) -> np.ndarray:
+    """How far complex plane points lie outside the left ventricle's epicardium and its margin."""
+    if not left.epi_mm[image].any():
+        return np.full(points_mm.shape, np.inf)
+    offsets_mm = (points_mm - left.centre_mm[image] @ [1, 1j]).ravel()
+    outside_mm = np.abs(offsets_mm) - polar.radius_at(left.epi_mm[image], np.angle(offsets_mm))
+    return outside_mm.reshape(points_mm.shape) - constants.CLEARANCE_MM
 
 
 def _upsampling_matrix(size: int) -> np.ndarray:

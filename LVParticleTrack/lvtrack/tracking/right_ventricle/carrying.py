@@ -1,9 +1,10 @@
-"""What the images around it say of an image: the slices beside a spoiled one, and the frames before and after."""
+"""What the slices beside a spoiled image say of it."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from lvtrack.model import outlines
-from lvtrack.model.cycle import Cycle
 from lvtrack.model.left_ventricle import CARRIED, SURPLUS, LeftVentricle
 from lvtrack.observation.right import RightReadings
 from lvtrack.tracking.right_ventricle import constants
@@ -14,13 +15,16 @@ def with_spoiled_carried(readings: RightReadings, lv: LeftVentricle) -> RightRea
 
     With none above, it repeats the one below. With none below, it keeps its own. It says nothing of the valve.
     """
+    if not lv.judged(CARRIED).any():
+        return readings
     unusable = lv.judged(CARRIED) | lv.judged(SURPLUS)
     sound = ~unusable & (lv.share > 0)
     ranks = lv.axis.rank(np.arange(lv.axis.slices))
     cavity = readings.cavity.copy()
+    atrium = readings.atrium.copy()
     for frame, index in np.argwhere(lv.judged(CARRIED)):
         rank = ranks[index]
-        above = ranks[sound[frame] & (ranks < rank) & (readings.below_valve[frame] > 0)]
+        above = ranks[sound[frame] & (ranks < rank) & ~(readings.depth_mm[frame] < 0)]
         below = ranks[sound[frame] & (ranks > rank)]
         if not below.size:
             continue
@@ -30,18 +34,8 @@ def with_spoiled_carried(readings: RightReadings, lv: LeftVentricle) -> RightRea
         lower_log_odds = _by_depth(cavity[frame, lv.axis.rank(lower)])
         fraction = (rank - upper) / max(lower - upper, 1)
         cavity[frame, index] = upper_log_odds + fraction * (lower_log_odds - upper_log_odds)
-    below_valve = np.where(unusable, constants.NEUTRAL_LOG_ODDS, readings.below_valve)
-    return RightReadings(readings.windows, cavity, below_valve)
-
-
-def smoothed_in_time(readings: RightReadings, cycle: Cycle) -> RightReadings:
-    """Every other frame was read in a mirror, so this also averages both ways of reading."""
-    before, after = cycle.neighbours
-
-    def smoothed(log_odds: np.ndarray) -> np.ndarray:
-        return (log_odds[before] + log_odds[after] + 2 * log_odds) / 4
-
-    return RightReadings(readings.windows, smoothed(readings.cavity), smoothed(readings.below_valve))
+        atrium[frame, index] = -np.inf
+    return replace(readings, cavity=cavity, atrium=atrium, depth_mm=np.where(unusable, np.nan, readings.depth_mm))
 
 
 def _by_depth(log_odds: np.ndarray) -> np.ndarray:

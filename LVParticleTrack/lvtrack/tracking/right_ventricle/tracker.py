@@ -1,12 +1,14 @@
-"""The right ventricle's steps, in order: read every image, outline it, and let the filter say which count."""
+"""The right ventricle's steps, in order: read the images, place the tricuspid plane, outline what lies below it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from lvtrack.model import polar
-from lvtrack.model.chamber import Chamber, all_tracked
+from lvtrack.model.chamber import LEAST_PART, Chamber, all_tracked, without_slivers
 from lvtrack.model.cine import Cine, Exam
+from lvtrack.model.cycle import contraction_of
 from lvtrack.model.delineation import Delineation
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import SHORT_AXIS
@@ -14,13 +16,30 @@ from lvtrack.model.left_ventricle import SURPLUS, LeftVentricle
 from lvtrack.model.settings import Settings
 from lvtrack.model.structures import STRUCTURES
 from lvtrack.model.views import View
-from lvtrack.observation.constants import RIGHT_WHOLE_CYCLE_FRAMES
-from lvtrack.observation.right import RightReadings, RightWindows, read_right
+from lvtrack.observation.right import RightReadings, read_right
 from lvtrack.tracking.long_axis import in_views
-from lvtrack.tracking.right_ventricle import constants
-from lvtrack.tracking.right_ventricle.borders import RightBorders, find_borders
-from lvtrack.tracking.right_ventricle.carrying import smoothed_in_time, with_spoiled_carried
-from lvtrack.tracking.right_ventricle.valve import draw_depths_mm
+from lvtrack.tracking.right_ventricle import constants, valve
+from lvtrack.tracking.right_ventricle.borders import RightBorders, area_mm2, find_borders
+from lvtrack.tracking.right_ventricle.carrying import with_spoiled_carried
+from lvtrack.tracking.right_ventricle.uncertainty import draw_volumes_ml
+
+
+@dataclass(frozen=True)
+class Convention:
+    """How a lab's right ventricle differs from the default. Pairs are for ED and ES.
+
+    log_odds: added to the cavity's. deeper_mm: how much further towards the apex it ends the base.
+    whole_outflow_tract: whether all that the network calls ventricle counts, up to the pulmonary valve.
+    """
+
+    log_odds: Sequence[float] = (0.0, 0.0)
+    deeper_mm: Sequence[float] = (0.0, 0.0)
+    whole_outflow_tract: bool = False
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Convention":
+        numbers = settings.model.right if settings.model else ()
+        return cls(numbers[:2], numbers[2:4], any(numbers[4:])) if numbers else cls()
 
 
 def track(exam: Exam, left_heart: Delineation, settings: Settings) -> Delineation:
@@ -31,55 +50,92 @@ def track(exam: Exam, left_heart: Delineation, settings: Settings) -> Delineatio
 
 
 def track_right(cine: Cine, lv: LeftVentricle, views: Sequence[View], settings: Settings) -> Chamber:
-    return delineate(lv, gather(cine, lv), settings.seed, settings.model.right if settings.model else (), views)
+    return delineate(lv, gather(cine, lv), settings.seed, Convention.of(settings), views)
 
 
 def gather(cine: Cine, lv: LeftVentricle) -> RightReadings:
     """The network's readings, with the left ventricle's repairs."""
-    readings = with_spoiled_carried(read_right(lv.in_step(cine), lv), lv)
-    return smoothed_in_time(readings, lv.cycle(cine)) if cine.frames >= RIGHT_WHOLE_CYCLE_FRAMES else readings
+    return with_spoiled_carried(read_right(lv.in_step(cine), lv), lv)
 
 
 def delineate(
-    lv: LeftVentricle, readings: RightReadings, seed: int, lab: Sequence[float] = (), views: Sequence[View] = ()
+    lv: LeftVentricle, readings: RightReadings, seed: int, convention: Convention, views: Sequence[View] = ()
 ) -> Chamber:
-    """`lab` is `LabModel.right`: what a lab adds to the cavity's log odds at ED and ES, then to the valve's depth."""
     rng = np.random.default_rng(seed)
-    windows = readings.windows
-    contraction = lv.contraction
-    lab_log_odds, lab_depth_mm = np.reshape(lab or np.zeros(4), (2, 2)) @ [1 - contraction, contraction]
-    borders = find_borders(readings.cavity + lab_log_odds[:, None, None, None].astype(np.float32), windows)
+    spacing_mm = lv.grid.slice_spacing_mm
+    contraction = own_contraction(lv, readings)
+    phase_weights = np.array([1 - contraction, contraction])
+
+    below_mm = below_plane_mm(lv, readings, contraction, views, rng) - (convention.deeper_mm @ phase_weights)[:, None]
+    share = share_of(np.median(below_mm, axis=0))
+    counted = below_mm > 0  # A reader counts whole slices, so the draws do too.
+
+    shift = convention.log_odds @ phase_weights
+    cavity = readings.cavity + shift[:, None, None, None].astype(np.float32)
+    if convention.whole_outflow_tract:
+        share = np.ones_like(share)
+        counted = np.ones_like(counted)
+    else:
+        # The plane decides what is atrium. So an image that may lie below it is outlined whole.
+        near_plane = (counted.mean(axis=0) > constants.MAY_COUNT) & (readings.levels < constants.MAIN_LEVEL)
+        cavity[near_plane] = np.logaddexp(cavity[near_plane], readings.atrium[near_plane])
+    borders = find_borders(cavity, readings.windows, lv.contours)
     if not borders.outlines:
         raise LVTrackError("No right ventricle shows beside the left one. Leave it out of this study's analysis.")
 
-    below_mitral_mm = _below_mitral_mm(lv, windows)
-    seen_descent_mm = _seen_descent_mm(views)
-    depths_mm = draw_depths_mm(below_mitral_mm, readings.below_valve, contraction, seen_descent_mm, rng) + lab_depth_mm
-    below_valve_mm = below_mitral_mm - depths_mm[..., None]
-    may_count = _main_run(borders.present | lv.judged(SURPLUS), windows.levels) & borders.present
-    share = _share(below_valve_mm / lv.grid.slice_spacing_mm) * may_count
-
-    counted = (below_valve_mm > 0) & may_count  # A reader counts whole slices, so the draws do too.
-    draws_ml = np.sum(_draw_areas_mm2(borders, contraction, rng) * counted, axis=-1) * lv.grid.slice_spacing_mm / 1000
-    share_spread = np.sqrt(np.mean(np.square(counted - share), axis=0))
+    in_main_run = _main_run(borders.present | lv.judged(SURPLUS), readings.levels)
+    share = share * (in_main_run & borders.present)
+    counted &= _with_next_slice(in_main_run, lv) & ~lv.judged(SURPLUS)
+    draws_ml = draw_volumes_ml(borders.areas_mm2 * spacing_mm / 1000, counted, phase_weights, rng)
     return Chamber(
         structure=STRUCTURES["rv"],
         axis=lv.axis,
         shapes={("endo", *image): outline for image, outline in borders.outlines.items()},
         share=share,
         source=all_tracked(share),
-        share_spread=share_spread,
+        share_spread=np.sqrt(np.mean(np.square((counted & borders.present) - share), axis=0)),
         border_spread_mm=borders.spread_mm,
-        valve_normal=_valve_normal(lv, windows),
+        valve_normal=_valve_normal(lv, readings, np.median(below_mm, axis=0)),
         volume_draws_ml=np.stack([draws_ml, np.zeros_like(draws_ml)], axis=-1, dtype=np.float32),
+        measured_on=_own_phases(lv, borders, share),
+        counts_outflow_tract=convention.whole_outflow_tract,
+        least_part=LEAST_PART,
     )
 
 
-def _below_mitral_mm(lv: LeftVentricle, windows: RightWindows) -> np.ndarray:
-    """(frames, slices) how far below the mitral plane each image lies. The plane may lie above the stack."""
-    if lv.valve_point_mm is None:
-        return windows.levels * windows.length[:, None] * lv.grid.slice_spacing_mm
-    return lv.axis.slices_below(lv.valve_point_mm) * lv.grid.slice_spacing_mm
+def share_of(below_mm: np.ndarray) -> np.ndarray:
+    """Of slices that lie so far below the plane."""
+    return without_slivers(np.clip(below_mm / constants.SHARE_RAMP_MM + 0.5, 0, 1))
+
+
+def own_contraction(lv: LeftVentricle, readings: RightReadings) -> np.ndarray:
+    """(frames,) of the slices that stay well below the valve. Too few frames or slices leave the left ventricle's."""
+    in_body = readings.levels.min(axis=0) > constants.BODY_LEVEL
+    areas_mm2 = area_mm2(readings.cavity[:, in_body], readings.windows).sum(axis=1)
+    is_clear = lv.frames > 2 and np.ptp(areas_mm2) > constants.LEAST_AREA_CHANGE * areas_mm2.max()
+    return contraction_of(areas_mm2) if is_clear else lv.contraction
+
+
+def below_plane_mm(
+    lv: LeftVentricle, readings: RightReadings, contraction: np.ndarray, views: Sequence[View], rng: np.random.Generator
+) -> np.ndarray:
+    """(particles, frames, slices) how far each image lies below where readers end the ventricle."""
+    spacing_mm = lv.grid.slice_spacing_mm
+    base_to_apex = lv.axis.base_to_apex
+    placed = ~lv.judged(SURPLUS)[0, base_to_apex]
+    slice_depth_mm = ((np.cumsum(placed) - 1) * spacing_mm)[base_to_apex]
+    phases = int(lv.contraction.argmin()), int(lv.contraction.argmax())
+    mitral_mm = np.array([_mitral_depth_mm(slice_depth_mm, readings.levels[frame]) for frame in phases])
+    prior = valve.prior_mm(mitral_mm, _seen_descent_mm(views))
+    log_odds = valve.below_log_odds(readings.depth_mm, readings.waist)
+    planes_mm = valve.draw_planes_mm(prior, slice_depth_mm, log_odds, contraction, rng)
+    return slice_depth_mm - planes_mm[..., None]
+
+
+def _mitral_depth_mm(slice_depth_mm: np.ndarray, levels: np.ndarray) -> float:
+    """Where the levels (slices,), which rise evenly with depth, pass 0."""
+    length_mm = np.ptp(slice_depth_mm) / max(np.ptp(levels), 1e-9)
+    return float(slice_depth_mm[0] - levels[0] * length_mm)
 
 
 def _seen_descent_mm(views: Sequence[View]) -> float | None:
@@ -102,22 +158,28 @@ def _main_run(shown: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return shown & (runs == main_run)
 
 
-def _share(slices_below_valve: np.ndarray) -> np.ndarray:
-    """(frames, slices) the median over the particles (particles, frames, slices), with slivers rounded."""
-    share = np.median(np.clip(slices_below_valve / constants.SHARE_RAMP + 0.5, 0, 1), axis=0)
-    return np.where(np.abs(share - share.round()) < constants.SLIVER, share.round(), share)
+def _with_next_slice(run: np.ndarray, lv: LeftVentricle) -> np.ndarray:
+    """(frames, slices) a run, and the slice beyond its apex, where a reader may still see a cavity."""
+    from_base = run[:, lv.axis.base_to_apex]
+    below_one = np.pad(from_base, ((0, 0), (1, 0)))[:, :-1]
+    return (from_base | below_one)[:, lv.axis.base_to_apex]
 
 
-def _draw_areas_mm2(borders: RightBorders, contraction: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(particles, frames, slices) with the borders moved as a reader might draw them."""
-    errors = rng.normal(0, (constants.BORDER_ERROR, constants.SYSTOLIC_BORDER_ERROR), (constants.PARTICLES, 2))
-    by_frame = errors[:, [0]] + errors[:, [1]] * contraction
-    moved_mm = by_frame[..., None] * borders.spread_mm
-    return np.maximum(polar.area_mm2(borders.radii_mm) + moved_mm * borders.perimeter_mm, 0)
+def _valve_normal(lv: LeftVentricle, readings: RightReadings, below_mm: np.ndarray) -> np.ndarray:
+    """(frames, 3) tilted so that a part slice loses the side on which it shows atrium, outflow tract or artery."""
+    nearest = np.abs(below_mm).argmin(axis=1, keepdims=True)
+    leaving_mm = np.take_along_axis(readings.leaving_mm, nearest, axis=1)[:, 0] * readings.windows.axis
+    towards = polar.as_points(np.exp(1j * np.angle(leaving_mm))) @ lv.grid.axes.T
+    normal = constants.VALVE_TILT * towards - lv.axis.apexwards
+    return normal / np.linalg.norm(normal, axis=1, keepdims=True)
 
 
-def _valve_normal(lv: LeftVentricle, windows: RightWindows) -> np.ndarray:
-    """(frames, 3) tilted so that a part slice loses its free-wall side, where the annulus descends most."""
-    outwards = lv.grid.axes @ polar.as_points(np.array(windows.axis_mm / abs(windows.axis_mm)))
-    normal = constants.VALVE_TILT * outwards - lv.axis.apexwards
-    return np.tile(normal / np.linalg.norm(normal), (len(lv.share), 1))
+def _own_phases(lv: LeftVentricle, borders: RightBorders, share: np.ndarray) -> np.ndarray:
+    """`Chamber.measured_on`: the left ventricle's ED and ES, unless its own are plainly fuller or emptier."""
+    volumes = np.sum(borders.outlined_mm2 * share, axis=1)
+    measured_on = np.arange(lv.frames)
+    if lv.frames >= constants.OWN_PHASE_FRAMES:
+        for left, own in ((lv.contraction.argmin(), volumes.argmax()), (lv.contraction.argmax(), volumes.argmin())):
+            if abs(volumes[own] - volumes[left]) > constants.OWN_PHASE * volumes.max():
+                measured_on[left] = own
+    return measured_on

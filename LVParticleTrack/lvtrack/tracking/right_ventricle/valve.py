@@ -1,43 +1,83 @@
-"""The tricuspid plane, by the particle filter.
+"""The tricuspid plane, as a model for `filtering.run`.
 
-State: the plane's depth below the mitral plane at ED, and how much more at ES. In between it follows the contraction.
-Prior: both are normal. Likelihood: the network's log odds that each image lies below the plane.
+State: the plane's depth in the stack at ED, and its descent by ES. In between it follows the right ventricle's own
+contraction. Prior: it lies near the mitral plane, descends about as far, and never rises in systole. A four-chamber
+view updates the descent. Likelihood: the odds that each image lies below it, from its depth and its waist.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from lvtrack.tracking import filtering
+from lvtrack.tracking import filtering, kalman
+from lvtrack.tracking.kalman import Gaussian
 from lvtrack.tracking.right_ventricle import constants
 
 
-def draw_depths_mm(
-    below_mitral_mm: np.ndarray,
-    below_valve: np.ndarray,
-    contraction: np.ndarray,
-    extra_descent_mm: float | None,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """(particles, frames) equally likely depths, after taking in a slice at a time from the apex up.
+@dataclass(frozen=True, eq=False)
+class TricuspidModel:
+    """A particle is a row of (particles, 2). It has one choice for each slice: to stay as it is.
 
-    below_mitral_mm: (frames, slices) each image's own depth. below_valve: the network's log odds, likewise.
+    terms: (2, frames) from a particle to the plane's depth on each frame. slice_depth_mm: (slices,).
+    log_odds: (frames, slices) that each image lies below the plane.
+    """
+
+    prior_draws_mm: np.ndarray
+    terms: np.ndarray
+    slice_depth_mm: np.ndarray
+    log_odds: np.ndarray
+
+    def initial_particles(self) -> np.ndarray:
+        return self.prior_draws_mm
+
+    def observation_order(self) -> list[int]:
+        """From the apex up, the slices that some particle leaves out."""
+        deepest_mm = np.max(self.prior_draws_mm @ self.terms)
+        return [index for index in np.argsort(-self.slice_depth_mm) if self.slice_depth_mm[index] < deepest_mm]
+
+    def log_prior(self, index: int) -> np.ndarray:
+        return np.zeros(1)
+
+    def log_likelihood(self, particles: np.ndarray, index: int) -> np.ndarray:
+        is_below = self.slice_depth_mm[index] > particles @ self.terms
+        return is_below @ self.log_odds[:, [index]]
+
+    def update(self, particles: np.ndarray, index: int, parents: np.ndarray, choices: np.ndarray) -> np.ndarray:
+        return particles[parents]
+
+
+def prior_mm(mitral_mm: np.ndarray, extra_descent_mm: float | None) -> Gaussian:
+    """mitral_mm: (2,) that plane's depth at ED and ES.
+
     extra_descent_mm: how much further than the mitral annulus it descends in a four-chamber view, if that is known.
     """
+    ed_mm, es_mm = mitral_mm
+    mean_mm = np.array([ed_mm, es_mm - ed_mm]) + constants.BEYOND_MITRAL_MM
+    prior = Gaussian(mean_mm, np.diag(np.square(constants.BEYOND_MITRAL_SD_MM)))
+    if extra_descent_mm is None:
+        return prior
+    # Readers end the cavity below the annulus, so only its departure from a healthy one's descent is used.
+    observed_mm = mean_mm[1] + extra_descent_mm - constants.USUAL_EXTRA_DESCENT_MM
+    noise_mm2 = constants.EXTRA_DESCENT_SD_MM**2
+    return kalman.update(prior, np.array([[0, 1]]), np.array([observed_mm]), np.array([[noise_mm2]]))
+
+
+def below_log_odds(depth_mm: np.ndarray, waist: np.ndarray) -> np.ndarray:
+    """(frames, slices) that an expert counts each image, from those `RightReadings`. One that was not read has 0."""
+    log_odds = (depth_mm - constants.EVEN_DEPTH_MM) / constants.DEPTH_MM_PER_LOG_ODDS
+    log_odds -= constants.PARTED_LOG_ODDS * (1 - waist)
+    log_odds = np.nan_to_num(np.clip(log_odds, -constants.MOST_LOG_ODDS, constants.MOST_LOG_ODDS))
+    read_frames = max(np.isfinite(depth_mm).any(axis=1).sum(), 1)
+    return log_odds * min(constants.INDEPENDENT_FRAMES / read_frames, 1)
+
+
+def draw_planes_mm(
+    prior: Gaussian, slice_depth_mm: np.ndarray, log_odds: np.ndarray, contraction: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """(particles, frames) equally likely depths of the plane. The arguments are as `TricuspidModel`'s."""
+    count = constants.PARTICLES * constants.OVERSAMPLING
+    draws_mm = rng.multivariate_normal(prior.mean, prior.covariance, count, method="cholesky")
+    draws_mm[:, 1] = np.abs(draws_mm[:, 1])
     terms = np.stack([np.ones_like(contraction), contraction])
-    particles = constants.DEPTH_MM + constants.DEPTH_SD_MM * rng.standard_normal((constants.PARTICLES, 2))
-    log_weights = np.zeros(constants.PARTICLES)
-    if extra_descent_mm is not None:
-        # Readers end the cavity lower than the annulus, so only its departure from a healthy one's is used.
-        observed_mm = constants.DEPTH_MM[1] + extra_descent_mm - constants.USUAL_EXTRA_DESCENT_MM
-        log_weights = -0.5 * np.square((particles[:, 1] - observed_mm) / constants.EXTRA_DESCENT_SD_MM)
-    weights = filtering.normalise(log_weights)
-    power = constants.LIKELIHOOD_POWER * min(constants.INDEPENDENT_FRAMES / len(contraction), 1)
-    log_odds = np.clip(below_valve - constants.NEUTRAL_LOG_ODDS, -constants.MOST_LOG_ODDS, constants.MOST_LOG_ODDS)
-    for index in np.argsort(-below_mitral_mm.mean(axis=0)):
-        if below_mitral_mm[:, index].min() < (particles @ terms).max():
-
-            def log_likelihood(states: np.ndarray, index: int = index) -> np.ndarray:
-                return (below_mitral_mm[:, index] > states @ terms) @ (power * log_odds[:, index])
-
-            jitter_mm = constants.JITTER_MM * rng.standard_normal(particles.shape)
-            particles, weights = filtering.step(particles, weights, jitter_mm, log_likelihood, rng.random())
-    return filtering.resample(particles, weights, rng.random()) @ terms
+    model = TricuspidModel(draws_mm, terms, slice_depth_mm, log_odds)
+    return filtering.run(model, count, rng)[:: constants.OVERSAMPLING] @ terms

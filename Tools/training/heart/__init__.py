@@ -1,0 +1,1 @@
+"""Training the whole-heart network of the short axis."""
