@@ -15,7 +15,7 @@ from lvtrack.model.views import VIEW_DEG
 from lvtrack.phantom import make_phantom
 from lvtrack.phantom.long_axis import make_view
 from lvtrack.readers.point_list import from_edits
-from lvtrack.tracking.right_ventricle.valve import draw_depths_mm
+from lvtrack.tracking.right_ventricle.valve import draw_planes_mm, prior_mm
 from made_results import with_points
 from study_files import quantised, write_dicom
 
@@ -263,9 +263,9 @@ def test_other_methods_and_still_images_are_refused(two_phases, cuts):
 
 
 def test_a_tricuspid_annulus_that_descends_further_moves_the_right_base_further():
-    below_mm = np.tile(np.arange(-10.0, 50, 10), (2, 1))
+    slices_mm, no_evidence, rng = np.arange(-10.0, 50, 10), np.zeros((2, 6)), np.random.default_rng(0)
     weak, strong = (
-        draw_depths_mm(below_mm, np.full((2, 6), 1.3), np.array([0.0, 1]), seen_mm, np.random.default_rng(0))
+        draw_planes_mm(prior_mm(np.array([0.0, 10]), seen_mm), slices_mm, no_evidence, np.array([0.0, 1]), rng)
         for seen_mm in (-4, 6)
     )
     assert np.diff(strong).mean() > np.diff(weak).mean() + 5

@@ -16,7 +16,7 @@ from lvtrack.readers.labels import read_labels
 from training.children import subjects
 
 
-def acdc() -> None:
+def acdc(data: Path) -> None:
     groups = defaultdict(list)
     for folder in cases("acdc-*"):
         case = load_case(folder)
@@ -24,12 +24,16 @@ def acdc() -> None:
         groups["All"].append(row)
         groups[case.group].append(row)
         groups["Flagged" if row.flagged else "Not flagged"].append(row)
+    for folder in sorted((data / "hard").glob("acdc-*")):
+        case = load_case(folder)
+        groups["Hard, apart"].append(right_scores(folder, case, lvtrack.track(case.cine, rv=True)))
     head = (
         "ACDC",
         "n",
         "Dice ED",
         "Dice ES",
         "EF error",
+        "Worst",
         "EF bias",
         "EDV bias, mL",
         "ESV bias, mL",
@@ -41,7 +45,13 @@ def acdc() -> None:
 
 def _summary(name: str, rows: np.ndarray) -> list[object]:
     ed, es, ef, edv, esv, held, width, _ = rows.mean(axis=0)
-    errors = f"{np.abs(rows[:, 2]).mean():.1f}", f"{ef:+.1f}", f"{edv:+.0f}", f"{esv:+.0f}"
+    errors = (
+        f"{np.abs(rows[:, 2]).mean():.1f}",
+        f"{np.abs(rows[:, 2]).max():.0f}",
+        f"{ef:+.1f}",
+        f"{edv:+.0f}",
+        f"{esv:+.0f}",
+    )
     return [name, len(rows), f"{ed:.3f}", f"{es:.3f}", *errors, f"{held:.0%}", f"{width:.0f}"]
 
 
@@ -71,6 +81,6 @@ def speed(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    acdc()
+    acdc(Path(os.environ["LVTRACK_DATA"]))
     children(Path(os.environ["LVTRACK_DATA"]))
     speed(Path(os.environ["LVTRACK_DATA"]))
