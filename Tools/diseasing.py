@@ -41,6 +41,12 @@ def _middle(intact: Result, count: int) -> np.ndarray:
     return slices[(len(slices) - count) // 2 :][:count]
 
 
+def _whole_at_es(intact: Result) -> np.ndarray:
+    """Those that count whole at ES, from the base to the apex."""
+    slices = _slices(intact)
+    return slices[intact.delineation.lv.share[intact.volumes.es_frame, slices] == 1]
+
+
 def _distance_mm(mask: np.ndarray, intact: Result) -> np.ndarray:
     return ndimage.distance_transform_edt(~mask) * intact.cine.grid.pixel_mm[0]
 
@@ -127,6 +133,7 @@ DISEASES: dict[str, Disease] = {
     "A dyskinetic apex that moves its surroundings": lambda r: with_systolic_size(
         r, _slices(r)[-3:], [1.1, 1.2, 1.2], alone=False
     ),
+    "An akinetic wall below the base": lambda r: with_systolic_size(r, _whole_at_es(r)[:2], [1, 1]),
     "A dyskinetic middle": lambda r: with_systolic_size(r, _middle(r, 2), [1.1, 1.1]),
 }
 ENHANCEMENT: dict[str, Disease] = {

@@ -50,9 +50,9 @@ def load_case(folder: Path) -> Case:
     return Case(folder.name, facts["group"], cine, landmarks, (facts["ed_frame"], facts["es_frame"]), labels)
 
 
-def cases(pattern: str) -> list[Path]:
+def cases(pattern: str, collection: str = "cases") -> list[Path]:
     """The folders of the cases whose names match, such as `acdc-*`."""
-    return sorted((Path(os.environ["LVTRACK_DATA"]) / "cases").glob(pattern))
+    return sorted((Path(os.environ["LVTRACK_DATA"]) / collection).glob(pattern))
 
 
 def needs_check(result: Result) -> bool:

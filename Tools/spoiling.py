@@ -141,6 +141,7 @@ REPAIRABLE: dict[str, Callable[[Scan], np.ndarray]] = {
 INCOMPLETE: dict[str, Callable[[Scan], np.ndarray]] = {
     "The basal slice missing": lambda scan: scan.images[:, scan.slices[0] + 1 :],
     "The apical third missing": lambda scan: scan.images[:, : scan.slices[2 * len(scan.slices) // 3]],
+    "A middle slice missing": lambda scan: np.delete(scan.images, scan.middle, axis=1),
     "Five phases": lambda scan: scan.images[:: max(len(scan.images) // 5, 1)],
     "The first quarter of the beat": lambda scan: scan.images[: max(len(scan.images) // 4, 2)],
 }

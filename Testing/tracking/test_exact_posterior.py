@@ -20,7 +20,7 @@ from lvtrack.tracking.left_ventricle.state import ATYPICAL, CONDITION_OF_CHOICE,
 SLICES = 3
 COUNT = 16000
 DEPTH_MM = np.array([0.0, 25, 50])
-VALVE_MM = np.array([[-10.0, -3], [-10, 2]])  # In the second ventricle the basal slice is atrium at ES.
+VALVE_MM = np.array([[-10.0, 1], [-10, 4]])  # Two ventricles. In both, the basal slice is atrium at ES.
 APEX_MM = np.array([75.0, 72])
 SLICE, KIND = np.divmod(np.arange(4 * SLICES), 4)
 PHASE, IS_EPI = np.divmod(KIND, 2)
@@ -35,7 +35,6 @@ def stack():
     variance_mm2 = rng.uniform(0.5, 2, (SLICES, len(CONDITIONS), 4))
     log_prior = rng.normal(0, 0.5, values_mm.shape[:2]) - 3 * (CONDITION_OF_CHOICE == 0)
     level_log_ratio = rng.normal(0, 0.7, (2, SLICES, len(CONDITIONS)))
-    level_log_ratio[0, 0] += 2
     return values_mm, variance_mm2, log_prior, level_log_ratio
 
 
@@ -69,6 +68,8 @@ def exact(stack):
             joint_mm2 = (covariance_mm2 + np.diag(variance_mm2[SLICE, condition, KIND]))[np.ix_(used, used)]
             log_weights += multivariate_normal.logpdf(residuals_mm, cov=joint_mm2)
             sizes_mm += residuals_mm @ np.linalg.solve(joint_mm2, covariance_mm2[used])
+        shows_atrium = (levels[ends] < 0) & TRUSTED[condition, PHASE]
+        sizes_mm[:, shows_atrium] = values_mm[SLICE, choices[:, SLICE], KIND][:, shows_atrium]
         rows.append((log_weights, np.full(len(choices), ends), CONDITION_OF_CHOICE[choices], sizes_mm))
     log_weights, ends, conditions, sizes_mm = map(np.concatenate, zip(*rows, strict=True))
     return summary(softmax(log_weights), ends == 1, conditions, sizes_mm)
@@ -89,7 +90,7 @@ def filtered(stack):
     model = VentricleModel(ends, Measurements(values_mm, variance_mm2, None), log_prior, level_log_ratio[which])
     posterior = model.posterior(filtering.run(model, COUNT, np.random.default_rng(0)))
     return summary(
-        np.full(COUNT, 1 / COUNT), posterior.ends.valve_mm[:, 1] > 0, posterior.conditions, posterior.sizes_mm
+        np.full(COUNT, 1 / COUNT), posterior.ends.valve_mm[:, 1] > 2, posterior.conditions, posterior.sizes_mm
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lvtrack
-from diseasing import DISEASES, DYSSYNCHRONY
+from diseasing import DISEASES, DYSSYNCHRONY, ENHANCEMENT
 from evaluation import cases, load_case
 from lvtrack.model.cine import Cine
 from lvtrack.model.grid import Grid
@@ -40,7 +40,7 @@ def whole_cycle(data_dir):
 
 
 def test_nine_diseased_hearts_in_ten_keep_their_numbers_and_none_is_repaired(hearts, whole_cycle):
-    made = [(kind, make(heart)) for kind, make in DISEASES.items() for heart in hearts[:2]]
+    made = [(kind, make(heart)) for kind, make in (DISEASES | ENHANCEMENT).items() for heart in hearts[:2]]
     made += [(kind, make(whole_cycle)) for kind, make in DYSSYNCHRONY.items()]
     results = [(kind, heart, lvtrack.track(heart.cine)) for kind, heart in made]
     assert not [kind for kind, _, result in results if codes(result) & REPAIRS]

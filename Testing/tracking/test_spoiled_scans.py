@@ -129,7 +129,12 @@ def test_a_repeat_in_dicom_keeps_its_place(two_phases):
 
 @pytest.mark.parametrize(
     ("kind", "code"),
-    [*zip(INCOMPLETE, ["base-not-covered", "apex-not-covered", "few-phases", "partial-cycle"], strict=True)],
+    [
+        ("The basal slice missing", "base-not-covered"),
+        ("The apical third missing", "apex-not-covered"),
+        ("Five phases", "few-phases"),
+        ("The first quarter of the beat", "partial-cycle"),
+    ],
 )
 def test_what_is_missing_is_flagged(cycle, kind, code):
     assert code in [flag.code for flag in lvtrack.track(spoiled(cycle, INCOMPLETE[kind])).flags]

@@ -77,27 +77,32 @@ def _print_columns(corner: str, columns: dict[str, dict[str, str]]) -> None:
 
 
 def acdc() -> None:
-    studies, columns = _load("acdc-*"), {}
-    for mode in _MODES:
-        results = [_attempt(_run, case, mode) for case in studies]
-        scores = Scores.of(studies, results)
-        errors, ranked = np.abs(scores.ef_errors), np.argsort(-scores.review_scores)
-        wall_mm, *diameters_mm = np.transpose([size_errors_mm(*pair) for pair in zip(studies, results, strict=True)])
-        thickened = [case.group == "hypertrophic" for case in studies]
-        columns[mode] = _agreement(scores) | {
-            "Greatest wall thickness, mm: mean error; bias": f"{np.abs(wall_mm).mean():.2f}; {wall_mm.mean():+.1f}",
-            "Its bias in the hypertrophic group, mm": f"{wall_mm[thickened].mean():+.1f}",
-            "Diameter at ED / ES, mean error, mm": "{:.1f} / {:.1f}".format(*np.abs(diameters_mm).mean(axis=1)),
-            "Expert's EF in the 90% interval": f"{scores.in_interval.sum()}",
-            "Its mean width": f"{scores.interval_widths.mean():.1f}",
-            "Flagged": f"{scores.flagged.sum()}",
-            "EF errors over 7; of them unflagged": f"{np.sum(errors > 7)}; {np.sum(errors[~scores.flagged] > 7)}",
-            "EF error in the ten highest review scores; the rest": "{:.1f}; {:.1f}".format(
-                *map(np.mean, np.split(errors[ranked], [10]))
-            ),
-            "Refused": f"{results.count(None)}",
-        }
-    _print_columns(f"ACDC, {len(studies)} subjects", columns)
+    usual = _load("acdc-*")
+    hard = [load_case(folder) for folder in cases("acdc-*", "hard")]
+    columns = {mode: _acdc_column(usual, mode) for mode in _MODES}
+    columns["Hard, automatic"] = _acdc_column(hard, "Automatic")
+    _print_columns("ACDC", columns)
+
+
+def _acdc_column(studies: list[Case], mode: str) -> dict[str, str]:
+    results = [_attempt(_run, case, mode) for case in studies]
+    scores = Scores.of(studies, results)
+    errors = np.abs(scores.ef_errors)
+    wall_mm, *diameters_mm = np.transpose([size_errors_mm(*pair) for pair in zip(studies, results, strict=True)])
+    thickened = [case.group == "hypertrophic" for case in studies]
+    return {
+        "Subjects": f"{len(studies)}",
+        **_agreement(scores),
+        "Greatest wall thickness, mm: mean error; bias": f"{np.abs(wall_mm).mean():.2f}; {wall_mm.mean():+.1f}",
+        "Its bias in the hypertrophic group, mm": f"{wall_mm[thickened].mean():+.1f}",
+        "Diameter at ED / ES, mean error, mm": "{:.1f} / {:.1f}".format(*np.abs(diameters_mm).mean(axis=1)),
+        "Expert's EF in the 90% interval": f"{scores.in_interval.sum()}",
+        "Its mean width": f"{scores.interval_widths.mean():.1f}",
+        "With a `check` or `stop` flag, coverage aside": f"{scores.flagged.sum()}",
+        "EF errors over 6; of them flagged": f"{np.sum(errors > 6)}; {np.sum(errors[scores.flagged] > 6)}",
+        "EF error if flagged; if not": f"{errors[scores.flagged].mean():.1f}; {errors[~scores.flagged].mean():.1f}",
+        "Refused": f"{results.count(None)}",
+    }
 
 
 def cycles() -> None:

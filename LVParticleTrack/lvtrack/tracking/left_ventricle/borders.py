@@ -66,7 +66,7 @@ def rebuild(grid: Grid, readings: LineReadings, beat: Beat, faults: ScanFaults, 
     trust = np.clip(_by_frame(posterior.trusted, cycle), 0, 1) * np.minimum(2 * readings.shown, 1) ** 2
     neighbour_weights = _neighbour_weights(trust * inside)
 
-    own_mm, carried_mm = _own_and_carried_mm(readings, beat, posterior, trust, inside, neighbour_weights)
+    own_mm, carried_mm = _own_and_carried_mm(readings, beat, posterior, neighbour_weights)
     precision = trust[..., None, None] / (np.square(readings.sd_mm) + constants.LEAST_LINE_SD_MM**2)
     carried_precision = constants.CARRIED_SD_MM**-2
     radii_mm = carried_mm + _smoothed_in_time(own_mm - carried_mm, precision, carried_precision, cycle)
@@ -155,33 +155,21 @@ def _cavity_axis(borders: Borders, depth_mm: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _own_and_carried_mm(
-    readings: LineReadings,
-    beat: Beat,
-    posterior: Posterior,
-    trust: np.ndarray,
-    inside: np.ndarray,
-    neighbour_weights: np.ndarray,
+    readings: LineReadings, beat: Beat, posterior: Posterior, neighbour_weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two estimates of the radii (frames, slices, 2, lines), both at the posterior's size.
 
     The first has each image's own detail. The second has the neighbouring slices'.
     """
-    image_weights = beat.image_weights(readings.shown)
-
-    def at_phases(values: np.ndarray) -> np.ndarray:
-        return np.einsum("pts,ts...->ps...", image_weights, values)
-
-    read_mm = at_phases(readings.sizes_mm)
+    read_mm = np.einsum("pts,tsb->psb", beat.image_weights(readings.shown), readings.sizes_mm)
     posterior_mm = posterior.sizes_mm.mean(axis=0).reshape(-1, 2, 2).swapaxes(0, 1)
-    # The shape says nothing of what a sound slice shows outside the ventricle.
-    applies = np.maximum(at_phases(inside), 1 - at_phases(trust))
-    correction_mm = (posterior_mm - read_mm) * applies[..., None]
+    correction_mm = posterior_mm - read_mm
     own_mm = readings.radii_mm + _by_frame(correction_mm, beat.cycle)[..., None]
 
     sizes_mm = readings.sizes_mm[..., None]
     relative_detail = (readings.radii_mm - sizes_mm) / np.maximum(sizes_mm, constants.LEAST_CAVITY_MM)
     carried_detail = np.einsum("tsn,tnbl->tsbl", neighbour_weights, relative_detail)
-    carried_mm = (1 + carried_detail) * _by_frame(read_mm + correction_mm, beat.cycle)[..., None]
+    carried_mm = (1 + carried_detail) * _by_frame(posterior_mm, beat.cycle)[..., None]
     return own_mm, carried_mm
 
 

@@ -5,7 +5,7 @@ A "guess" was set once and not tuned. A level is 0 in the valve plane and 1 at t
 its area that a usual slice's cavity loses. `observation/constants.py` has the numbers for reading the images.
 """
 
-PARTICLES = 1024  # Another seed then moves EF by 0.1 on average. Cases.
+PARTICLES = 512  # Another seed then moves EF by 0.1 on average. Cases.
 
 # Finding the ventricle.
 CLEAR_RING_CHANCE = 0.8  # An image with at least this chance of a cavity may show a clear ring. Cases.
@@ -72,7 +72,7 @@ CLICK_PENALTY_PER_MM = 50.0  # In log-likelihood, for ends that leave out a clic
 # The likelihood of a slice's measurements.
 LINE_SD_MM = 1.5  # The part of a line's deviation that is independent of the image's other lines. Cases.
 SIZE_ERROR = 0.4  # Of an image's mean radius, in units of its lines' deviation. Guess.
-OUTLIER_SD_MM = 4.0  # The scatter of measurements of an atrium, or of a spoiled image. Cases.
+OUTLIER_SD_MM = 4.0  # The scatter of a spoiled image's measurements. Cases.
 
 # Faults of the scan, as the ventricle's surroundings show them.
 LOST_LIKENESS = 0.25  # An image that correlates less with all its neighbours is lost. No intact case's does.
@@ -108,10 +108,10 @@ LEAVING_MM = 8.0  # The network's offset towards the atrium that says as much as
 VALVE_TILT = 0.4  # The valve plane's slope where the basal wall is whole on one side and gone on the other. Guess.
 
 # The intervals. A border's errors against an expert are in units of its spread.
-DRAWS_PER_PARTICLE = 2
-STUDY_ERROR = 0.3  # Common to the study. Cases.
-PHASE_ERROR = 0.3  # Common to a phase. Cases.
-IMAGE_ERROR = 0.5  # Of one image. Cases.
+DRAWS_PER_PARTICLE = 4
+STUDY_ERROR = 0.35  # Common to the study. Cases.
+SYSTOLIC_ERROR = 0.33  # More at ES, where readers differ on the packed trabeculae. Cases.
+IMAGE_ERROR = 0.3  # Of one image. Cases.
 ROUNDING = 0.5  # How far a reader's whole slices part from the shares: anywhere within the slice.
 MISSED_PEAK_FRAMES = 2.8  # n frames may miss (this / n)^2 of the stroke volume. Guess from a healthy volume curve.
 REVIEW_EF_PERCENT = 5.0  # The error whose chance is the review score.

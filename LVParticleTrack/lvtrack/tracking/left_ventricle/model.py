@@ -63,7 +63,7 @@ class VentricleModel:
         curvature_mm = np.abs(np.diff(sizes_mm, 2, axis=0)).sum(axis=1)
         sound_chance = _condition_chances(self.choice_log_prior)[:, SOUND]
         oddness = curvature_mm / np.sqrt(sound_chance.clip(1e-3))
-        return [index for index in np.argsort(oddness) if self._inside[:, index].any()]
+        return [index for index in np.argsort(oddness) if self._inside[index].any()]
 
     def log_prior(self, index: int) -> np.ndarray:
         return self.choice_log_prior[index]
@@ -75,20 +75,19 @@ class VentricleModel:
         possible = self.choice_log_prior[index] > likelihood.RULED_OUT / 2
         for condition in np.unique(CONDITION_OF_CHOICE[possible]):
             choices = np.equal(CONDITION_OF_CHOICE, condition)
-            covariance_mm2 = predicted.covariance + self._noise_mm2(particles.ends_row, index, condition)
-            unused = np.sum(~self._used(particles.ends_row, index, condition), axis=-1, keepdims=True)
+            covariance_mm2 = predicted.covariance + self._noise_mm2(index, condition)
+            unused = np.sum(~self._used(index, condition))
             total[:, choices] += kalman.log_density(innovation_mm[:, choices], covariance_mm2[:, None])
             total[:, choices] += unused * _outlier_log_ratio()
         return self.tempering * total
 
     def update(self, particles: Particles, index: int, parents: np.ndarray, choices: np.ndarray) -> Particles:
-        ends_row = particles.ends_row[parents]
         all_choices = particles.choices[parents]
         all_choices[:, index] = choices
         measured_mm = self.measurements.values_mm[index, choices]
-        noise_mm2 = self._noise_mm2(ends_row, index, CONDITION_OF_CHOICE[choices])
+        noise_mm2 = self._noise_mm2(index, CONDITION_OF_CHOICE[choices])
         shape_mm = kalman.update(particles.shape_mm.take(parents), self._matrix(index), measured_mm, noise_mm2)
-        return Particles(ends_row, all_choices, shape_mm)
+        return Particles(particles.ends_row[parents], all_choices, shape_mm)
 
     def posterior(self, particles: Particles) -> Posterior:
         """Each slice's sizes are the shape's, plus as much of the slice's own departure as its images show."""
@@ -98,16 +97,21 @@ class VentricleModel:
             shape_mm = particles.shape_mm.mean @ self._matrix(index).T
             measured_mm = self.measurements.values_mm[index, particles.choices[:, index]]
             departure_mm2 = prior.departure_mm2(levels, conditions[:, index])
-            reading_mm2 = self._reading_mm2(particles.ends_row, index, conditions[:, index])
-            sizes_mm.append(shape_mm + (measured_mm - shape_mm) * departure_mm2 / (departure_mm2 + reading_mm2))
+            gain = departure_mm2 / (departure_mm2 + self._reading_mm2(index, conditions[:, index]))
+            # The shape says nothing of what a sound image shows outside the ventricle.
+            gain[~self._inside[index] & TRUSTED[:, PHASE_OF_SIZE][conditions[:, index]]] = 1
+            sizes_mm.append(shape_mm + gain * (measured_mm - shape_mm))
         return Posterior(self.ends.take(particles.ends_row), conditions, np.stack(sizes_mm, axis=1))
 
     @cached_property
     def _inside(self) -> np.ndarray:
-        """(first particles, slices, sizes) bool: whether a size is measured within the ventricle."""
-        inside = self.ends.inside()
-        inside[:, ES] &= self.has_es
-        return inside[:, PHASE_OF_SIZE].swapaxes(1, 2)
+        """(slices, sizes) bool: whether a size is probably measured within the ventricle.
+
+        It is the same for all particles. Otherwise they could explain a diseased slice away, by ending short of it.
+        """
+        inside = self.ends.inside().mean(axis=0) > 0.5
+        inside[ES] &= self.has_es
+        return inside[PHASE_OF_SIZE].T
 
     @cached_property
     def _levels(self) -> np.ndarray:
@@ -117,19 +121,18 @@ class VentricleModel:
     def _matrix(self, index: int) -> np.ndarray:
         return prior.observation_matrix(self._levels[index])
 
-    def _used(self, ends_row: np.ndarray, index: int, condition: np.ndarray | int) -> np.ndarray:
-        """(n, sizes) bool: the measurements that are of the shape, and not of an atrium or of a spoiled image."""
-        return self._inside[ends_row, index] & TRUSTED[:, PHASE_OF_SIZE][condition]
+    def _used(self, index: int, condition: np.ndarray | int) -> np.ndarray:
+        """(..., sizes) bool: the measurements that are of the shape, and not of an atrium or of a spoiled image."""
+        return self._inside[index] & TRUSTED[:, PHASE_OF_SIZE][condition]
 
-    def _reading_mm2(self, ends_row: np.ndarray, index: int, condition: np.ndarray | int) -> np.ndarray:
-        """(n, sizes) the variance of a slice's measurements about its true sizes."""
-        used = self._used(ends_row, index, condition)
-        return np.where(used, self.measurements.variance_mm2[index, condition], _IGNORED_MM2)
+    def _reading_mm2(self, index: int, condition: np.ndarray | int) -> np.ndarray:
+        """(..., sizes) the variance of a slice's measurements about its true sizes, in conditions (...)."""
+        return np.where(self._used(index, condition), self.measurements.variance_mm2[index, condition], _IGNORED_MM2)
 
-    def _noise_mm2(self, ends_row: np.ndarray, index: int, condition: np.ndarray | int) -> np.ndarray:
-        """(n, sizes, sizes) their covariance about the shape."""
+    def _noise_mm2(self, index: int, condition: np.ndarray | int) -> np.ndarray:
+        """(..., sizes, sizes) their covariance about the shape."""
         departure_mm2 = prior.departure_mm2(self._levels[index], condition)
-        return (departure_mm2 + self._reading_mm2(ends_row, index, condition))[..., None] * np.eye(SIZES)
+        return (departure_mm2 + self._reading_mm2(index, condition))[..., None] * np.eye(SIZES)
 
 
 def _outlier_log_ratio() -> float:

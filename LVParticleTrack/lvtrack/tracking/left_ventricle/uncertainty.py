@@ -94,13 +94,10 @@ def _draw_border_errors_ml(
 ) -> np.ndarray:
     """(count, frames, 2), where moving an image's borders by their spread adds `error_ml` (frames, slices, 2)."""
 
-    def normal_by_phase() -> np.ndarray:
-        return np.einsum("npb,pt->ntb", rng.normal(size=(count, 2, 2)), np.sqrt(phase_weights))
-
     of_study = constants.STUDY_ERROR * rng.normal(size=(count, 1, 2))
-    of_phase = constants.PHASE_ERROR * normal_by_phase()
-    of_images = constants.IMAGE_ERROR * normal_by_phase()
-    return (of_study + of_phase) * error_ml.sum(axis=1) + of_images * np.linalg.norm(error_ml, axis=1)
+    of_systole = constants.SYSTOLIC_ERROR * rng.normal(size=(count, 1, 2)) * phase_weights[ES, :, None]
+    of_images = np.sqrt(phase_weights.T) @ rng.normal(0, constants.IMAGE_ERROR, (count, 2, 2))
+    return (of_study + of_systole) * error_ml.sum(axis=1) + of_images * np.linalg.norm(error_ml, axis=1)
 
 
 def _draw_missed_stroke(beat: Beat, count: int, rng: np.random.Generator) -> np.ndarray:
