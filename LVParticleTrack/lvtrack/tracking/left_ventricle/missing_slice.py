@@ -11,7 +11,7 @@ from lvtrack.tracking.left_ventricle.scan_faults import ScanFaults
 
 def missing_slice_flags(cine: Cine, faults: ScanFaults, frame: int, counted: np.ndarray) -> list[Flag]:
     """The step from one slice to the next that is far greater than those round it. counted: (slices,) bool."""
-    slices = np.flatnonzero(~faults.lost[frame] & ~faults.repeats)
+    slices = np.flatnonzero(faults.sound & (faults.lag == 0))
     if cine.sources is not None or len(slices) < 2 * constants.COMPARED_STEPS + 1:
         return []
     steps = slice_steps(cine, frame, slices)
