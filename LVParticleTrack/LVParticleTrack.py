@@ -42,7 +42,7 @@ class LVParticleTrack(ScriptedLoadableModule):
         parent.acknowledgementText = _(
             "The methods follow Imanirad (2006) and Zhu et al. (2008). The networks were trained on synthetic "
             "images, the Sunnybrook Cardiac Data (Radau et al., 2009), the Children's Hospital Los Angeles data "
-            "(Karimi-Bidhendi et al., J Cardiovasc Magn Reson 22:80, 2020), and the samples of biv-me and MVnet."
+            "(Karimi-Bidhendi et al., J Cardiovasc Magn Reson 22:80, 2020), and biv-me's example study."
         )
         # The DICOM module may not have been made yet.
         if not hasattr(slicer.modules, "dicomPlugins"):
