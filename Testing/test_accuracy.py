@@ -79,3 +79,8 @@ def test_whole_cycles(pattern, count):
         assert epi_ed.mean() >= 0.916 and epi_es.mean() >= 0.922
     else:  # At ED, Sunnybrook's experts leave out a basal slice of the kind that ACDC's count.
         assert cavity_ed.mean() >= 0.932 and cavity_es.mean() >= 0.942 and np.abs(edv - 1).max() <= 0.12
+
+
+def test_a_cavity_that_closes_is_not_drawn_round_its_packed_muscle(data_dir):
+    case = load_case(data_dir / "hard" / "acdc-034")
+    assert lvtrack.track(case.cine).volumes.ef_percent == pytest.approx(case.ef_percent, abs=10)
