@@ -176,7 +176,7 @@ def test_a_result_whose_images_came_from_no_file_opens_on_the_same_cine(logic, s
     assert logic.result(opened).volumes.ef_percent == logic.result(study).volumes.ef_percent
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_later_release_opens_a_scene_with_its_saved_numbers_and_corrects_it_in_place(version, tmp_path, monkeypatch):
     """The files are small phantoms with a pin and a painted image. Never write them again."""
     monkeypatch.setattr(volumes, "MYOCARDIUM_G_PER_ML", 1.2)

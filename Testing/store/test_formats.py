@@ -78,6 +78,23 @@ def test_a_whole_exam_keeps_its_view_its_right_ventricle_and_its_review(folder):
         assert getattr(after.measures, key) == pytest.approx(getattr(before.measures, key), abs=0.05)
 
 
+@pytest.mark.parametrize("folder", [3], indirect=True)
+def test_all_four_chambers_open_as_they_were_saved_and_can_be_corrected(folder, other_formulas):
+    saved, result = json.loads((folder / "metrics.json").read_text()), lvtrack.load(folder)
+    del saved["input"]  # It is read afresh.
+    assert as_far_as(saved, lvtrack.metrics(result)) == saved
+    for view, name in (("sax", "labels.nii.gz"), ("4ch", "labels-4ch.nii.gz")):
+        labels = sitk.GetArrayFromImage(sitk.ReadImage(folder / name))
+        assert np.array_equal([result.labels(frame, view) for frame in range(len(labels))], labels)
+
+    fullest = int(result.delineation.chamber("ra", "4ch").whole_areas_mm2("endo").argmax())
+    after = corrected(result, changes.in_view("4ch", changes.on("ra", changes.grow("endo", fullest, 0, 2.0))))
+    assert after.tracked is result.tracked and after.history == result.history
+    assert after.measures.ra_max_ml > result.measures.ra_max_ml + 2
+    for key in ("edv_ml", "esv_ml", "rv_edv_ml", "mapse_mm", "la_max_ml"):
+        assert getattr(after.measures, key) == pytest.approx(saved[key], abs=0.05)
+
+
 @pytest.mark.parametrize("folder", [1], indirect=True)
 def test_format_1_says_what_it_cannot_give_back(folder):
     assert "correction-kept" in [flag.code for flag in corrected(lvtrack.load(folder), changes.clear).flags]
