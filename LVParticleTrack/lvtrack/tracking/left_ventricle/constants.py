@@ -110,14 +110,14 @@ VALVE_TILT = 0.4  # The valve plane's slope where the basal wall is whole on one
 # The intervals. A border's errors against an expert are in units of its spread.
 DRAWS_PER_PARTICLE = 4
 STUDY_ERROR = 0.35  # Common to the study. Cases.
-SYSTOLIC_ERROR = 0.33  # More at ES, where readers differ on the packed trabeculae. Cases.
+SYSTOLIC_ERROR = 0.31  # More at ES, where readers differ on the packed trabeculae. Cases.
 IMAGE_ERROR = 0.3  # Of one image. Cases.
 ROUNDING = 0.5  # How far a reader's whole slices part from the shares: anywhere within the slice.
 MISSED_PEAK_FRAMES = 2.8  # n frames may miss (this / n)^2 of the stroke volume. Guess from a healthy volume curve.
 REVIEW_EF_PERCENT = 5.0  # The error whose chance is the review score.
 
 # The flags.
-REVIEW_ABOVE = 0.25  # The review score from which images are named. Cases.
+REVIEW_ABOVE = 0.165  # The review score from which images are named. A fifth of the cases pass it.
 MOST_NAMED = 3
 NAMED_INFLUENCE = 0.7  # Of the greatest influence on EF: an image with less is not named. Guess.
 LEAST_SHORTENING = 0.05  # Less is no contraction. Guess.
