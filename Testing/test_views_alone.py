@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import lvtrack
+from browsing import OVERFLOWING, probe
 from lvtrack import LVTrackError, pipeline
 from lvtrack.cli.main import main
 from lvtrack.model.grid import Grid
@@ -90,6 +91,16 @@ def test_a_correction_is_saved_reopened_and_repeated(files, result, tmp_path):
         assert other.measures.mapse_mm == pytest.approx(corrected.measures.mapse_mm, abs=1e-3)
     lvtrack.save(opened, tmp_path / "out")
     assert len(lvtrack.load(tmp_path / "out").history) == 2
+
+
+def test_the_report_plays_every_frame_of_the_views(result, tmp_path):
+    lvtrack.save(result, tmp_path / "out")
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    script = f"""const shown = () => document.getElementById("shown").textContent;
+    press("s"); const atEs = shown();
+    document.querySelector(".tiles figure").click(); press("d"); press("ArrowLeft");
+    return [atEs, shown(), {OVERFLOWING}];"""
+    assert probe(tmp_path, page, script) == [f"four-chamber, frame {ES} ES", "two-chamber, frame 9", []]
 
 
 def test_a_views_labels_count_as_given_and_their_frames_give_the_numbers(cines, files, result, tmp_path):

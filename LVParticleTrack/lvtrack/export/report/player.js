@@ -21,7 +21,7 @@ addEventListener("load", () => {
   const WINDOW_EDGE = 0.3;
 
   // The pane that is shown large, the centre of its zoom as fractions of its side, and the timer that plays it.
-  const view = { pane: cine.slices.indexOf(cine.middle), x: 0.5, y: 0.5, timer: null };
+  const view = { pane: cine.firstPane, x: 0.5, y: 0.5, timer: null };
   const currentFrame = () => frameSlider.valueAsNumber;
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 

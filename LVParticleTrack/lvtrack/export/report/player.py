@@ -21,6 +21,7 @@ _MOST_PIXELS = 6_000_000
 """They take about 2 MB. A larger study has coarser pictures, down to the least tile; none is left out."""
 _LEAST_TILE_PX = 96
 _VIEW_TILE_PX = 128
+_LONE_VIEW_TILE_PX = 192
 _SMALL_CANVAS_PX = 240
 _LARGE_CANVAS_PX = 900
 _JPEG_BLOCK_PX = 8
@@ -62,12 +63,30 @@ def player(window: Window, flags: Sequence[Mapping[str, Any]]) -> Markup:
     slices = list(range(cine.slices))[result.delineation.lv.axis.base_to_apex]
     most_px = max(round(math.sqrt(_MOST_PIXELS / cine.frames / cine.slices)), _LEAST_TILE_PX)
     panes = [_slice_pane(window, index, most_px) for index in slices]
-    panes += [_view_pane(result, view) for view in result.delineation.views]
+    panes += [_view_pane(result, view, _VIEW_TILE_PX) for view in result.delineation.views]
+    return _playing(result, panes, flags, slices, first_pane=slices.index(window.middle_slice))
+
+
+def views_player(result: Result, flags: Sequence[Mapping[str, Any]]) -> Markup:
+    """The same, where there is no stack."""
+    panes = [_view_pane(result, view, _LONE_VIEW_TILE_PX) for view in result.delineation.views]
+    return _playing(result, panes, flags, slices=[], first_pane=len(panes) - 1)
+
+
+def image_anchor(flag: Mapping[str, Any]) -> str:
+    """What follows `#` in a link to a flag's image."""
+    return "image" + "".join(f"-{axis}-{flag[axis]}" for axis in ("frame", "slice") if flag[axis] is not None)
+
+
+def _playing(
+    result: Result, panes: list[_Pane], flags: Sequence[Mapping[str, Any]], slices: list[int], first_pane: int
+) -> Markup:
+    cine = result.timed_cine
     data = {
         "frames": cine.frames,
         "phases": key_frames(result),
         "slices": slices,
-        "middle": window.middle_slice,
+        "firstPane": first_pane,
         "stepMs": _beat_ms(cine) / cine.frames,
         "units": _SIDE_UNITS,
         "columns": _SHEET_COLUMNS,
@@ -88,11 +107,6 @@ def player(window: Window, flags: Sequence[Mapping[str, Any]]) -> Markup:
         note(_KEYS),
         script("player.js", data),
     )
-
-
-def image_anchor(flag: Mapping[str, Any]) -> str:
-    """What follows `#` in a link to a flag's image."""
-    return "image" + "".join(f"-{axis}-{flag[axis]}" for axis in ("frame", "slice") if flag[axis] is not None)
 
 
 def _beat_ms(cine: Cine) -> float:
@@ -178,13 +192,14 @@ def _slice_pane(window: Window, index: int, most_px: int) -> _Pane:
     return _Pane(f"slice {index}", tiles, box.round(1).tolist(), borders, True, flagged, captions)
 
 
-def _view_pane(result: Result, view: View) -> _Pane:
+def _view_pane(result: Result, view: View, side_px: int) -> _Pane:
     window = ViewWindow.of(view, result)
-    frames = view.nearest_frames(result.cine.frames, result.volumes.ed_frame, result.volumes.es_frame).tolist()
+    phases = key_frames(result)
+    frames = view.nearest_frames(result.timed_cine.frames, phases["ED"], phases.get("ES")).tolist()
     by_colour = defaultdict(list)
     for frame in frames:
         for colour, curves in window.curves(frame, _SIDE_UNITS).items():
             by_colour[colour].append(curves)
-    tiles = np.array(window.tiles(frames, _VIEW_TILE_PX))
+    tiles = np.array(window.tiles(frames, side_px))
     box = [0.0, 0, _SIDE_UNITS, _SIDE_UNITS]
     return _Pane(VIEW_NAMES[view.name], tiles, box, list(by_colour.items()), closed=False, flagged=[], captions={})

@@ -8,6 +8,7 @@ from lvtrack.export.report.inputs import input_section
 from lvtrack.export.report.markup import Markup, document, note, section, tag
 from lvtrack.export.report.methods import views_methods_paragraph
 from lvtrack.export.report.page import segment_figures
+from lvtrack.export.report.player import views_player
 from lvtrack.export.report.summary import Metrics
 from lvtrack.export.report.views import ViewWindow
 from lvtrack.model.result import Result
@@ -31,6 +32,7 @@ def views_page(result: Result, metrics: Metrics, name: str) -> bytes:
         sections.append(section("Reviewer's comment", tag("p", result.review.comment, class_="typed"), class_="long"))
     sections += [
         section("Long axis", *long_axis.pictures(result), long_axis.table_by_view(metrics), class_="long"),
+        section("Every image", views_player(result, flags), id="playing"),
         section("Curves", tag("div", *long_axis.curves(result), class_="figures curves")),
         section("AHA segments", *segment_figures(metrics), class_="long") if result.settings.strain else None,
         input_section(metrics),
