@@ -40,6 +40,7 @@ _ABSOLUTE = (
     *("rv_fac_percent", "rv_free_wall_strain_percent", "la_ef_percent", "ra_ef_percent"),
     *("la_reservoir_strain_percent", "ra_reservoir_strain_percent"),
 )
+_OF_MOTION = ("mapse_mm", "tapse_mm", "gls_percent", "gls_endo_percent")
 _RELATIVE = ("la_max_area_cm2", "ra_max_area_cm2", "long_axis_edv_ml", "long_axis_esv_ml", "la_max_ml", "la_min_ml")
 
 
@@ -129,6 +130,21 @@ def report(results: list[tuple[LongAxisCine, View | None]]) -> None:
     print_table(["Measure (the last six in % of the value)", "Views", "Mean error", "Bias", "Interval holds"], rows)
 
 
+def at_drawn_frames(results: list[tuple[LongAxisCine, View | None]]) -> None:
+    """Without the error that comes of taking extremes over more frames than the reference has."""
+    errors = defaultdict(list)
+    for drawn, view in results:
+        if view is None:
+            continue
+        ours = measured(replace(view, labelled_frames=tuple(drawing.frame for drawing in drawn.drawings)))
+        theirs = measured(drawn_view(drawn, view.cine))
+        for key in _OF_MOTION:
+            if ours[key].value is not None and theirs[key].value is not None:
+                errors[key].append(ours[key].value - theirs[key].value)
+    rows = [[key, len(own), f"{np.abs(own).mean():.1f}", f"{np.mean(own):+.1f}"] for key, own in errors.items()]
+    print_table(["At the drawn frames", "Views", "Mean error", "Bias"], rows)
+
+
 def neighbouring_planes(results: list[tuple[LongAxisCine, View | None]]) -> None:
     """No drawing shows strain by segment. This asks how well it repeats in the next plane."""
     departures = []
@@ -171,4 +187,5 @@ def _drawn_curves_mm(drawing: LongAxisDrawing) -> dict[str, np.ndarray]:
 if __name__ == "__main__":
     found = list(cross_validated(Path(os.environ["LVTRACK_DATA"]), Path(sys.argv[1])))
     report(found)
+    at_drawn_frames(found)
     neighbouring_planes(found)
