@@ -162,6 +162,9 @@ def test_an_upright_stack_is_refused_by_name(cines, plane, axes):
     grid = Grid(images.shape[1:], np.zeros(3), np.eye(3)[:, axes] * (1.7, 1.7, 8))
     with pytest.raises(LVTrackError, match=f"this stack is {plane}"):
         lvtrack.track(replace(cines["4ch"], images=images, grid=grid, times_ms=None))
+    short_axis = small_phantom().cine
+    steps_mm = np.eye(3)[:, axes] * np.linalg.norm(short_axis.grid.steps_mm, axis=0)
+    assert lvtrack.track(replace(short_axis, grid=Grid(short_axis.grid.shape, np.zeros(3), steps_mm))).exam.has_stack
 
 
 def test_real_views_from_another_scanner(data_dir):

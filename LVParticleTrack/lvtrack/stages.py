@@ -144,7 +144,10 @@ def _stack_stage(
         return Stage(inputs, observation.checksums(STACK) if found.model else {}, found)
 
     def find(landmarks: Landmarks) -> Delineation:
-        return methods.find_left_ventricle(cine, replace(edits, landmarks=landmarks), settings, progress)
+        found = methods.find_left_ventricle(cine, replace(edits, landmarks=landmarks), settings, progress)
+        if not landmarks.points:
+            _check_is_not_upright(cine)
+        return found
 
     def led(images: Images, refusal: str | None) -> Stage:
         from lvtrack.tracking.from_labels import track_from_labels
@@ -164,6 +167,21 @@ def _stack_stage(
             return led(leading_images(labels, earlier, None, settings.papillary), str(error))
     images = leading_images(labels, earlier, known.found.lv, settings.papillary)
     return led(images, None) if images else known
+
+
+def _check_is_not_upright(cine: Cine) -> None:
+    """A short axis that has lost its geometry is axial by its header too, so the images must agree."""
+    plane = cine.grid.upright_plane
+    if not plane or cine.slices <= MOST_PARALLEL_VIEWS:
+        return
+    from lvtrack.tracking.long_axis.choosing import shows_view
+
+    middle = cine.slices // 2
+    if all(map(shows_view, cine.planes()[middle - 1 : middle + 1])):
+        raise LVTrackError(
+            f"By its header this stack is {plane}, and its middle slices look like long-axis views. It cannot be "
+            "tracked. If it is a short axis, place `centre` in the cavity on a middle slice."
+        )
 
 
 def _can_reuse(stack: Stage, inputs: Inputs) -> bool:
