@@ -12,7 +12,9 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import lvtrack
 from evaluation import cases, dice, load_case, print_table, right_scores
+from lvtrack.model.cine import Cine
 from lvtrack.readers.labels import read_labels
+from lvtrack.tracking.right_ventricle.tracker import Convention, delineate, gather
 from training.children import subjects
 
 
@@ -61,12 +63,21 @@ def children(data: Path) -> None:
     for folder, phase in ((folder, phase) for folder in subjects(data, set_aside=True) for phase in ("ed", "es")):
         cine = lvtrack.read(folder / f"rv_{phase}.nii.gz")
         truth = read_labels(folder / f"rv_{phase}_mask.nii.gz", cine.grid) > 0
-        try:
-            scores[phase].append(dice(lvtrack.track(cine, rv=True).labels(0) == 3, truth))
-        except lvtrack.LVTrackError:
-            scores[phase].append(0)
+        for name, mask in _both_conventions(cine).items():
+            scores[f"{phase.upper()}, {name}"].append(dice(mask, truth))
     rows = ((phase, len(own), f"{np.mean(own):.3f}", f"{np.median(own):.3f}") for phase, own in scores.items())
     print_table(("Children set aside", "n", "Mean Dice", "Median"), rows)
+
+
+def _both_conventions(cine: Cine) -> dict[str, np.ndarray]:
+    """The first frame's mask, by default and as after adapting to a lab that counts the outflow tract."""
+    conventions = {"default": Convention(), "with the outflow tract": Convention(whole_outflow_tract=True)}
+    try:
+        lv = lvtrack.track(cine).delineation.lv
+        readings = gather(cine, lv)
+        return {name: delineate(lv, readings, 0, convention).labels(0) > 0 for name, convention in conventions.items()}
+    except lvtrack.LVTrackError:
+        return dict.fromkeys(conventions, np.zeros(cine.grid.shape, bool))
 
 
 def speed(data: Path) -> None:

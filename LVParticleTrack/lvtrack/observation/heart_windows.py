@@ -99,6 +99,11 @@ class HeartWindows:
         return polar.sample_images(all_images, self.cine.grid.pixel_mm, points_mm, frames * self.cine.slices + slices)
 
 
+def images_of(frame: int, slices: np.ndarray) -> np.ndarray:
+    """(n, 2) as `HeartWindows.read` takes them."""
+    return np.column_stack([np.full_like(slices, frame), slices])
+
+
 def slices_beside(axis: StackAxis, placed: np.ndarray, sound: np.ndarray) -> np.ndarray:
     """(slices, 2) the slice about a centimetre above each, and the one below, if it exists and is sound.
 

@@ -9,7 +9,7 @@ from lvtrack.model.cine import Cine
 from lvtrack.model.cycle import Cycle
 from lvtrack.observation import constants, heart
 from lvtrack.observation.heart import Region
-from lvtrack.observation.heart_windows import HeartWindows, nearest_centres_mm, slices_beside
+from lvtrack.observation.heart_windows import HeartWindows, images_of, nearest_centres_mm, slices_beside
 from lvtrack.observation.lines import LineReadings
 
 _REGIONS = [Region.LEFT_VENTRICLE, Region.LEFT_ATRIUM_OR_AORTA]
@@ -43,7 +43,7 @@ def read_mitral(cine: Cine, lines: LineReadings, cycle: Cycle, sound: np.ndarray
 
     for phase, frame in enumerate((cycle.ed_frame, cycle.es_frame)):
         slices = _basal_slices(lines, frame, axis, sound)
-        read = windows.read_both_ways(np.column_stack([np.full_like(slices, frame), slices]), _REGIONS)
+        read = windows.read_both_ways(images_of(frame, slices), _REGIONS)
         ventricle, beyond = heart.chance(read.log_odds[..., ::2, ::2]).swapaxes(0, 1)
         readings.depth_mm[phase, slices] = read.depth_mm[:, heart.VALVES.index("mitral")]
         readings.leaving_mm[phase, slices] = heart.offset_mm(beyond, np.maximum(ventricle, beyond)) * windows.axis

@@ -11,7 +11,7 @@ from lvtrack.model.left_ventricle import CARRIED, SURPLUS, LeftVentricle
 from lvtrack.observation import constants, heart
 from lvtrack.observation.crescent import waist_ratio
 from lvtrack.observation.heart import Region
-from lvtrack.observation.heart_windows import HeartReadings, HeartWindows, nearest_centres_mm, slices_beside
+from lvtrack.observation.heart_windows import HeartReadings, HeartWindows, images_of, nearest_centres_mm, slices_beside
 
 _REGIONS = [
     Region.RIGHT_VENTRICLE,
@@ -43,7 +43,10 @@ class RightReadings:
 
 
 def read_right(cine: Cine, lv: LeftVentricle) -> RightReadings:
-    """ED and ES are read as they are and in a mirror. Of a whole cycle, every other frame is interpolated."""
+    """ED and ES are read as they are and in a mirror. Only slices with a cavity there are read on other frames.
+
+    Of a whole cycle, every other frame is interpolated.
+    """
     cycle = lv.cycle(cine)
     levels = _levels(lv)
     windows = _windows(cine, lv, levels)
@@ -61,14 +64,16 @@ def read_right(cine: Cine, lv: LeftVentricle) -> RightReadings:
         waist=np.ones(levels.shape),
         leaving_mm=np.zeros(levels.shape, complex),
     )
+    phases = sorted({cycle.ed_frame, cycle.es_frame})
+    for frame in phases:
+        _store(readings, frame, slices, windows.read_both_ways(images_of(frame, slices), _REGIONS))
+
     read_frames = _frames_to_read(cycle)
-    for turn, frame in enumerate(read_frames):
-        images = np.column_stack([np.full_like(slices, frame), slices])
-        if frame in (cycle.ed_frame, cycle.es_frame):
-            read = windows.read_both_ways(images, _REGIONS)
-        else:
-            read = windows.read(images, (slices + turn) % 2 == 1, _REGIONS)
-        _store(readings, frame, slices, read)
+    has_cavity = (readings.cavity[phases] > 0).any(axis=(0, 2, 3))
+    slices = slices[has_cavity[slices]]
+    for turn, frame in enumerate(np.setdiff1d(read_frames, phases) if slices.size else []):
+        mirrored = (slices + turn) % 2 == 1
+        _store(readings, frame, slices, windows.read(images_of(frame, slices), mirrored, _REGIONS))
 
     before, after = cycle.neighbours
     for frame in np.setdiff1d(np.arange(cycle.frames), read_frames):

@@ -109,7 +109,7 @@ def valve_and_apex(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The valve plane's point and normal, and the apex, each (frames, 3) in LPS.
 
-    The valve plane lies square to the cavity's axis, but that it dips on the side where the wall ends and the atrium
+    The valve plane lies parallel to the slices, but that it dips on the side where the wall ends and the atrium
     or the aorta begins. A part slice is cut along that dip.
     """
     depth_mm = np.median(ends.depth_mm, axis=0)
@@ -120,7 +120,7 @@ def valve_and_apex(
         return middle_mm + from_middle_mm[:, None] * direction
 
     walled_side = _walled_side(cycle, ends, borders, leaving_mm)
-    normal = direction + 2 * constants.VALVE_TILT * walled_side @ borders.axis.grid.axes.T
+    normal = borders.axis.apexwards + 2 * constants.VALVE_TILT * walled_side @ borders.axis.grid.axes.T
     normal /= np.linalg.norm(normal, axis=1, keepdims=True)
     return on_axis_mm(ends.valve_mm), normal, on_axis_mm(ends.apex_mm)
 
