@@ -52,7 +52,7 @@ def fitted_to_views(
         share_spread=before.share_spread * np.sqrt(1 - freedom * (1 - variance_left))[:, None],
         valve_point_mm=before.valve_point_mm + shift_mm[:, None] * axis.apexwards,
     )
-    flags = [flag for flag in found.flags if flag.code != "base-not-covered"]
+    flags = [flag for flag in found.flags if not _is_settled_by_views(flag, before, shift_mm)]
     flags += _flags(after, int(before.contraction.argmin()), depth_mm, shift_mm, landmarks)
     after = with_moved_draws(before, after)
     may_miss_es = any(flag.code == "partial-cycle" for flag in found.flags)
@@ -98,6 +98,14 @@ def _with_centred_draws(lv: LeftVentricle) -> LeftVentricle:
     assert lv.volume_draws_ml is not None
     bias_ml = lv.volume_draws_ml.mean(axis=0) - np.diff(enclosed_ml(lv), axis=-1, prepend=0)
     return replace(lv, volume_draws_ml=np.maximum(lv.volume_draws_ml - bias_ml, 0, dtype=np.float32))
+
+
+def _is_settled_by_views(flag: Flag, lv: LeftVentricle, shift_mm: np.ndarray) -> bool:
+    """The views judge the base's coverage anew. A doubtful basal slice is settled if they agree with the stack."""
+    if flag.code == "doubtful-end" and flag.slice is not None:
+        is_basal = lv.axis.rank(flag.slice) < lv.axis.slices / 2
+        return bool(is_basal and abs(shift_mm[flag.frame]) <= _DISPUTED_MM)
+    return flag.code == "base-not-covered"
 
 
 def _flags(lv: LeftVentricle, ed: int, depth_mm: np.ndarray, shift_mm: np.ndarray, landmarks: Landmarks) -> list[Flag]:

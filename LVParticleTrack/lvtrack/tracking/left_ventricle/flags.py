@@ -61,8 +61,8 @@ def image_flags(
 
 
 def review_flags(uncertainty: Uncertainty) -> list[Flag]:
-    """If the review score is high, the images that have most influence on EF."""
-    if (uncertainty.review_score or 0) <= constants.REVIEW_ABOVE:
+    """If the images leave EF uncertain, those that have most influence on it."""
+    if (uncertainty.image_score or 0) <= constants.REVIEW_ABOVE:
         return []
     ed, es = uncertainty.phases
     sensitivity = np.zeros((len(uncertainty.cavity_ml), 1))

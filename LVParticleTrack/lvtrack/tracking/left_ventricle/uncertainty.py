@@ -15,12 +15,14 @@ from lvtrack.tracking.left_ventricle.state import ES, Ends
 class Uncertainty:
     """cavity_ml: (frames,) as reported. draws_ml: (draws, frames, 2) plausible volumes of the cavity and of the wall.
 
+    seen_cavity_ml: (draws, frames) the cavity's, without what the frames may have missed of the beat.
     share_spread: (frames, slices) the deviation of each share.
     share_error_ml, border_error_ml: (frames, slices) the cavity's error that comes of an image's share and border.
     """
 
     cavity_ml: np.ndarray
     draws_ml: np.ndarray
+    seen_cavity_ml: np.ndarray
     share_spread: np.ndarray
     share_error_ml: np.ndarray
     border_error_ml: np.ndarray
@@ -37,9 +39,17 @@ class Uncertainty:
     @property
     def review_score(self) -> float | None:
         """The chance that EF is out by an amount that matters. One frame, or one slice, gives no EF."""
+        return self._chance_of_error(self.draws_ml[..., 0])
+
+    @property
+    def image_score(self) -> float | None:
+        """The same from the images' borders and shares alone, which a look at them can settle."""
+        return self._chance_of_error(self.seen_cavity_ml)
+
+    def _chance_of_error(self, draws_ml: np.ndarray) -> float | None:
         if 1 in self.share_spread.shape:
             return None
-        errors_percent = self._ef_percent(self.draws_ml[..., 0]) - self.ef_percent
+        errors_percent = self._ef_percent(draws_ml) - self.ef_percent
         return float(np.mean(np.abs(errors_percent) > constants.REVIEW_EF_PERCENT))
 
     def _ef_percent(self, cavity_ml: np.ndarray) -> np.ndarray:
@@ -63,6 +73,7 @@ def find_uncertainty(beat: Beat, ends: Ends, borders: Borders, rng: np.random.Ge
     border_error_ml = rim_mm2 * ml_per_mm2 * counted
     draws_ml += _draw_border_errors_ml(border_error_ml, phase_weights, len(draws_ml), rng)
     draws_ml[..., 1] -= draws_ml[..., 0]  # From all that the epicardium encloses, to the wall alone.
+    seen_cavity_ml = np.maximum(draws_ml[..., 0], 0)
     if beat.cycle.frames > 2:  # Two frames are taken to be ED and ES.
         missed_ml = _draw_missed_stroke(beat, len(draws_ml), rng) * np.ptp(cavity_ml)
         draws_ml[..., 0] -= missed_ml[:, None] * phase_weights[ES]
@@ -71,6 +82,7 @@ def find_uncertainty(beat: Beat, ends: Ends, borders: Borders, rng: np.random.Ge
     return Uncertainty(
         cavity_ml=cavity_ml,
         draws_ml=np.maximum(draws_ml, 0).astype(np.float32),
+        seen_cavity_ml=seen_cavity_ml,
         share_spread=share_spread,
         share_error_ml=share_spread * enclosed_ml[..., 0],
         border_error_ml=border_error_ml[..., 0],
