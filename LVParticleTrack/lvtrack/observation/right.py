@@ -69,7 +69,7 @@ def read_right(cine: Cine, lv: LeftVentricle) -> RightReadings:
         _store(readings, frame, slices, windows.read_both_ways(images_of(frame, slices), _REGIONS))
 
     read_frames = _frames_to_read(cycle)
-    has_cavity = (readings.cavity[phases] > 0).any(axis=(0, 2, 3))
+    has_cavity = readings.cavity[phases].max(axis=(0, 2, 3)) > 0
     slices = slices[has_cavity[slices]]
     for turn, frame in enumerate(np.setdiff1d(read_frames, phases) if slices.size else []):
         mirrored = (slices + turn) % 2 == 1

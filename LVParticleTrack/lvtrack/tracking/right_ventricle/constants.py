@@ -35,7 +35,7 @@ MOST_LOG_ODDS = 6.0  # Guess.
 INDEPENDENT_FRAMES = 4.0  # At most this many of a slice's images count. Guess.
 
 # The slices' shares.
-SHARE_RAMP_MM = 3.0  # The plane takes a slice from wholly in to wholly out over this depth. Cases.
+SHARE_RAMP_MM = 3.0  # At ED and ES, the plane takes a slice from wholly in to wholly out over this depth. Cases.
 MAY_COUNT = 0.02  # An image with this chance of counting is outlined with its atrium. Guess.
 VALVE_TILT = 0.1  # The plane's slope. Only its direction shapes a part slice. Guess.
 

@@ -67,7 +67,9 @@ def delineate(
     phase_weights = np.array([1 - contraction, contraction])
 
     below_mm = below_plane_mm(lv, readings, contraction, views, rng) - (convention.deeper_mm @ phase_weights)[:, None]
-    share = share_of(np.median(below_mm, axis=0))
+    # At ED and ES a slice is mostly in or out, as a reader has it. In between it leaves by degrees.
+    midway = 4 * phase_weights.prod(axis=0)[:, None]
+    share = share_of(np.median(below_mm, axis=0), midway * max(spacing_mm - constants.SHARE_RAMP_MM, 0))
     counted = below_mm > 0  # A reader counts whole slices, so the draws do too.
 
     shift = convention.log_odds @ phase_weights
@@ -103,9 +105,9 @@ def delineate(
     )
 
 
-def share_of(below_mm: np.ndarray) -> np.ndarray:
+def share_of(below_mm: np.ndarray, longer_ramp_mm: np.ndarray | float = 0.0) -> np.ndarray:
     """Of slices that lie so far below the plane."""
-    return without_slivers(np.clip(below_mm / constants.SHARE_RAMP_MM + 0.5, 0, 1))
+    return without_slivers(np.clip(below_mm / (constants.SHARE_RAMP_MM + longer_ramp_mm) + 0.5, 0, 1))
 
 
 def own_contraction(lv: LeftVentricle, readings: RightReadings) -> np.ndarray:
