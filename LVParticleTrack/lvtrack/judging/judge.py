@@ -143,7 +143,7 @@ def _fit_flags(placing: Placing, frame: int, heart: TrackedHeart) -> list[Flag]:
     if match.agreement < _ON_THE_HEART:
         raise _off_the_heart(match)
     agrees = match.agreement > _SOUND_AGREEMENT
-    least_contrast = SOUND_CONTRAST if heart.cine.slices > 1 else NO_CONTRAST  # One plane's contrast is noisier.
+    least_contrast = SOUND_CONTRAST if heart.lv.axis.slices > 1 else NO_CONTRAST  # One plane's contrast is noisier.
     if not having(match.roles, CAVITY) or (agrees and placing.contrast > least_contrast):
         return []
     if not agrees and placing.contrast < NO_CONTRAST:
