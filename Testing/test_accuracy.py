@@ -32,7 +32,7 @@ def acdc(data_dir):
 
 @pytest.mark.parametrize(
     ("guided", "dice", "mean_error", "flagged"),
-    [(False, [[0.964, 0.923], [0.885, 0.899]], 2.5, 12), (True, [[0.965, 0.939], [0.890, 0.907]], 2.0, 6)],
+    [(False, [[0.964, 0.929], [0.887, 0.901]], 2.3, 10), (True, [[0.965, 0.939], [0.890, 0.907]], 2.0, 6)],
 )
 def test_all_acdc_cases(acdc, guided, dice, mean_error, flagged):
     results = [analyse(c.cine, c.landmarks if guided else Landmarks(), Settings()) for c in acdc]
@@ -41,7 +41,7 @@ def test_all_acdc_cases(acdc, guided, dice, mean_error, flagged):
     errors = np.abs(scores.ef_errors)
     assert len(errors) == 40 and (scores.dice[:2] >= dice).all(), scores.dice
     assert errors.mean() <= mean_error and errors.max() <= 8 and abs(scores.ef_errors.mean()) <= 1
-    assert scores.in_interval.sum() >= 36 and scores.interval_widths.mean() <= 11
+    assert scores.in_interval.sum() >= 36 and scores.interval_widths.mean() <= 10
     assert scores.flagged.sum() <= flagged and errors[[not result.flags for result in results]].max() <= 7.5
 
 
