@@ -45,6 +45,13 @@ def test_all_acdc_cases(acdc, guided, dice, mean_error, flagged):
     assert scores.flagged.sum() <= flagged and errors[[not result.flags for result in results]].max() <= 7.5
 
 
+def test_the_hard_cases_are_within_ten_points_and_the_worst_are_flagged():
+    hard = list(map(load_case, cases("acdc-*", "hard")))
+    scores = Scores.of(hard, [lvtrack.track(case.cine) for case in hard])
+    errors = np.abs(scores.ef_errors)
+    assert len(errors) == 11 and errors.max() <= 10 and errors[~scores.flagged].max() <= 7
+
+
 def test_most_stacks_that_lack_their_basal_slice_are_flagged(acdc):
     missed = []
     for case in acdc[::2]:
