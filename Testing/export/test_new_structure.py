@@ -32,7 +32,7 @@ CYST = Structure(
 
 @pytest.fixture(scope="module")
 def cohort(tmp_path_factory):
-    pytest.importorskip("highdicom")
+    pytest.importorskip("highdicom", minversion="0.27")
     import lvtrack.api
     import lvtrack.cohort.compare
     import lvtrack.export.dicom_export  # The tables of measures are patched in each module that has imported them.

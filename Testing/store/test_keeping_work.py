@@ -73,7 +73,7 @@ def test_a_keyword_replaces_only_its_own_value(folder):
 
 
 def test_dicom_objects_are_made_again_from_the_correction(tmp_path):
-    pytest.importorskip("highdicom")
+    pytest.importorskip("highdicom", minversion="0.27")
     phantom = small_phantom(frames=2)
     write_dicom(phantom.cine, tmp_path / "in")
     lvtrack.save(lvtrack.track(tmp_path / "in"), tmp_path / "a", inputs=tmp_path / "in", dicom=True)
