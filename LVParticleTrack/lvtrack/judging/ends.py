@@ -70,7 +70,9 @@ def _extent(ranks: list[int], chamber: Chamber, frame: int, contraction: float, 
 
     is_dense = len(ranks) >= _LEAST_DRAWN * max(ranks[-1] - ranks[0] + 1, share[cavity_ml > 0].sum() - 2)
     reaches_base = cavity_ml[above].sum() <= most_above * cavity_ml.sum()
-    ends_at_base = is_dense and (reaches_base or is_habit)
+    # Late in systole one slice can hold nearly half of a right ventricle, and it is often the method that is wrong.
+    is_disputed = chamber.structure.key != LV and contraction > 0.5 and share[above].sum() <= 1
+    ends_at_base = is_dense and (reaches_base or is_habit or is_disputed)
     ends_at_apex = is_dense and cavity_ml[below].sum() <= most_below * cavity_ml.sum()
     is_low = not reaches_base or np.maximum(share - 2 * spread, 0)[above].sum() > most_sure_slices
 
