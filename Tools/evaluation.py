@@ -112,7 +112,7 @@ def size_errors_mm(case: Case, result: Result | None) -> np.ndarray:
     """Of the greatest wall thickness and the two diameters."""
     if result is None:
         return np.full(3, np.nan)
-    found, pixel_mm, way = result.measures, case.cine.grid.pixel_mm, 1 if result.contours.base_first else -1
+    found, pixel_mm, way = result.measures, case.cine.grid.pixel_mm, result.contours.axis.step
     expert_mm = thickest_mm(case.labels[0], pixel_mm), *(diameter_mm(each[::way], pixel_mm) for each in case.labels)
     return np.array([found.max_wall_thickness_mm, found.edd_mm, found.esd_mm], float) - expert_mm
 

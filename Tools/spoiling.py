@@ -56,7 +56,7 @@ class Scan:
 
 def spoiled(intact: Result, spoil: Callable[[Scan], np.ndarray], seed: int = 0) -> Cine:
     """The cine of a result, spoiled as a plain volume with no times."""
-    cine, volumes, order = intact.cine, intact.volumes, 1 if intact.contours.base_first else -1
+    cine, volumes, order = intact.cine, intact.volumes, intact.contours.axis.step
     cavity = (intact.labels(volumes.ed_frame) == 1) & (
         intact.delineation.lv.share[volumes.ed_frame, :, None, None] > 0.5
     )

@@ -16,13 +16,13 @@ from lvtrack.cli import batch as batch_command
 from lvtrack.cli.main import main
 from lvtrack.cohort import executors, job
 from lvtrack.model.result import Review
-from lvtrack.readers.identity import Identity
+from lvtrack.readers.identity import Patient
 from lvtrack.runtime.temporary import private_folder
 from made_results import contents, read_table, small_phantom
 from study_files import write_dicom
 
 PATIENT = {"PatientName": "Müller^Li", "PatientID": "007734411", "PatientBirthDate": "19720302"}
-IDENTITY = Identity.of(*PATIENT.values())
+IDENTITY = Patient.of(*PATIENT.values())
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_other_text_is_not_taken_for_it(text):
     ],
 )
 def test_a_pseudonym_in_the_header_is_no_identity(name, number, text, shows):
-    assert Identity.of(name, number, "19000101").shows_in(text) == shows
+    assert Patient.of(name, number, "19000101").shows_in(text) == shows
 
 
 def test_a_folder_named_after_its_patient_gets_a_code_that_lasts(lab, capsys):

@@ -14,7 +14,7 @@ from lvtrack.cohort.manifest import Entry
 from lvtrack.model.errors import LVTrackError
 from lvtrack.model.provenance import Origin
 from lvtrack.readers.files import is_zip, list_files, members_by_name
-from lvtrack.readers.identity import IDENTITY_TAGS, Identity
+from lvtrack.readers.identity import IDENTITY_TAGS, Patient
 from lvtrack.readers.naming import says_nothing
 from lvtrack.readers.spreadsheet import plain
 from lvtrack.readers.volumes.file_sets import format_of
@@ -41,7 +41,7 @@ def without_identities(studies: Sequence[Entry]) -> tuple[list[Entry], list[str]
     reasons: dict[str, str] = {}
     for study in studies:
         header = _first_header(study.origin.inputs)
-        identity = Identity.of(*(header.get(tag, "") for tag in IDENTITY_TAGS))
+        identity = Patient.of(*(header.get(tag, "") for tag in IDENTITY_TAGS))
         for heading, cell in study.carried.items():
             if reason := _why_left_out(heading, cell, identity):
                 reasons.setdefault(heading, reason)
@@ -83,7 +83,7 @@ def without_paths(message: str, origin: Origin, folder: Path) -> str:
     return message.replace(str(folder), folder.name)
 
 
-def _why_left_out(heading: str, cell: str, identity: Identity) -> str:
+def _why_left_out(heading: str, cell: str, identity: Patient) -> str:
     if _IDENTIFYING_HEADING.fullmatch(plain(heading)) or identity.shows_in(cell):
         return "identifies a patient"
     return "holds a path" if _PATH.fullmatch(cell) else ""

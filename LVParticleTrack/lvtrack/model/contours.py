@@ -14,7 +14,7 @@ from lvtrack.model.structures import Border as Border
 BORDERS: tuple[Border, Border] = ("endo", "epi")
 Image = tuple[int, int]
 """(frame, slice)."""
-CAVITY, MYOCARDIUM, RIGHT_CAVITY = 1, 2, 3
+CAVITY, MYOCARDIUM = 1, 2
 DOUBTFUL_SPREAD_MM = 2.2
 """A border whose spread passes this is worth a look."""
 _SAMPLES_PER_PIXEL = 4

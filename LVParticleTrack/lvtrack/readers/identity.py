@@ -14,14 +14,14 @@ _LEAST_TO_SEEK_WITHIN_WORDS = 4
 
 
 @dataclass(frozen=True)
-class Identity:
+class Patient:
     """name_words: of the patient's name. numbers: the ID, and the date of birth in each order. All are `plain`."""
 
     name_words: frozenset[str] = field(default=frozenset(), repr=False)
     numbers: frozenset[str] = field(default=frozenset(), repr=False)
 
     @classmethod
-    def of(cls, name: str, patient_id: str, birth_date: str) -> "Identity":
+    def of(cls, name: str, patient_id: str, birth_date: str) -> "Patient":
         """From a header's `IDENTITY_TAGS`. It is empty where one code of letters and digits is both name and ID."""
         number = plain(patient_id)
         is_code = plain(name) == number and not number.isdecimal() and not number.isalpha()

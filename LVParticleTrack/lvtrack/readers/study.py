@@ -10,7 +10,7 @@ from lvtrack.model.errors import LVTrackError
 from lvtrack.model.flags import Flag
 from lvtrack.readers.contents import Contents, StackSummary
 from lvtrack.readers.files import Archives, Skipped, list_files
-from lvtrack.readers.identity import Identity
+from lvtrack.readers.identity import Patient
 from lvtrack.readers.naming import counted, name_of
 from lvtrack.readers.planes import group_by
 from lvtrack.readers.volumes.file_sets import format_of
@@ -36,7 +36,7 @@ class _Survey:
 
     contents: Contents
     skipped: list[Skipped]
-    patients: set[Identity] = field(default_factory=set)
+    patients: set[Patient] = field(default_factory=set)
 
     @property
     def left_out(self) -> list[LeftOut]:

@@ -13,7 +13,6 @@ from lvtrack.model.checks import MAX_PLANES, MOST_PARALLEL_VIEWS, check_size
 from lvtrack.model.cine import Cine, Identity, LeftOut
 from lvtrack.model.errors import LVTrackError, NoStack
 from lvtrack.model.flags import Flag
-from lvtrack.readers import identity
 from lvtrack.readers.contents import StackSummary, unreadable_view, with_beside
 from lvtrack.readers.dicom import ranking
 from lvtrack.readers.dicom.header import Header
@@ -23,6 +22,7 @@ from lvtrack.readers.dicom.series_kinds import kind_by_name, names_tagging
 from lvtrack.readers.dicom.stack import DicomStack, patient_of, protocol_of
 from lvtrack.readers.dicom.subject import subject_of
 from lvtrack.readers.files import Skipped
+from lvtrack.readers.identity import IDENTITY_TAGS, Patient
 from lvtrack.readers.naming import MOST_LISTED, counted, no_such_series
 from lvtrack.readers.planes import CineLoop, group_layouts
 from lvtrack.readers.positions import gaps_mm
@@ -68,8 +68,8 @@ class DicomContents:
             return cls(images, find_stacks(images))
 
     @property
-    def patients(self) -> set[identity.Identity]:
-        by_values = {tuple(map(image.header.text, identity.IDENTITY_TAGS)): image for image in self.images}
+    def patients(self) -> set[Patient]:
+        by_values = {tuple(map(image.header.text, IDENTITY_TAGS)): image for image in self.images}
         return {patient_of(image.header) for image in by_values.values()}
 
     def selector(self, stack: DicomStack) -> str:

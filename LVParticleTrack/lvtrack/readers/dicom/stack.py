@@ -11,7 +11,7 @@ import numpy as np
 from lvtrack.readers.dicom.header import Header
 from lvtrack.readers.dicom.images import DicomImage
 from lvtrack.readers.dicom.series_kinds import kind_by_name, names_short_axis, other_body_part
-from lvtrack.readers.identity import IDENTITY_TAGS, Identity
+from lvtrack.readers.identity import IDENTITY_TAGS, Patient
 from lvtrack.readers.loops import usual_frames
 from lvtrack.readers.planes import CineLoop, name_series
 from lvtrack.readers.positions import Position, by_position
@@ -50,8 +50,8 @@ class Protocol(NamedTuple):
     layout: int = 0
 
 
-def patient_of(header: Header) -> Identity:
-    return Identity.of(*map(header.text, IDENTITY_TAGS))
+def patient_of(header: Header) -> Patient:
+    return Patient.of(*map(header.text, IDENTITY_TAGS))
 
 
 def protocol_of(header: Header, layout: int = 0) -> Protocol:
